@@ -1,0 +1,98 @@
+// Package options is the one parser of capture flags, whether they come from --iotrace, from `iotrace run --flags`,
+// from $IOTRACE or from the site. docs/flags.md describes the grammar.
+package options
+
+import (
+	"fmt"
+	"strings"
+)
+
+// MaxText is the most bytes of flag text that Parse takes in one layer, and that String returns for what it parsed.
+const MaxText = 8192
+
+// Options steer one capture. The zero value holds the defaults.
+type Options struct {
+	Level Level
+	Dir   string // a pattern, or "" for the default
+	Name  string // a pattern, or "" for the default
+}
+
+// Level says how much a capture keeps. A higher level keeps more.
+type Level int8
+
+// The levels. Typical is the zero value, so Terse is negative.
+const (
+	Terse Level = iota - 1
+	Typical
+	Verbose
+)
+
+var levelNames = []string{"terse", "typical", "verbose"}
+
+// String returns the level's name in flag text.
+func (l Level) String() string {
+	if l < Terse || l > Verbose {
+		return fmt.Sprintf("level%d", int8(l))
+	}
+	return levelNames[l-Terse]
+}
+
+// Parse reads layers of flag text, of which later ones override earlier ones flag by flag. An error is one line that
+// is fit to show to the user.
+func Parse(layers ...string) (Options, error) { return flags.parse(layers) }
+
+// String returns the canonical flag text, which Parse reads back as o.
+func (o Options) String() string { return flags.format(o) }
+
+func (t table) parse(layers []string) (Options, error) {
+	var o Options
+	for _, text := range layers {
+		if err := t.apply(&o, text); err != nil {
+			return Options{}, err
+		}
+	}
+	if size := len(t.format(o)); size > MaxText {
+		return Options{}, fmt.Errorf("flags take %d bytes together with their defaults; the limit is %d", size, MaxText)
+	}
+	return o, nil
+}
+
+func (t table) apply(o *Options, text string) error {
+	// Slurm passes a bare --iotrace to some callbacks as what printf makes of a null pointer.
+	if text == "(null)" {
+		return nil
+	}
+	if len(text) > MaxText {
+		return fmt.Errorf("flags take %d bytes; the limit is %d", len(text), MaxText)
+	}
+	words, err := splitWords(text)
+	if err != nil {
+		return err
+	}
+	settings, err := t.group(words)
+	if err != nil {
+		return err
+	}
+	earlier := map[*flag]string{}
+	for _, s := range settings {
+		if err := s.flag.set(o, s.values); err != nil {
+			return fmt.Errorf("%s: %w", s.flag.name, err)
+		}
+		now := s.flag.format(*o)
+		if before, ok := earlier[s.flag]; ok && before != now {
+			return fmt.Errorf("%q contradicts %q; give %s once", excerpt(now), excerpt(before), s.flag.name)
+		}
+		earlier[s.flag] = now
+	}
+	return nil
+}
+
+func (t table) format(o Options) string {
+	var parts []string
+	for i := range t {
+		if part := t[i].format(o); part != "" {
+			parts = append(parts, part)
+		}
+	}
+	return strings.Join(parts, ",")
+}
