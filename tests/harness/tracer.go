@@ -1,0 +1,128 @@
+//go:build linux
+
+package harness
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Tracer is a private socket and configuration, with or without a daemon behind them.
+type Tracer struct {
+	Socket, Config string
+	Daemon         *Process // nil when `iotrace run` is to use its embedded collector
+}
+
+// Embedded returns a tracer at whose socket nothing answers. config is the text of its configuration file.
+func Embedded(t T, config string) *Tracer {
+	t.Helper()
+	tracer, err := newTracer(t, config)
+	Check(t, err)
+	return tracer
+}
+
+// StartDaemon starts a daemon that must stop cleanly when the test ends.
+func StartDaemon(t T, config string) *Tracer {
+	t.Helper()
+	RequireRoot(t)
+	tracer, err := startDaemon(t, config)
+	Check(t, err)
+	return tracer
+}
+
+var sharedDaemon = sync.OnceValues(func() (*Tracer, error) { return startDaemon(&process, "") })
+
+// Shared returns the one daemon, with the default configuration, that the tests of a package share.
+func Shared(t T) *Tracer {
+	t.Helper()
+	RequireRoot(t)
+	tracer, err := sharedDaemon()
+	Check(t, err)
+	// Otherwise `iotrace run` would quietly fall back to its embedded collector.
+	if tracer.Daemon.Ended() {
+		t.Fatalf("the shared daemon is gone:\n%s", tracer.Daemon.Stderr())
+	}
+	return tracer
+}
+
+func newTracer(owner T, config string) (*Tracer, error) {
+	dir, err := makeTempDir(owner)
+	if err != nil {
+		return nil, err
+	}
+	tracer := &Tracer{Socket: filepath.Join(dir, "control.sock"), Config: filepath.Join(dir, "config.toml")}
+	return tracer, os.WriteFile(tracer.Config, []byte(config), 0o644)
+}
+
+func startDaemon(owner T, config string) (*Tracer, error) {
+	path, err := iotrace()
+	if err != nil {
+		return nil, err
+	}
+	tracer, err := newTracer(owner, config)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(path, "daemon", "--socket", tracer.Socket, "--config", tracer.Config)
+	cmd.Env = Environ()
+	// A test binary that panics or times out runs no clean-up.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
+	daemon, err := start(owner, cmd)
+	if err != nil {
+		return nil, err
+	}
+	tracer.Daemon = daemon
+	for deadline := time.Now().Add(Patience); !answers(tracer.Socket); time.Sleep(10 * time.Millisecond) {
+		if daemon.Ended() || time.Now().After(deadline) {
+			return nil, fmt.Errorf("the daemon did not come up:\n%s", daemon.Stderr())
+		}
+	}
+	owner.Cleanup(func() {
+		daemon.stop()
+		if !cmd.ProcessState.Success() {
+			owner.Errorf("daemon: %v\n%s", cmd.ProcessState, daemon.Stderr())
+		}
+	})
+	return tracer, nil
+}
+
+func answers(socket string) bool {
+	conn, err := net.Dial("unix", socket)
+	if err == nil {
+		conn.Close()
+	}
+	return err == nil
+}
+
+// Command returns `iotrace run ARGS...`, to be started in dir.
+func (tr *Tracer) Command(t T, dir string, args ...string) *exec.Cmd {
+	t.Helper()
+	cmd := exec.Command(Iotrace(t), append([]string{"run", "--socket", tr.Socket, "--config", tr.Config}, args...)...)
+	cmd.Dir = dir
+	cmd.Env = Environ()
+	return cmd
+}
+
+// Prepare returns the command that traces argv in dir under the capture flags, and the new folder for its logs.
+func (tr *Tracer) Prepare(t T, dir, flags string, argv ...string) (*exec.Cmd, Logs) {
+	t.Helper()
+	logs := TempDir(t)
+	args := []string{"-o", logs}
+	if flags != "" {
+		args = append(args, "--flags", flags)
+	}
+	return tr.Command(t, dir, append(append(args, "--"), argv...)...), Logs(logs)
+}
+
+// Trace is Prepare, for a command that needs nothing more and must succeed.
+func (tr *Tracer) Trace(t T, dir, flags string, argv ...string) (Logs, Result) {
+	t.Helper()
+	cmd, logs := tr.Prepare(t, dir, flags, argv...)
+	return logs, Start(t, cmd).Succeed(t)
+}
