@@ -1,0 +1,140 @@
+#include "client.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+	PATIENCE_MS = 2500, /* a step may be delayed by 3 s */
+	PROMPT_MS = 50,	    /* free for each reply, or a wide node would use the allowance up on a healthy daemon */
+	FINISH_MS = 32000,  /* the daemon promises the last reply within 30 s */
+	RETRY_MS = 10,
+};
+
+static long long patience_ms = PATIENCE_MS;
+
+void message_add(struct message *message, const char *key, const char *value)
+{
+	if (!value)
+		return;
+	size_t room = MESSAGE_MAX - 1 - message->length;
+	size_t size = (size_t)snprintf(message->fields + message->length, room, "%s=%s", key, value) + 1;
+	if (size > room)
+		message->overflowed = true;
+	else
+		message->length += size;
+	message->fields[message->length] = '\0';
+}
+
+void message_add_number(struct message *message, const char *key, long long value)
+{
+	char text[24];
+	snprintf(text, sizeof(text), "%lld", value);
+	message_add(message, key, text);
+}
+
+const char *message_next(const struct message *message, const char *field)
+{
+	field = field ? field + strlen(field) + 1 : message->fields;
+	return field < message->fields + message->length && *field ? field : NULL;
+}
+
+const char *value_of(const char *field, const char *key)
+{
+	size_t length = strlen(key);
+	return strncmp(field, key, length) == 0 && field[length] == '=' ? field + length + 1 : NULL;
+}
+
+static long long now_ms(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+}
+
+static long long earlier(long long a, long long b)
+{
+	return a < b ? a : b;
+}
+
+/* Judges the errno of a call on the socket: waits and returns 0 if the call is worth repeating. */
+static int await(int fd, short events, long long deadline)
+{
+	if (errno != EAGAIN && errno != EINTR)
+		return errno;
+	long long left = deadline - now_ms();
+	if (left <= 0)
+		return ETIMEDOUT;
+	poll(&(struct pollfd){.fd = fd, .events = events}, 1, (int)(fd < 0 ? earlier(left, RETRY_MS) : left));
+	return 0;
+}
+
+static int dial(int fd, const char *path, long long deadline)
+{
+	struct sockaddr_un address = {.sun_family = AF_UNIX};
+	if (strlen(path) >= sizeof(address.sun_path))
+		return ENAMETOOLONG;
+	strcpy(address.sun_path, path);
+	int error = 0;
+	/* A full backlog gives EAGAIN, and nothing to poll for. */
+	while (!error && connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
+		error = await(-1, 0, deadline);
+	return error;
+}
+
+static int transmit(int fd, const struct message *request, long long deadline)
+{
+	int error = request->overflowed ? EMSGSIZE : 0;
+	for (size_t sent = 0; !error && sent <= request->length;) {
+		ssize_t count = send(fd, request->fields + sent, request->length + 1 - sent, MSG_NOSIGNAL);
+		if (count < 0)
+			error = await(fd, POLLOUT, deadline);
+		else
+			sent += (size_t)count;
+	}
+	return error;
+}
+
+static int receive(int fd, struct message *reply, bool may_wait, long long *deadline)
+{
+	const long long limit = now_ms() + FINISH_MS;
+	char *field = reply->fields;
+	int error = 0;
+	for (reply->length = 0; !error && reply->length < MESSAGE_MAX;) {
+		ssize_t count = recv(fd, reply->fields + reply->length, MESSAGE_MAX - reply->length, 0);
+		if (count <= 0) {
+			error = count ? await(fd, POLLIN, *deadline) : ECONNRESET;
+			continue;
+		}
+		reply->length += (size_t)count;
+		for (char *end; (end = memchr(field, 0, (size_t)(reply->fields + reply->length - field)));
+		     field = end + 1) {
+			if (end == field)
+				return 0;
+			if (may_wait && value_of(field, "wait"))
+				*deadline = earlier(now_ms() + PATIENCE_MS, limit);
+		}
+	}
+	return error ? error : EMSGSIZE;
+}
+
+int exchange(const char *path, const struct message *request, struct message *reply, bool may_wait)
+{
+	long long deadline = now_ms() + patience_ms;
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (fd < 0)
+		return errno;
+	int error = dial(fd, path, deadline);
+	if (!error)
+		error = transmit(fd, request, deadline);
+	if (!error)
+		error = receive(fd, reply, may_wait, &deadline);
+	close(fd);
+	patience_ms = earlier(deadline - now_ms() + PROMPT_MS, PATIENCE_MS);
+	return error;
+}

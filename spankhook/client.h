@@ -1,0 +1,31 @@
+/* The client side of the control socket (docs/protocol.md). */
+#ifndef IOTRACE_CLIENT_H
+#define IOTRACE_CLIENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define MESSAGE_MAX (256 * 1024)
+
+struct message {
+	size_t length;
+	bool overflowed;
+	char fields[MESSAGE_MAX];
+};
+
+void message_add(struct message *message, const char *key, const char *value);
+void message_add_number(struct message *message, const char *key, long long value);
+
+/* Returns the field after `field`, or the first for NULL; NULL at the end. */
+const char *message_next(const struct message *message, const char *field);
+
+/* Returns the value of a "key=value" field if it has that key, else NULL. */
+const char *value_of(const char *field, const char *key);
+
+/*
+ * Sends the request and reads the reply. Returns 0 or an errno, ETIMEDOUT for a silent daemon. All exchanges of a
+ * process share one allowance of waiting time; with `may_wait`, the daemon's wait= fields renew it.
+ */
+int exchange(const char *path, const struct message *request, struct message *reply, bool may_wait);
+
+#endif
