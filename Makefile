@@ -1,0 +1,55 @@
+# docs/development.md describes each target.
+
+export CGO_ENABLED := 0
+
+# The committed BPF objects come from LLVM 16. Where it is not packaged, the system's own release serves.
+llvm_tool = $(if $(shell command -v $(1)-16),$(1)-16,$(1))
+export BPF2GO_CC ?= $(call llvm_tool,clang)
+export BPF2GO_STRIP ?= $(call llvm_tool,llvm-strip)
+
+.PHONY: build iotrace plugin generate demo demo-slurm test test-quick lint format bench clean
+
+build: iotrace
+	@if echo '#include <slurm/spank.h>' | $(CC) $(CPPFLAGS) -E - >/dev/null 2>&1; then \
+		$(MAKE) --no-print-directory plugin; \
+	else \
+		echo "No C compiler with slurm/spank.h: leaving out the Slurm plugin, bin/iotrace.so."; \
+	fi
+
+iotrace:
+	go build -o bin/iotrace ./cmd/iotrace
+
+plugin:
+	@mkdir -p bin
+	$(MAKE) -C spankhook OUT="$(CURDIR)/bin/iotrace.so"
+
+generate:
+	go run ./bpf/gen
+	go generate ./loader
+
+demo: iotrace
+	@scripts/demo.sh
+
+demo-slurm:
+	@scripts/install-packages.sh slurm
+	@scripts/with-binaries.sh iotrace workload iotrace.so -- go run -exec "'$(CURDIR)/scripts/as-root.sh'" ./tests/cluster/demo
+
+test:
+	@scripts/install-packages.sh bpf slurm mpi tools
+	@scripts/test.sh
+
+test-quick:
+	@scripts/test.sh --quick
+
+lint:
+	@scripts/install-packages.sh bpf lint
+	@scripts/lint.sh
+
+format:
+	@scripts/lint.sh --format
+
+bench:
+	@scripts/with-binaries.sh iotrace workload -- go run -exec "'$(CURDIR)/scripts/as-root.sh'" ./tests/bench
+
+clean:
+	rm -rf bin dist

@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# Runs every linter, and fails at the end if any did. --format rewrites Go and C in the project's style instead.
+set -uo pipefail
+shopt -s globstar nullglob
+cd "$(dirname "$0")/.." || exit
+
+golangci_version=v2.15.0
+golangci_dir=${XDG_CACHE_HOME:-$HOME/.cache}/iotrace/golangci-lint-$golangci_version
+clang=${BPF2GO_CC:-$(command -v clang-16 || echo clang)}
+clang_format=$(command -v clang-format-16 || echo clang-format)
+warnings=(-Wall -Wextra -Werror)
+export CGO_ENABLED=0
+
+c_sources=()
+for file in {bpf,vmlinux,spankhook,tests}/**/*.[ch]; do
+	head -n 1 "$file" | grep -q '^// Code generated' || c_sources+=("$file")
+done
+
+if [[ ${1:-} == --format ]]; then
+	go fmt ./... && "$clang_format" -i "${c_sources[@]}"
+	exit
+fi
+
+failed=()
+check() {
+	echo "lint: $1"
+	"${@:2}" || failed+=("$1")
+}
+
+golangci() {
+	if [[ ! -x $golangci_dir/golangci-lint ]]; then
+		echo "Installing golangci-lint $golangci_version in $golangci_dir"
+		GOBIN=$golangci_dir go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_version" || return
+	fi
+	"$golangci_dir/golangci-lint" run ./...
+}
+
+# The reading side is promised to build on macOS, and the workload runs on every ABI that is traced.
+vet_other_systems() {
+	local dir reading=()
+	for dir in tracelog internal/{analysis,eventfmt,export,report}; do
+		[[ -d $dir ]] && reading+=("./$dir/...")
+	done
+	GOOS=darwin GOARCH=arm64 go vet "${reading[@]}" &&
+		GOARCH=386 go vet ./tests/workload &&
+		GOARCH=arm go vet ./tests/workload &&
+		GOARCH=arm64 go vet ./tests/workload
+}
+
+compile_c() {
+	local file arch status=0
+	for file in bpf/*.c; do
+		for arch in x86 arm64; do
+			"$clang" -target bpfel "-D__TARGET_ARCH_$arch" -I. -Ibpf -Ivmlinux -O2 -g "${warnings[@]}" -fsyntax-only "$file" ||
+				status=1
+		done
+	done
+	make --silent -C spankhook OUT="$PWD/.cache/lint/iotrace.so" CFLAGS="-O2 ${warnings[*]}" || status=1
+	for file in tests/**/*.c; do
+		mpicc -O2 "${warnings[@]}" -c -o /dev/null "$file" || status=1
+	done
+	return $status
+}
+
+check golangci-lint golangci
+check "go vet" go vet ./...
+check "go vet for other systems" vet_other_systems
+check "C warnings" compile_c
+check clang-format "$clang_format" --dry-run -Werror "${c_sources[@]}"
+check shellcheck shellcheck .ci/run {scripts,tests}/**/*.sh
+
+if ((${#failed[@]})); then
+	printf 'FAIL: %s\n' "${failed[@]}" >&2
+	exit 1
+fi

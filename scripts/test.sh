@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Runs every test. --quick leaves out the suites that need more than Go and the kernel.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+binaries=(iotrace workload iotrace.so)
+left_out='/tests/repo$'
+if [[ ${1:-} == --quick ]]; then
+	binaries=(iotrace workload)
+	left_out='/tests/(repo|tools|slurm|cluster)(/|$)'
+fi
+list=$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
+mapfile -t packages < <(grep -Ev "$left_out" <<<"$list")
+
+# Ask for the password now: under go test there may be no terminal to ask on.
+scripts/as-root.sh true
+
+status=0
+scripts/with-binaries.sh "${binaries[@]}" -- \
+	go test -count=1 -timeout=20m -exec "'$PWD/scripts/as-root.sh'" "${packages[@]}" || status=1
+if [[ ${1:-} != --quick ]]; then
+	# These run the Go toolchain, so they keep to the caller's own caches.
+	go test -count=1 ./tests/repo || status=1
+fi
+exit $status
