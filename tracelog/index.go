@@ -1,0 +1,116 @@
+package tracelog
+
+import (
+	"bytes"
+	"fmt"
+)
+
+const (
+	searchWindow = 64 << 10
+	// An input with no lead in this many bytes from its start is taken for some other file.
+	maxHeadSearch = 64 << 20
+)
+
+// frame is a lead and its place in the log.
+type frame struct {
+	lead
+	bodyAt   int64
+	afterGap bool // frames are missing just before it
+}
+
+func (f *frame) end() int64 { return f.bodyAt + int64(f.bodySize) }
+
+// index finds the frames by their leads, and notes what lies between them.
+func (r *Reader) index(size int64) error {
+	var at, nextSeq int64
+	for at < size {
+		f, found, err := r.findFrame(at, size)
+		if err != nil {
+			return err
+		}
+		// A second header starts another log.
+		if !found || f.kind == kindHeader && len(r.frames) > 0 {
+			break
+		}
+		r.damage.SkippedBytes += max(f.bodyAt-leadSize-at, 0)
+		at = f.end()
+		if int64(f.seq) < nextSeq {
+			r.damage.SkippedBytes += leadSize + int64(f.bodySize)
+			continue
+		}
+		f.afterGap = int64(f.seq) > nextSeq
+		r.damage.MissingFrames += int64(f.seq) - nextSeq
+		nextSeq = int64(f.seq) + 1
+		r.frames = append(r.frames, f)
+		if f.kind == kindFooter {
+			break
+		}
+	}
+	r.damage.TrailingBytes = size - at
+	if len(r.frames) == 0 {
+		return r.whyNoFrames(size)
+	}
+	return nil
+}
+
+// findFrame returns the frame at the given offset or, failing that, the next whole one.
+func (r *Reader) findFrame(at, size int64) (frame, bool, error) {
+	if f, found, err := r.searchFrame(at, min(at+leadSize, size), size); found || err != nil {
+		return f, found, err
+	}
+	if len(r.frames) == 0 {
+		return r.searchFrame(at, min(at+maxHeadSearch, size), size)
+	}
+	// If the last body lost bytes, the next lead lies within its stated length.
+	if last := &r.frames[len(r.frames)-1]; last.end() == at {
+		body := make([]byte, last.bodySize)
+		if err := r.readAt(body, last.bodyAt); err != nil {
+			return frame{}, false, err
+		}
+		if checksum(body) != last.bodySum {
+			at = last.bodyAt
+		}
+	}
+	return r.searchFrame(at, size, size)
+}
+
+// searchFrame returns the first frame whose lead lies between from and to, and whose body ends within size.
+func (r *Reader) searchFrame(from, to, size int64) (frame, bool, error) {
+	buffer := make([]byte, min(to-from, searchWindow))
+	for ; to-from >= leadSize; from += searchWindow - leadSize + 1 {
+		window := buffer[:min(to-from, searchWindow)]
+		if err := r.readAt(window, from); err != nil {
+			return frame{}, false, err
+		}
+		for i := 0; ; i++ {
+			skip := bytes.Index(window[i:], []byte(leadMagic))
+			if skip < 0 {
+				break
+			}
+			i += skip
+			l, intact := parseLead(window[i:])
+			if intact && l.version > FormatVersion {
+				return frame{}, false, fmt.Errorf("%w: it is version %d, and this program reads up to %d; upgrade iotrace",
+					ErrNewerFormat, l.version, FormatVersion)
+			}
+			if f := (frame{lead: l, bodyAt: from + int64(i) + leadSize}); intact && l.withinLimits() && f.end() <= size {
+				return f, true, nil
+			}
+		}
+	}
+	return frame{}, false, nil
+}
+
+func (r *Reader) whyNoFrames(size int64) error {
+	if size <= 0 {
+		return fmt.Errorf("%w: it is empty", ErrNotLog)
+	}
+	head := make([]byte, min(size, int64(len(leadMagic))))
+	if err := r.readAt(head, 0); err != nil {
+		return err
+	}
+	if bytes.HasPrefix([]byte(leadMagic), head) {
+		return fmt.Errorf("%w: it starts like one, but is cut or damaged within its header", ErrNotLog)
+	}
+	return ErrNotLog
+}

@@ -1,0 +1,161 @@
+package tracelog
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+)
+
+const (
+	// While a merge holds less than this, it keeps unsorted chunks as rows.
+	roomForRows = 16 << 20
+	// Chunks that overlap in time are loaded together. Past this budget a merge unloads some, and reads them again.
+	baseBudget   = 64 << 20
+	budgetPerLog = 1 << 20
+)
+
+// Entry is an event and the log that it came from.
+type Entry struct {
+	*Event     // nil with an error
+	Log    int // index among the readers given to Merge
+}
+
+// Merge yields the events of all readers in order of their start. Events that start together come in the order of the
+// readers, and then in the order written. The Event is reused: copy it to keep it.
+//
+// An error ends only the log that it names: a caller that goes on gets the events of the others. As with
+// [Reader.Events], damage is not an error.
+func Merge(readers ...*Reader) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		newMerger(readers, baseBudget+budgetPerLog*int64(len(readers))).run(yield)
+	}
+}
+
+type merger struct {
+	readers []*Reader
+	failed  []bool   // by log
+	waiting []queued // chunks that the merge has not reached, sorted
+	heap    []queued // chunks that it has
+	held    int64    // bytes in loaded cursors
+	budget  int64
+	spare   spareRows
+}
+
+// queued is a cursor with the start of its current event, or before its first load a time no later than that.
+type queued struct {
+	start  int64
+	order  int // breaks ties
+	cursor *cursor
+}
+
+func (q *queued) before(other *queued) bool {
+	return q.start < other.start || q.start == other.start && q.order < other.order
+}
+
+func newMerger(readers []*Reader, budget int64) *merger {
+	m := &merger{readers: readers, failed: make([]bool, len(readers)), budget: budget}
+	for log, r := range readers {
+		for i := range r.frames {
+			if f := &r.frames[i]; f.kind == kindChunk && f.count > 0 {
+				m.waiting = append(m.waiting, queued{f.first, len(m.waiting), &cursor{frame: f, log: log}})
+			}
+		}
+	}
+	slices.SortFunc(m.waiting, func(a, b queued) int { return cmp.Or(cmp.Compare(a.start, b.start), a.order-b.order) })
+	return m
+}
+
+func (m *merger) run(yield func(Entry, error) bool) {
+	var event Event // a copy, because the cursor predicts from its own
+	for len(m.heap) > 0 || len(m.waiting) > 0 {
+		if len(m.waiting) > 0 && (len(m.heap) == 0 || m.waiting[0].before(&m.heap[0])) {
+			m.push(m.waiting[0])
+			m.waiting = m.waiting[1:]
+		}
+		c := m.heap[0].cursor
+		var err error
+		switch {
+		case m.failed[c.log]:
+			m.dropTop()
+			continue
+		case c.event == nil:
+			err = m.load(c)
+		default:
+			event = *c.event
+			if !yield(Entry{&event, c.log}, nil) {
+				return
+			}
+			if c.done++; c.done == int(c.frame.count) {
+				m.dropTop()
+				continue
+			}
+			err = c.read(m.heap[0].start)
+		}
+		if err == nil {
+			m.heap[0].start = c.event.Start
+			m.sinkTop()
+			continue
+		}
+		m.dropTop()
+		if err := m.readers[c.log].noteDamage(c.frame, err); err != nil {
+			m.failed[c.log] = true
+			if !yield(Entry{Log: c.log}, err) {
+				return
+			}
+		}
+	}
+}
+
+func (m *merger) load(c *cursor) error {
+	for m.held > m.budget {
+		m.unloadLatest()
+	}
+	err := c.load(m.readers[c.log], m.held > roomForRows, &m.spare)
+	m.held += int64(c.size)
+	return err
+}
+
+// unloadLatest frees the loaded chunk that will be needed last.
+func (m *merger) unloadLatest() {
+	var latest *queued
+	for i := range m.heap {
+		if q := &m.heap[i]; q.cursor.event != nil && (latest == nil || latest.before(q)) {
+			latest = q
+		}
+	}
+	m.unload(latest.cursor)
+}
+
+func (m *merger) unload(c *cursor) {
+	m.held -= int64(c.size)
+	c.unload(&m.spare)
+}
+
+// The heap is written out because container/heap would cost several indirect calls an event.
+
+func (m *merger) push(q queued) {
+	m.heap = append(m.heap, q)
+	for i := len(m.heap) - 1; i > 0 && m.heap[i].before(&m.heap[(i-1)/2]); i = (i - 1) / 2 {
+		m.heap[i], m.heap[(i-1)/2] = m.heap[(i-1)/2], m.heap[i]
+	}
+}
+
+func (m *merger) dropTop() {
+	m.unload(m.heap[0].cursor)
+	last := len(m.heap) - 1
+	m.heap[0], m.heap = m.heap[last], m.heap[:last]
+	m.sinkTop()
+}
+
+func (m *merger) sinkTop() {
+	heap := m.heap
+	for i, child := 0, 1; child < len(heap); i, child = child, 2*child+1 {
+		if child+1 < len(heap) && heap[child+1].before(&heap[child]) {
+			child++
+		}
+		if !heap[child].before(&heap[i]) {
+			return
+		}
+		heap[i], heap[child] = heap[child], heap[i]
+	}
+}

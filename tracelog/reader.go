@@ -1,0 +1,155 @@
+package tracelog
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"sync"
+	"sync/atomic"
+)
+
+var (
+	// ErrNotLog means that the input holds no intact frame of a log.
+	ErrNotLog = errors.New("not an iotrace log")
+	// ErrNewerFormat means that only a later release can read the log.
+	ErrNewerFormat = errors.New("the log's format is too new")
+)
+
+// Reader reads a log as it was when opened. It is safe for concurrent use.
+//
+// Within one Reader, equal Files have the same address, in events and in totals. Callers must not change them.
+type Reader struct {
+	source io.ReaderAt
+	name   string // for errors; empty without Open
+	frames []frame
+	header *Header
+	footer *Footer
+	files  fileSet
+	closed atomic.Bool
+
+	mutex   sync.Mutex
+	damage  Damage // what the index showed
+	corrupt map[*frame]bool
+}
+
+// Open opens the log at path. The Reader holds no descriptor between reads, so any number may be open at once; the
+// file must keep its name meanwhile.
+func Open(path string) (*Reader, error) {
+	file, err := openLogFile(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.release()
+	return newReader(file, file.info.Size(), path)
+}
+
+// NewReader reads the log in the first size bytes of source.
+func NewReader(source io.ReaderAt, size int64) (*Reader, error) { return newReader(source, size, "") }
+
+func newReader(source io.ReaderAt, size int64, name string) (*Reader, error) {
+	r := &Reader{source: source, name: name}
+	if err := r.index(size); err != nil {
+		return nil, r.named(err)
+	}
+	if err := r.readMetadata(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Reader) readMetadata() error {
+	if f := &r.frames[0]; f.kind == kindHeader {
+		raw, err := r.readFrame(f)
+		if err == nil {
+			r.header, err = decodeHeader(raw)
+		}
+		if err := r.noteDamage(f, err); err != nil {
+			return err
+		}
+	}
+	if f := &r.frames[len(r.frames)-1]; f.kind == kindFooter {
+		var header []byte
+		raw, err := r.readFrame(f)
+		if err == nil {
+			r.footer, header, err = decodeFooter(raw)
+		}
+		if r.header == nil && header != nil {
+			r.header, err = decodeHeader(header)
+		}
+		if err := r.noteDamage(f, err); err != nil {
+			return err
+		}
+	}
+	r.damage.Unfinished = r.footer == nil
+	if r.header == nil {
+		r.header, r.damage.HeaderLost = &Header{Task: None, UID: None}, true
+	}
+	return nil
+}
+
+// Header returns the log's header. If damage took both copies, Task and UID are None and the rest is empty.
+func (r *Reader) Header() *Header { return r.header }
+
+// Footer returns the log's footer, or nil if the log is unfinished.
+func (r *Reader) Footer() *Footer { return r.footer }
+
+// Events yields the log's events in order of their start, and those that start together in the order written. Each
+// call begins anew. The Event is reused: copy it to keep it.
+//
+// An error is one of input, and ends the sequence. Damaged frames are not errors: Events passes over them, and Damage
+// reports them.
+func (r *Reader) Events() iter.Seq2[*Event, error] {
+	return func(yield func(*Event, error) bool) {
+		for entry, err := range Merge(r) {
+			if !yield(entry.Event, err) {
+				return
+			}
+		}
+	}
+}
+
+// Close makes later reads fail. It does not close the source given to NewReader.
+func (r *Reader) Close() error {
+	r.closed.Store(true)
+	return nil
+}
+
+func (r *Reader) readFrame(f *frame) ([]byte, error) {
+	body := make([]byte, f.bodySize)
+	if err := r.readAt(body, f.bodyAt); err != nil {
+		return nil, r.named(err)
+	}
+	return f.expand(body)
+}
+
+func (r *Reader) openChunk(f *frame) (*chunkDecoder, error) {
+	raw, err := r.readFrame(f)
+	if err != nil {
+		return nil, err
+	}
+	return newChunkDecoder(raw, &r.files)
+}
+
+func (r *Reader) readAt(buffer []byte, offset int64) error {
+	if r.closed.Load() {
+		return fs.ErrClosed
+	}
+	n, err := r.source.ReadAt(buffer, offset)
+	switch {
+	case n == len(buffer):
+		return nil
+	case errors.Is(err, io.EOF):
+		return fmt.Errorf("the log shrank while it was read: %w", io.ErrUnexpectedEOF)
+	}
+	return err
+}
+
+func (r *Reader) named(err error) error {
+	var pathError *fs.PathError
+	if r.name == "" || errors.As(err, &pathError) {
+		return err
+	}
+	return fmt.Errorf("%s: %w", r.name, err)
+}
