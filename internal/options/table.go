@@ -16,7 +16,7 @@ var flags = table{
 			"also pipes, sockets, terminals, /proc, /sys and /dev"},
 		set: func(o *Options, values []string) error {
 			i, err := choose(values[0], levelNames)
-			o.Level = Terse + Level(i) //nolint:gosec // an index into three names
+			o.Level = Terse + Level(i)
 			return err
 		},
 		get: func(o Options) []string { return []string{o.Level.String()} },

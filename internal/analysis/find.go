@@ -1,0 +1,81 @@
+package analysis
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
+)
+
+const logSuffix = ".iot"
+
+// findLogs returns each log that paths name, once: a file whatever it is called, and the *.iot at any depth in a
+// folder. A path that leads to no log is an error; a folder below it that cannot be listed is only a Problem.
+func findLogs(paths []string) (logs []string, problems []Problem, err error) {
+	if len(paths) == 0 {
+		return nil, nil, errors.New("name a log, or a folder of logs")
+	}
+	seen := map[string]bool{}
+	for _, path := range paths {
+		found, unlisted, err := logsUnder(path)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", eventfmt.Quote(path), withoutPath(err))
+		}
+		problems = append(problems, unlisted...)
+		for _, log := range found {
+			if key := canonical(log); !seen[key] {
+				seen[key] = true
+				logs = append(logs, log)
+			}
+		}
+	}
+	return logs, problems, nil
+}
+
+func logsUnder(root string) (logs []string, problems []Problem, err error) {
+	info, err := os.Stat(root)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !info.IsDir() {
+		return []string{root}, nil, nil
+	}
+	top := root + string(filepath.Separator) // so that the walk enters a link to a folder
+	err = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil && path == top:
+			return err
+		case err != nil:
+			problems = append(problems, unreadable(path, err))
+		case !entry.IsDir() && strings.HasSuffix(path, logSuffix):
+			logs = append(logs, path)
+		}
+		return nil
+	})
+	if err == nil && len(logs)+len(problems) == 0 {
+		err = errors.New("no logs (*" + logSuffix + ") in this folder")
+	}
+	return logs, problems, err
+}
+
+func canonical(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+// withoutPath keeps a message from naming its file twice.
+func withoutPath(err error) error {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathError.Err
+	}
+	return err
+}

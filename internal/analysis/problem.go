@@ -1,0 +1,93 @@
+package analysis
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// Problem is a reason why a trace is not complete.
+type Problem struct {
+	Log     Name   `json:"log"`
+	Kind    string `json:"kind"` // unreadable, damaged, unfinished or lost
+	Message Name   `json:"message"`
+}
+
+func (p Problem) String() string {
+	return eventfmt.Quote(string(p.Log)) + ": " + p.Kind + ": " + eventfmt.Printable(string(p.Message))
+}
+
+func unreadable(path string, err error) Problem {
+	return Problem{Name(path), "unreadable", Name(strings.TrimPrefix(withoutPath(err).Error(), path+": "))}
+}
+
+func lossProblems(path string, losses tracelog.Losses) []Problem {
+	var problems []Problem
+	for _, loss := range []struct {
+		count   int64
+		message string
+	}{
+		{losses.Events, "events dropped, which the totals still count: %d"},
+		{losses.Unattributed, "operations counted for the task but for no file: %d"},
+		{losses.UntracedThreads, "threads not traced: %d"},
+		{losses.Unobserved, "operations missing even from the totals: at most %d"},
+	} {
+		if loss.count != 0 {
+			problems = append(problems, Problem{Name(path), "lost", Name(fmt.Sprintf(loss.message, loss.count))})
+		}
+	}
+	return problems
+}
+
+// BlindSpot is something that tasks did and the capture could not show.
+type BlindSpot struct {
+	ID      Name  `json:"id"`
+	Message Name  `json:"message"`
+	Count   int64 `json:"count"`
+	Tasks   int   `json:"tasks"`
+}
+
+func (b BlindSpot) String() string {
+	return fmt.Sprintf("%s: %s (count %d, tasks %d)",
+		eventfmt.Quote(string(b.ID)), eventfmt.Printable(string(b.Message)), b.Count, b.Tasks)
+}
+
+// Gaps are all that a set of logs does not show.
+type Gaps struct {
+	Problems   []Problem   `json:"problems"`
+	BlindSpots []BlindSpot `json:"blind_spots"`
+}
+
+// add comes after the log has been read, because some damage shows only then.
+func (g *Gaps) add(path string, log *tracelog.Reader) {
+	damage, footer := log.Damage(), log.Footer()
+	if damage.Unfinished {
+		g.Problems = append(g.Problems, Problem{Name(path), "unfinished", "the task still runs, or its log was cut"})
+		// To end in the middle of a frame is part of being unfinished.
+		damage.Unfinished, damage.TrailingBytes = false, 0
+	}
+	if damage.Any() {
+		g.Problems = append(g.Problems, Problem{Name(path), "damaged", Name(damage.String())})
+	}
+	if footer == nil {
+		return
+	}
+	g.Problems = append(g.Problems, lossProblems(path, footer.Losses)...)
+	for _, spot := range footer.BlindSpots {
+		sum := g.blindSpot(spot)
+		sum.Count += spot.Count
+		sum.Tasks++
+	}
+}
+
+func (g *Gaps) blindSpot(spot tracelog.BlindSpot) *BlindSpot {
+	for i := range g.BlindSpots {
+		if g.BlindSpots[i].ID == Name(spot.ID) {
+			return &g.BlindSpots[i]
+		}
+	}
+	g.BlindSpots = append(g.BlindSpots, BlindSpot{ID: Name(spot.ID), Message: Name(spot.Message)})
+	return &g.BlindSpots[len(g.BlindSpots)-1]
+}

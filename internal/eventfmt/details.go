@@ -1,0 +1,160 @@
+package eventfmt
+
+import (
+	"encoding/base64"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// pairs appends members to an open JSON object, or else " key=value" words to a line.
+type pairs bool
+
+const (
+	asJSON  pairs = true
+	asWords pairs = false
+)
+
+func (p pairs) key(b []byte, key string) []byte {
+	if p == asJSON {
+		return append(append(append(b, ',', '"'), key...), '"', ':')
+	}
+	return append(append(append(b, ' '), key...), '=')
+}
+
+// quoteMark goes around a value that needs no escapes.
+func (p pairs) quoteMark(b []byte) []byte {
+	if p == asJSON {
+		return append(b, '"')
+	}
+	return b
+}
+
+func (p pairs) number(b []byte, key string, n int64) []byte {
+	if n == tracelog.None {
+		return b
+	}
+	return appendInt(p.key(b, key), n)
+}
+
+func (p pairs) text(b []byte, key, s string) []byte {
+	switch {
+	case s == "":
+		return b
+	case p == asWords:
+		return appendWord(p.key(b, key), s)
+	}
+	b = appendJSONString(p.key(b, key), s)
+	if !utf8.ValidString(s) {
+		b = appendBase64(p.key(b, key+"_base64"), s)
+	}
+	return b
+}
+
+func (p pairs) flag(b []byte, key string, on bool) []byte {
+	switch {
+	case !on:
+		return b
+	case p == asJSON:
+		return append(p.key(b, key), "true"...)
+	}
+	return append(append(b, ' '), key...)
+}
+
+func (p pairs) bits(b []byte, key, first string, bits int64, names []bitName) []byte {
+	b = p.quoteMark(p.key(b, key))
+	return p.quoteMark(appendBits(append(b, first...), len(b), bits, names))
+}
+
+func (p pairs) argv(b []byte, text string) []byte {
+	if text == "" {
+		return b
+	}
+	text = strings.TrimSuffix(text, "\x00")
+	if p == asWords {
+		return appendList(p.key(b, "argv"), text, ' ', appendWord)
+	}
+	b = appendList(p.key(b, "argv"), text, ',', appendJSONString)
+	if !utf8.ValidString(text) {
+		b = appendList(p.key(b, "argv_base64"), text, ',', appendBase64)
+	}
+	return b
+}
+
+func appendList(b []byte, text string, separator byte, appendItem func([]byte, string) []byte) []byte {
+	b = append(b, '[')
+	for item := range strings.SplitSeq(text, "\x00") {
+		b = append(appendItem(b, item), separator)
+	}
+	b[len(b)-1] = ']'
+	return b
+}
+
+func appendBase64(b []byte, s string) []byte {
+	return append(base64.StdEncoding.AppendEncode(append(b, '"'), []byte(s)), '"')
+}
+
+// details appends what only some operations have, and the flags.
+func (p pairs) details(b []byte, e *tracelog.Event) []byte {
+	if e.Arg != tracelog.None {
+		b = p.argument(b, e.Op, e.Arg)
+	}
+	if e.Op == tracelog.OpExec {
+		b = p.argv(b, e.Text)
+	} else {
+		b = p.text(b, "text", e.Text)
+	}
+	if e.Flags != 0 {
+		b = p.flag(b, "offset_uncertain", e.Flags&tracelog.OffsetUncertain != 0)
+		b = p.flag(b, "in_flight", e.Flags&tracelog.InFlight != 0)
+		b = p.flag(b, "result_unknown", e.Flags&tracelog.ResultUnknown != 0)
+		b = p.flag(b, "private", e.Flags&tracelog.Private != 0)
+		b = p.flag(b, "text_cut", e.Flags&tracelog.TextCut != 0)
+		b = p.flag(b, "interrupted", e.Flags&tracelog.Interrupted != 0)
+	}
+	b = p.fileFlags(b, "path", orNoFile(e.File).Flags)
+	return p.fileFlags(b, "path2", orNoFile(e.File2).Flags)
+}
+
+func (p pairs) fileFlags(b []byte, key string, flags tracelog.FileFlags) []byte {
+	if flags == 0 {
+		return b
+	}
+	b = p.flag(b, key+"_cut", flags&tracelog.PathCut != 0)
+	b = p.flag(b, key+"_lost", flags&tracelog.PathLost != 0)
+	return p.flag(b, key+"_outside_root", flags&tracelog.OutsideRoot != 0)
+}
+
+func (p pairs) argument(b []byte, op tracelog.Op, arg int64) []byte {
+	switch {
+	case op == tracelog.OpOpen:
+		return p.bits(b, "open_flags", accessModes[arg&3], arg&^3, openFlags)
+	case op == tracelog.OpSeek && 0 <= arg && arg < int64(len(whences)):
+		return p.text(b, "whence", whences[arg])
+	case op == tracelog.OpAccess && arg == 0:
+		return p.text(b, "mode", "F_OK")
+	case op == tracelog.OpAccess:
+		return p.bits(b, "mode", "", arg, accessChecks)
+	case op == tracelog.OpFallocate && arg != 0:
+		return p.bits(b, "mode", "", arg, fallocateModes)
+	case op == tracelog.OpFork:
+		return p.number(b, "child_pid", arg)
+	case op == tracelog.OpExit:
+		return p.waitStatus(b, arg)
+	case op == tracelog.OpLost:
+		return p.number(b, "count", arg)
+	case arg != 0:
+		return p.number(b, "arg", arg)
+	}
+	return b
+}
+
+func (p pairs) waitStatus(b []byte, status int64) []byte {
+	const coreDumped = 0x80
+	exit := tracelog.ExitFromWaitStatus(int(status))
+	if exit.Signal != 0 {
+		return p.flag(p.text(b, "signal", exit.SignalName()), "core_dumped", status&coreDumped != 0)
+	}
+	return p.number(b, "exit_code", int64(exit.Code))
+}

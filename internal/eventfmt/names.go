@@ -1,0 +1,49 @@
+package eventfmt
+
+import "strconv"
+
+// Logs hold Linux's numbers, those of x86-64 where architectures differ, whichever system reads them.
+
+type bitName struct {
+	bits int64
+	name string
+}
+
+var accessModes = [...]string{"O_RDONLY", "O_WRONLY", "O_RDWR", "O_ACCMODE"}
+
+// A name of two bits comes before that of either.
+var openFlags = []bitName{
+	{0o100, "O_CREAT"}, {0o200, "O_EXCL"}, {0o400, "O_NOCTTY"}, {0o1000, "O_TRUNC"}, {0o2000, "O_APPEND"},
+	{0o4000, "O_NONBLOCK"}, {0o4010000, "O_SYNC"}, {0o10000, "O_DSYNC"}, {0o20000, "O_ASYNC"}, {0o40000, "O_DIRECT"},
+	{0o100000, "O_LARGEFILE"}, {0o20200000, "O_TMPFILE"}, {0o200000, "O_DIRECTORY"}, {0o400000, "O_NOFOLLOW"},
+	{0o1000000, "O_NOATIME"}, {0o2000000, "O_CLOEXEC"}, {0o10000000, "O_PATH"},
+}
+
+var accessChecks = []bitName{{4, "R_OK"}, {2, "W_OK"}, {1, "X_OK"}}
+
+var fallocateModes = []bitName{
+	{0x01, "FALLOC_FL_KEEP_SIZE"}, {0x02, "FALLOC_FL_PUNCH_HOLE"}, {0x08, "FALLOC_FL_COLLAPSE_RANGE"},
+	{0x10, "FALLOC_FL_ZERO_RANGE"}, {0x20, "FALLOC_FL_INSERT_RANGE"}, {0x40, "FALLOC_FL_UNSHARE_RANGE"},
+}
+
+var whences = [...]string{"SEEK_SET", "SEEK_CUR", "SEEK_END", "SEEK_DATA", "SEEK_HOLE"}
+
+// appendBits continues the list that began at b[start], and shows bits without a name in hexadecimal.
+func appendBits(b []byte, start int, bits int64, names []bitName) []byte {
+	for _, n := range names {
+		if bits&n.bits == n.bits {
+			if len(b) > start {
+				b = append(b, '|')
+			}
+			b = append(b, n.name...)
+			bits &^= n.bits
+		}
+	}
+	if bits == 0 {
+		return b
+	}
+	if len(b) > start {
+		b = append(b, '|')
+	}
+	return strconv.AppendUint(append(b, "0x"...), uint64(bits), 16)
+}
