@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <limits.h>
+#include <pwd.h>
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
 #include <stdint.h>
@@ -121,7 +122,14 @@ static void add_user(spank_t spank)
 	spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &count);
 	for (int i = 0; groups && i < count; i++)
 		message_add_number(&request, "group", groups[i]);
-	message_add(&request, "user", job_variable(spank, "SLURM_JOB_USER"));
+
+	/* A batch step's environment has no name yet. Others spare the site's directory a query from every node. */
+	const char *name = job_variable(spank, "SLURM_JOB_USER");
+	struct passwd entry, *found = NULL;
+	char strings[16384];
+	if (!name && getpwuid_r(item(spank, S_JOB_UID), &entry, strings, sizeof(strings), &found) == 0 && found)
+		name = found->pw_name;
+	message_add(&request, "user", name);
 }
 
 static void add_command(spank_t spank)

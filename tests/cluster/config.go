@@ -1,0 +1,107 @@
+//go:build linux
+
+package cluster
+
+import (
+	_ "embed"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"github.com/hpc-iotrace/iotrace/tests/harness"
+)
+
+// Config chooses among the kinds of cluster. Its zero value is the Slurm on PATH, tracking processes by descent.
+type Config struct {
+	// Prefix is another installation of Slurm. The plugin must have been built against it.
+	Prefix string
+	// Cgroups is "v1" or "v2" to have Slurm confine jobs in the machine's own hierarchy. That is for a virtual
+	// machine that has prepared it, and has no other cluster.
+	Cgroups string
+	// Settings are more lines for slurm.conf.
+	Settings []string
+}
+
+// ConfigFromEnvironment reads $SLURM_PREFIX, $IOTRACE_TEST_CGROUPS and $IOTRACE_TEST_SLURM_CONF, in which spaces
+// separate the settings.
+func ConfigFromEnvironment() Config {
+	return Config{
+		Prefix:   os.Getenv("SLURM_PREFIX"),
+		Cgroups:  os.Getenv("IOTRACE_TEST_CGROUPS"),
+		Settings: strings.Fields(os.Getenv("IOTRACE_TEST_SLURM_CONF")),
+	}
+}
+
+// User is the account that submits jobs. It exists only inside the cluster.
+type User struct {
+	Name     string
+	UID, GID uint32
+	Project  uint32 // a supplementary group
+}
+
+//go:embed slurm.conf.tmpl
+var slurmConf string
+
+func newUser() User {
+	id := uint32(42000)
+	for taken(id) || taken(id+1) {
+		id++
+	}
+	return User{Name: "labuser", UID: id, GID: id, Project: id + 1}
+}
+
+func taken(id uint32) bool {
+	text := strconv.FormatUint(uint64(id), 10)
+	_, userErr := user.LookupId(text)
+	_, groupErr := user.LookupGroupId(text)
+	return userErr == nil || groupErr == nil
+}
+
+// writeFiles fills the cluster's folder. The binaries are copies, so that the plugin finds iotrace next to itself.
+func (c *Cluster) writeFiles(t harness.T) {
+	t.Helper()
+	read := func(path string) string {
+		data, err := os.ReadFile(path)
+		harness.Check(t, err)
+		return string(data)
+	}
+	var conf strings.Builder
+	harness.Check(t, template.Must(template.New("").Parse(slurmConf)).Execute(&conf, struct {
+		Config
+		Dir string
+	}{c.config, c.dir}))
+	cgroupConf, ok := map[string]string{
+		"":   "CgroupPlugin=cgroup/v1\n", // unused, but Slurm refuses to choose on a machine with both versions
+		"v1": "CgroupPlugin=cgroup/v1\nConstrainRAMSpace=yes\n",
+		"v2": "CgroupPlugin=cgroup/v2\nConstrainRAMSpace=yes\nIgnoreSystemd=yes\n",
+	}[c.config.Cgroups]
+	if !ok {
+		t.Fatalf("cgroups must be v1, v2 or empty, not %q", c.config.Cgroups)
+	}
+
+	u := c.User
+	for name, text := range map[string]string{
+		"bin/iotrace":        read(harness.Iotrace(t)),
+		"bin/iotrace.so":     read(harness.Plugin(t)),
+		"etc/slurm.conf":     conf.String(),
+		"etc/cgroup.conf":    cgroupConf,
+		"etc/plugstack.conf": fmt.Sprintf("optional %s socket=%s debug\n", c.path("bin/iotrace.so"), c.Socket),
+		"etc/iotrace.toml":   "",
+		"etc/hosts":          "127.0.0.1 localhost n1 n2 n1.lab.test n2.lab.test\n",
+		"etc/passwd":         read("/etc/passwd") + fmt.Sprintf("%s:*:%d:%d::%s:/bin/sh\n", u.Name, u.UID, u.GID, c.path("home")),
+		"etc/group":          read("/etc/group") + fmt.Sprintf("%s:*:%d:\nlabproject:*:%d:%[1]s\n", u.Name, u.GID, u.Project),
+		// Under --export=NONE a job's environment comes from a login.
+		"home/.profile": fmt.Sprintf("export PATH='%s'\n", c.searchPath()),
+	} {
+		harness.Check(t, os.MkdirAll(filepath.Dir(c.path(name)), 0o755))
+		harness.Check(t, os.WriteFile(c.path(name), []byte(text), 0o755))
+	}
+	for _, name := range append([]string{"state", "log"}, Nodes...) {
+		harness.Check(t, os.Mkdir(c.path(name), 0o755))
+	}
+	harness.Check(t, os.Chown(c.path("home"), int(u.UID), int(u.GID)))
+}

@@ -1,0 +1,55 @@
+//go:build linux
+
+package cluster
+
+import (
+	"net"
+	"syscall"
+
+	"github.com/hpc-iotrace/iotrace/tests/harness"
+)
+
+// StartDaemon starts the iotrace daemon after StopDaemon. It lives as long as the cluster.
+func (c *Cluster) StartDaemon(t harness.T) {
+	t.Helper()
+	c.daemon = c.Start(c.owner, c.rootCommand(t, c.path("bin/iotrace"), "daemon",
+		"--socket", c.Socket, "--config", c.path("etc/iotrace.toml")))
+	await(t, "the daemon", []*harness.Process{c.daemon}, func() bool {
+		conn, err := net.Dial("unix", c.Socket)
+		if err == nil {
+			conn.Close()
+		}
+		return err == nil
+	})
+}
+
+// StopDaemon asks the daemon to end, which it must do cleanly.
+func (c *Cluster) StopDaemon(t harness.T) {
+	t.Helper()
+	if c.daemon == nil {
+		return
+	}
+	daemon := c.daemon
+	c.daemon = nil
+	// If it is gone already, its status says why.
+	_ = daemon.Cmd.Process.Signal(syscall.SIGTERM)
+	if result := daemon.Wait(t); result.Status != 0 {
+		t.Errorf("daemon: %v\n%s", daemon.Cmd.ProcessState, result.Stderr)
+	}
+}
+
+// FreezeDaemon stops the daemon in its tracks until t ends. Its socket still takes connections.
+func (c *Cluster) FreezeDaemon(t harness.T) {
+	t.Helper()
+	process := c.daemon.Cmd.Process
+	harness.Check(t, process.Signal(syscall.SIGSTOP))
+	t.Cleanup(func() { harness.Check(t, process.Signal(syscall.SIGCONT)) })
+}
+
+// DaemonLog returns what the running daemon has logged.
+func (c *Cluster) DaemonLog() string {
+	if c.daemon == nil {
+		return ""
+	}
+	return c.daemon.Stderr()
+}

@@ -1,0 +1,102 @@
+//go:build linux
+
+package cluster
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpc-iotrace/iotrace/tests/harness"
+)
+
+// namespaces are held open by their init process. When it ends, the kernel kills everything in them.
+type namespaces struct {
+	init     *harness.Process
+	lifeline *os.File // init ends when this closes, as it does however this process dies
+}
+
+func newNamespaces(t harness.T) *namespaces {
+	t.Helper()
+	stdin, lifeline, err := os.Pipe()
+	harness.Check(t, err)
+	defer stdin.Close()
+	// Ignoring SIGCHLD has the kernel reap the orphans that init inherits, such as every slurmstepd.
+	cmd := exec.Command("env", "--ignore-signal=CHLD", "cat")
+	cmd.Stdin = stdin
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Setsid:       true,
+		Cloneflags:   unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC,
+		Unshareflags: unix.CLONE_NEWNS, // Go then makes every mount private
+	}
+	n := &namespaces{init: harness.Start(t, cmd), lifeline: lifeline}
+	t.Cleanup(n.destroy)
+	return n
+}
+
+func (n *namespaces) destroy() { n.lifeline.Close() }
+
+// start starts cmd inside. It is a child of this process, so signals and its wait status need no go-between.
+func (n *namespaces) start(t harness.T, cmd *exec.Cmd) *harness.Process {
+	t.Helper()
+	var process *harness.Process
+	relay := &relay{T: t}
+	onSpareThread(func() {
+		harness.Check(relay, n.enter())
+		process = harness.Start(relay, cmd)
+	})
+	if process == nil {
+		t.Fatalf("starting %v in the cluster: %s", cmd.Args, relay.failure)
+	}
+	return process
+}
+
+// enter moves the calling thread inside for good.
+func (n *namespaces) enter() error {
+	if n.init.Ended() {
+		return fmt.Errorf("its init is gone: %s", n.init.Stderr())
+	}
+	pidfd, err := unix.PidfdOpen(n.init.Cmd.Process.Pid, 0)
+	if err != nil {
+		return os.NewSyscallError("pidfd_open", err)
+	}
+	defer unix.Close(pidfd)
+	// A thread that shares its root with others may not change its mount namespace.
+	if err := unix.Unshare(unix.CLONE_FS); err != nil {
+		return os.NewSyscallError("unshare", err)
+	}
+	const all = unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC | unix.CLONE_NEWNS
+	return os.NewSyscallError("setns", unix.Setns(pidfd, all))
+}
+
+// onSpareThread runs f on a thread that ends with it.
+func onSpareThread(f func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		runtime.LockOSThread()
+		if unix.Gettid() != os.Getpid() {
+			f()
+			return
+		}
+		// The main thread cannot end, and /proc/self follows it.
+		defer runtime.UnlockOSThread()
+		onSpareThread(f)
+	}()
+	<-done
+}
+
+// relay carries a fatal failure back to the test's goroutine, the only one that may report it.
+type relay struct {
+	harness.T
+	failure string
+}
+
+func (r *relay) Fatalf(format string, args ...any) {
+	r.failure = fmt.Sprintf(format, args...)
+	runtime.Goexit()
+}
