@@ -1,0 +1,35 @@
+//go:build linux
+
+package harness
+
+import "github.com/hpc-iotrace/iotrace/tracelog"
+
+// OpenLog opens one log through the public reader, for its header and footer.
+func OpenLog(t T, path string) *tracelog.Reader {
+	t.Helper()
+	reader, err := tracelog.Open(path)
+	Check(t, err)
+	t.Cleanup(func() { reader.Close() })
+	return reader
+}
+
+// Footer returns the footer of a log that must be finished.
+func Footer(t T, path string) *tracelog.Footer {
+	t.Helper()
+	footer := OpenLog(t, path).Footer()
+	if footer == nil {
+		t.Fatalf("%s is unfinished", path)
+	}
+	return footer
+}
+
+// Scan streams the events of each log in turn. The Event is reused between calls.
+func (l Logs) Scan(t T, visit func(*tracelog.Event)) {
+	t.Helper()
+	for _, path := range l.Paths(t) {
+		for event, err := range OpenLog(t, path).Events() {
+			Check(t, err)
+			visit(event)
+		}
+	}
+}
