@@ -87,8 +87,9 @@ func parseLead(data []byte) (lead, bool) {
 }
 
 func (l *lead) withinLimits() bool {
-	return l.version > 0 && l.bodySize <= maxBodySize && l.rawSize <= maxRawSize && l.first <= l.last &&
-		(l.kind != kindChunk || l.count <= maxFrameEvents) && (l.kind != kindTotals || l.count <= MaxTotals)
+	return l.version > 0 && l.bodySize <= maxBodySize && l.rawSize <= maxRawSize &&
+		(l.kind != kindChunk || l.count <= maxFrameEvents && l.first <= l.last) &&
+		(l.kind != kindTotals || l.count <= MaxTotals)
 }
 
 // All logs share one encoder and one decoder, each of which serves a few callers at once and queues the rest.

@@ -23,8 +23,10 @@ func (f *frame) end() int64 { return f.bodyAt + int64(f.bodySize) }
 // index finds the frames by their leads, and notes what lies between them.
 func (r *Reader) index(size int64) error {
 	var at, nextSeq int64
+	// Bodies that overlap are read twice, so a crafted nest of them must not be followed without end.
+	overlapLeft := size
 	for at < size {
-		f, found, err := r.findFrame(at, size)
+		f, found, err := r.findFrame(at, size, overlapLeft > 0)
 		if err != nil {
 			return err
 		}
@@ -33,6 +35,7 @@ func (r *Reader) index(size int64) error {
 			break
 		}
 		r.damage.SkippedBytes += max(f.bodyAt-leadSize-at, 0)
+		overlapLeft -= max(at-f.bodyAt, 0)
 		at = f.end()
 		if int64(f.seq) < nextSeq {
 			r.damage.SkippedBytes += leadSize + int64(f.bodySize)
@@ -54,7 +57,7 @@ func (r *Reader) index(size int64) error {
 }
 
 // findFrame returns the frame at the given offset or, failing that, the next whole one.
-func (r *Reader) findFrame(at, size int64) (frame, bool, error) {
+func (r *Reader) findFrame(at, size int64, mayOverlap bool) (frame, bool, error) {
 	if f, found, err := r.searchFrame(at, min(at+leadSize, size), size); found || err != nil {
 		return f, found, err
 	}
@@ -62,7 +65,7 @@ func (r *Reader) findFrame(at, size int64) (frame, bool, error) {
 		return r.searchFrame(at, min(at+maxHeadSearch, size), size)
 	}
 	// If the last body lost bytes, the next lead lies within its stated length.
-	if last := &r.frames[len(r.frames)-1]; last.end() == at {
+	if last := &r.frames[len(r.frames)-1]; mayOverlap && last.end() == at {
 		body := make([]byte, last.bodySize)
 		if err := r.readAt(body, last.bodyAt); err != nil {
 			return frame{}, false, err
