@@ -93,15 +93,15 @@ func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
 func (t table) group(words []word) ([]setting, error) {
 	var settings []setting
 	for _, w := range words {
-		var last setting
+		last := &setting{}
 		if len(settings) > 0 {
-			last = settings[len(settings)-1]
+			last = &settings[len(settings)-1]
 		}
 		named, bare := t.named(w.text), t.takingBare(w.text)
 		inList := !w.assigns && last.flag != nil && last.flag.arity == valueList
 		switch {
 		case inList && (w.quoted || named == nil && bare == nil):
-			settings[len(settings)-1].values = append(last.values, w.text)
+			last.values = append(last.values, w.text)
 		case named != nil:
 			values, err := named.firstValue(w)
 			if err != nil {

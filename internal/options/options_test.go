@@ -33,7 +33,7 @@ func TestParseAccepts(t *testing.T) {
 
 func TestParseRefuses(t *testing.T) {
 	for text, want := range map[string]string{
-		"levle=terse":                      `unknown flag "levle"; the nearest is "level"`,
+		"levvl=terse":                      `unknown flag "levvl"; the nearest is "level"`,
 		"verbos":                           `the nearest is "verbose"`,
 		"dri=x":                            `the nearest is "dir"`,
 		"level=tpyical":                    `the nearest is "typical"`,

@@ -12,8 +12,8 @@ import (
 var flags = table{
 	{
 		name: "level", bare: levelNames,
-		help: Help{"level=terse|typical|verbose", "totals only; every operation on files and folders (default); " +
-			"also pipes, sockets, terminals, /proc, /sys and /dev"},
+		help: Help{"level=terse|typical|verbose", "terse keeps totals only; typical, the default, every operation on files and folders; " +
+			"verbose also pipes, sockets, terminals, /proc, /sys and /dev"},
 		set: func(o *Options, values []string) error {
 			i, err := choose(values[0], levelNames)
 			o.Level = Terse + Level(i)

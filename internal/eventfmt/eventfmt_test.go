@@ -1,0 +1,174 @@
+package eventfmt_test
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+var (
+	header  = &tracelog.Header{Job: "42", Step: "0", Task: 3, Host: "n1"}
+	start   = time.Date(2026, 1, 2, 3, 4, 5, 60, time.UTC).UnixNano()
+	formats = []eventfmt.Format{eventfmt.Text, eventfmt.JSONL, eventfmt.CSV}
+)
+
+func render(format eventfmt.Format, e tracelog.Event) string {
+	layout := eventfmt.NewLayout(format, header)
+	return string(layout.Formatter(header).Append([]byte(layout.Heading()), &e))
+}
+
+func read() tracelog.Event {
+	e := tracelog.NewEvent(tracelog.OpRead, start)
+	e.Duration, e.PID, e.TID, e.Call = 1500, 7, 8, tracelog.CallPread64
+	e.Offset, e.Size, e.Bytes = 0, 4096, 1000
+	e.File = &tracelog.File{Path: "/s/in", Mount: "/s", FSType: "ext4", ID: tracelog.FileID{Device: 8<<20 | 1, Inode: 12, Generation: 5}}
+	return e
+}
+
+func TestLines(t *testing.T) {
+	for format, want := range map[eventfmt.Format]string{
+		eventfmt.Text: "" +
+			"TIME                           LABEL        STEP     PID OP        CALL           SECONDS      OFFSET      SIZE    RESULT PATH\n" +
+			"2026-01-02T03:04:05.000000060Z iotrace-3@n1 42.0       7 read      pread64    0.000001500           0      4096      1000 /s/in tid=8\n",
+		eventfmt.JSONL: `{"time":"2026-01-02T03:04:05.000000060Z","dur_ns":1500,"label":"iotrace-3@n1","job":"42","step":"0",` +
+			`"task":3,"host":"n1","pid":7,"tid":8,"op":"read","call":"pread64","path":"/s/in","offset":0,"size":4096,` +
+			`"bytes":1000,"mount":"/s","fstype":"ext4","file_id":"8:1:12:5"}` + "\n",
+		eventfmt.CSV: "time,dur_ns,label,job,step,task,host,pid,tid,op,call,path,path2,offset,size,bytes,errno," +
+			"rank,mount,fstype,file_id,offset2,storage_bytes,details\n" +
+			"2026-01-02T03:04:05.000000060Z,1500,iotrace-3@n1,42,0,3,n1,7,8,read,pread64,/s/in,,0,4096,1000,,,/s,ext4,8:1:12:5,,,\n",
+	} {
+		if diff := cmp.Diff(want, render(format, read())); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+func TestDetails(t *testing.T) {
+	with := func(op tracelog.Op, arg int64, text string) tracelog.Event {
+		e := tracelog.NewEvent(op, start)
+		e.Arg, e.Text = arg, text
+		return e
+	}
+	failed, flagged := with(tracelog.OpStat, tracelog.None, ""), with(tracelog.OpRename, 0, "")
+	failed.Errno, failed.Rank = 2, 0
+	flagged.Flags = tracelog.InFlight
+	flagged.File, flagged.File2 = &tracelog.File{Flags: tracelog.PathLost}, &tracelog.File{Path: "/.../b", Flags: tracelog.PathCut}
+	for _, c := range []struct {
+		event      tracelog.Event
+		json, text string
+	}{
+		{with(tracelog.OpOpen, 0, ""), `"open_flags":"O_RDONLY"`, "ok - open_flags=O_RDONLY"},
+		{with(tracelog.OpOpen, 0x80241, ""), `"open_flags":"O_WRONLY|O_CREAT|O_TRUNC|O_CLOEXEC"`, "=O_WRONLY|O_CREAT|O_TRUNC|O_CLOEXEC"},
+		{with(tracelog.OpOpen, 0x40511002, ""), `"open_flags":"O_RDWR|O_SYNC|O_TMPFILE|0x40000000"`, "=O_RDWR|O_SYNC|O_TMPFILE|0x40000000"},
+		{with(tracelog.OpSeek, 2, ""), `"whence":"SEEK_END"`, "whence=SEEK_END"},
+		{with(tracelog.OpSeek, 9, ""), `"arg":9`, "arg=9"},
+		{with(tracelog.OpAccess, 5, ""), `"mode":"R_OK|X_OK"`, "mode=R_OK|X_OK"},
+		{with(tracelog.OpFork, 99, ""), `"child_pid":99`, "child_pid=99"},
+		{with(tracelog.OpExit, 0, ""), `"exit_code":0`, "exit_code=0"},
+		{with(tracelog.OpExit, 3<<8, ""), `"exit_code":3`, "exit_code=3"},
+		{with(tracelog.OpExit, 0x8b, ""), `"signal":"SIGSEGV","core_dumped":true`, "signal=SIGSEGV core_dumped"},
+		{with(tracelog.OpLost, 17, ""), `"count":17`, "- - count=17"},
+		{with(tracelog.OpNotice, tracelog.None, "a b"), `"text":"a b"`, `text="a b"`},
+		{with(tracelog.OpExec, tracelog.None, "sh\x00\x00a b"), `"argv":["sh","","a b"]`, `argv=[sh "" "a b"]`},
+		{with(tracelog.OpExec, tracelog.None, "\xff"), `"argv":["\ufffd"],"argv_base64":["/w=="]`, `argv=["\xff"]`},
+		{failed, `"errno":"ENOENT","rank":0`, "ENOENT - rank=0"},
+		{flagged, `"path2":"/.../b","in_flight":true,"path_lost":true,"path2_cut":true`, "? - -> /.../b in_flight path_lost path2_cut"},
+	} {
+		want := `"op":"` + c.event.Op.String() + `",` + c.json + "}\n"
+		if got := render(eventfmt.JSONL, c.event); !strings.HasSuffix(got, want) {
+			t.Errorf("got %swant it to end %s", got, want)
+		}
+		if got := render(eventfmt.Text, c.event); !strings.HasSuffix(got, c.text+"\n") {
+			t.Errorf("got %swant it to end %s", got, c.text)
+		}
+	}
+}
+
+// unquoted applies the documented rule: a value that starts with a quote is a Go string literal.
+func unquoted(t *testing.T, s string) string {
+	if !strings.HasPrefix(s, `"`) {
+		return s
+	}
+	plain, err := strconv.Unquote(s)
+	if err != nil {
+		t.Fatalf("%s: %v", s, err)
+	}
+	return plain
+}
+
+func FuzzNamesAreRecoverable(f *testing.F) {
+	for _, name := range []string{
+		"/a\nb\r", "/\x1b[2J\u009b\x7f", "/\xff\xc3", "=cmd()", "+1", "-1", "@a", "\t=1", " =1", `"q"`, `/a,b "c";\n`,
+		"</script>", "/é日本😀\ufffd", "/\u202e\u2028", "/" + strings.Repeat("d/", 2000),
+	} {
+		f.Add(name)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		if name == "" {
+			return
+		}
+		e := read()
+		e.TID, e.File = e.PID, &tracelog.File{Path: name}
+		for _, format := range formats {
+			line := strings.TrimPrefix(render(format, e), eventfmt.NewLayout(format, header).Heading())
+			if !utf8.ValidString(line) || strings.IndexFunc(line, unicode.IsControl) != len(line)-1 {
+				t.Fatalf("not one plain line: %q", line)
+			}
+		}
+
+		lines := strings.Split(render(eventfmt.Text, e), "\n")
+		if got := unquoted(t, lines[1][strings.Index(lines[0], "PATH"):]); got != name {
+			t.Errorf("text gives %q", got)
+		}
+
+		var object struct {
+			Path  string
+			Exact []byte `json:"path_base64"`
+		}
+		err := json.Unmarshal([]byte(render(eventfmt.JSONL, e)), &object)
+		if valid := utf8.ValidString(name); err != nil || valid && (object.Path != name || object.Exact != nil) || !valid && string(object.Exact) != name {
+			t.Errorf("jsonl gives %q, %v", object, err)
+		}
+
+		rows, err := csv.NewReader(strings.NewReader(render(eventfmt.CSV, e))).ReadAll()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if cell := rows[1][11]; unquoted(t, cell) != name || strings.ContainsAny(cell[:1], "=+-@ ") {
+			t.Errorf("csv gives %q", cell)
+		}
+	})
+}
+
+func TestAppendDoesNotAllocate(t *testing.T) {
+	e, line := read(), make([]byte, 0, 1024)
+	for _, format := range formats {
+		formatter := eventfmt.NewLayout(format, header).Formatter(header)
+		if n := testing.AllocsPerRun(10, func() { formatter.Append(line, &e) }); n != 0 {
+			t.Errorf("format %d allocates %v times an event", format, n)
+		}
+	}
+}
+
+func BenchmarkAppend(b *testing.B) {
+	for _, name := range []string{"text", "jsonl", "csv"} {
+		b.Run(name, func(b *testing.B) {
+			format, _ := eventfmt.ParseFormat(name)
+			formatter := eventfmt.NewLayout(format, header).Formatter(header)
+			e, line := read(), []byte(nil)
+			for b.Loop() {
+				line = formatter.Append(line[:0], &e)
+			}
+		})
+	}
+}
