@@ -10,4 +10,5 @@ if ! command -v sudo >/dev/null; then
 	exit 1
 fi
 # sudo drops the caller's PATH, which holds Go, and a user's PATH lacks the daemons.
-exec sudo env "PATH=$PATH:/usr/sbin:/sbin" ${IOTRACE_TEST_BIN:+"IOTRACE_TEST_BIN=$IOTRACE_TEST_BIN"} "$@"
+mapfile -t settings < <(env | grep -E '^(IOTRACE_TEST_[A-Z_]+|SLURM_PREFIX)=')
+exec sudo env "PATH=$PATH:/usr/sbin:/sbin" "${settings[@]}" "$@"

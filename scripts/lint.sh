@@ -48,11 +48,10 @@ vet_other_systems() {
 }
 
 compile_c() {
-	local file arch status=0
+	local file variant status=0
 	for file in bpf/*.c; do
-		for arch in x86 arm64; do
-			"$clang" -target bpfel "-D__TARGET_ARCH_$arch" -I. -Ibpf -Ivmlinux -O2 -g "${warnings[@]}" -fsyntax-only "$file" ||
-				status=1
+		for variant in -UDIRECT_READS -DDIRECT_READS; do
+			"$clang" -target bpfel -mcpu=v3 -Ivmlinux "$variant" -O2 -g "${warnings[@]}" -fsyntax-only "$file" || status=1
 		done
 	done
 	make --silent -C spankhook OUT="$PWD/.cache/lint/iotrace.so" CFLAGS="-O2 ${warnings[*]}" || status=1

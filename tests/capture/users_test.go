@@ -1,0 +1,90 @@
+//go:build linux
+
+package capture
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/hpc-iotrace/iotrace/tests/harness"
+)
+
+// These ids need no account.
+const userID, groupID, projectGroupID = 54321, 54322, 54323
+
+func asUser(cmd *exec.Cmd) *exec.Cmd {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: userID, Gid: groupID, Groups: []uint32{projectGroupID}}}
+	return cmd
+}
+
+func userDir(t *testing.T) string {
+	t.Helper()
+	dir := harness.TempDir(t)
+	harness.Check(t, os.Chown(dir, userID, groupID))
+	return dir
+}
+
+func statOf(t *testing.T, path string) syscall.Stat_t {
+	t.Helper()
+	var stat syscall.Stat_t
+	harness.Check(t, syscall.Stat(path, &stat))
+	return stat
+}
+
+func TestUnprivilegedWithoutADaemonIsToldWhatToDo(t *testing.T) {
+	harness.RequireRoot(t)
+	dir, tracer := userDir(t), harness.Embedded(t, "")
+	cmd := tracer.Command(t, dir, append([]string{"--"}, workload(t, "touch ran")...)...)
+	result := harness.Start(t, asUser(cmd)).Wait(t)
+
+	if !result.Status.Exited() || result.Status == 0 {
+		t.Errorf("wait status %#x, want a failure", result.Status)
+	}
+	for _, word := range []string{"root", "daemon", tracer.Socket} {
+		if !strings.Contains(result.Stderr, word) {
+			t.Errorf("the message does not mention %q: %s", word, result.Stderr)
+		}
+	}
+	equal(t, "files", harness.Logs(dir).Paths(t), nil)
+}
+
+func TestUserOwnsTheirLog(t *testing.T) {
+	tracer, dir := harness.Shared(t), userDir(t)
+	cmd := tracer.Command(t, dir, append([]string{"-o", "logs", "--"}, workload(t, "write file 5 100")...)...)
+	harness.Start(t, asUser(cmd)).Succeed(t)
+
+	logs := harness.Logs(dir + "/logs")
+	log := logs.Only(t)
+	equal(t, "mode", statOf(t, log).Mode&0o7777, 0o600)
+	for path := log; path != dir; path = filepath.Dir(path) {
+		stat := statOf(t, path)
+		equal(t, "owner of "+path, []uint32{stat.Uid, stat.Gid}, []uint32{userID, groupID})
+	}
+	equal(t, "uid in the header", harness.OpenLog(t, log).Header().UID, userID)
+	hasTotals(t, logs.CompleteReport(t), written(dir+"/file", 5, 100))
+}
+
+func TestLogGoesWhereOnlyASupplementaryGroupMayWrite(t *testing.T) {
+	cmd, logs := harness.Shared(t).Prepare(t, "/", "", workload(t, "exit 0")...)
+	harness.Check(t, os.Chown(string(logs), 0, projectGroupID))
+	harness.Check(t, os.Chmod(string(logs), 0o770))
+	harness.Start(t, asUser(cmd)).Succeed(t)
+
+	equal(t, "owner", statOf(t, logs.Only(t)).Uid, userID)
+}
+
+func TestNoLogWhereTheUserMayNotWrite(t *testing.T) {
+	cmd, logs := harness.Shared(t).Prepare(t, "/", "", workload(t, "exit 0")...)
+	result := harness.Start(t, asUser(cmd)).Wait(t)
+
+	if !strings.Contains(result.Stderr, string(logs)) || !strings.Contains(result.Stderr, "permission denied") {
+		t.Errorf("want the folder and the cause, got %q", result.Stderr)
+	}
+	entries, err := os.ReadDir(string(logs))
+	harness.Check(t, err)
+	equal(t, "entries in root's folder", len(entries), 0)
+}
