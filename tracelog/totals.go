@@ -27,7 +27,7 @@ func (e *Event) Tally(add func(file *File, op Op, c Counts)) {
 	if e.Flags&InFlight != 0 || e.Op.Class() == ClassTracer {
 		return
 	}
-	c := Counts{Calls: 1, Bytes: max(e.Bytes, 0), Storage: max(e.Storage, 0), Time: max(e.Duration, 0) / Tick * Tick}
+	c := Counts{Calls: 1, Bytes: max(e.Bytes, 0), Storage: max(e.Storage, 0), Time: max(e.Duration, 0).Truncate(Tick)}
 	if e.Errno != 0 {
 		c.Errors = 1
 	}
