@@ -1,0 +1,328 @@
+// File names. A name is a hash of what makes a path, so no id is ever allocated or freed. Its text goes into a ring
+// ahead of its first use there; the cache of what was sent may forget, which only costs sending it again.
+#pragma once
+
+#include "output.h"
+
+#define MAX_DEPTH 512
+
+// What naming needs to know of its caller.
+struct namer {
+	u64 salt; // makes the cache's keys particular to one task and one of its rings
+	u32 task;
+	u8 scratch;
+	u8 shard;
+	bool private;
+	bool fresh; // walk the path even if the file is known: a folder above it may have been renamed
+	u64 view;
+};
+
+INLINE struct namer namer_of(const struct task *task, const struct thread *t, enum scratch_owner owner)
+{
+	return (struct namer){
+		.salt = mix(t->origin.task, (u64)task->name_epoch << 32 | t->shard << 24) + task->renames,
+		.task = t->origin.task,
+		.scratch = owner,
+		.shard = t->shard,
+		.private = t->private,
+		.view = t->view,
+	};
+}
+
+INLINE struct known_name *known_slot(u64 key)
+{
+	u32 index = key % KNOWN_NAMES;
+
+	return bpf_map_lookup_elem(&known_names, &index);
+}
+
+INLINE u64 recall(const struct known_name *slot, u64 key)
+{
+	u64 name = *(volatile u64 *)&slot->name;
+
+	return (slot->check ^ name) == key ? name : 0;
+}
+
+INLINE void remember(struct known_name *slot, u64 key, u64 name)
+{
+	*slot = (struct known_name){.check = key ^ name, .name = name};
+}
+
+INLINE u64 make_name(u64 hash, bool pseudo)
+{
+	return ((hash | 2) & ~(u64)NAME_PSEUDO) | pseudo;
+}
+
+INLINE bool send_name(const struct namer *n, struct scratch *s, u64 length)
+{
+	struct task *task = task_of(n->task);
+
+	barrier_var(length);
+	if (!task || length > TEXT_MAX)
+		return false;
+	s->name.head.type = RECORD_NAME;
+	s->name.head.task = n->task;
+	return send(task, n->shard, &s->name, sizeof(s->name.head) + length, VITAL, (s->name.head.name >> 8) % 16 == 0);
+}
+
+struct walk {
+	u64 dentry, mount;
+	u64 root_dentry, root_mount;
+	u64 hash;
+	u32 length;
+	u16 below_mount;
+	u8 flags;
+	bool crossed;
+};
+
+// climb goes up one folder or mount and reports whether there is more. With a scratch it also copies the component.
+GLOBAL int climb(struct walk *w, struct scratch *s)
+{
+	if (!w || (w->dentry == w->root_dentry && w->mount == w->root_mount))
+		return false;
+	struct dentry *dentry = (void *)w->dentry;
+	struct vfsmount *vfsmount = (void *)w->mount;
+
+	if (dentry == READ(vfsmount, mnt_root)) {
+		struct mount *mount = CONTAINER(vfsmount, struct mount, mnt);
+		struct mount *above = READ(mount, mnt_parent);
+		if (above == mount || !above) {
+			w->flags |= NAME_OUTSIDE_ROOT;
+			return false;
+		}
+		w->dentry = (u64)READ(mount, mnt_mountpoint);
+		w->mount = (u64)&above->mnt;
+		w->hash = mix(w->hash, w->mount);
+		w->crossed = true;
+		return true;
+	}
+	w->hash = mix(w->hash, READ(dentry, d_name.hash_len));
+	if (s) {
+		u64 at = w->length;
+		barrier_var(at);
+		long copied = at > TEXT_MAX ? 0
+					    : bpf_probe_read_kernel_str(s->name.text + at, COMPONENT_MAX,
+									READ(dentry, d_name.name));
+		if (copied <= 0 || at + copied > TEXT_MAX) {
+			w->flags |= NAME_CUT;
+			return false;
+		}
+		w->length += copied;
+		w->below_mount += !w->crossed;
+	}
+	w->dentry = (u64)READ(dentry, d_parent);
+	if (w->dentry == (u64)dentry) {
+		w->flags |= READ(vfsmount, mnt_flags) & MNT_INTERNAL ? NAME_INTERNAL : NAME_CUT;
+		return false;
+	}
+	return true;
+}
+
+GLOBAL int walk_to_root(struct walk *w, struct scratch *s, u64 mount, u64 dentry)
+{
+	struct fs_struct *fs = READ(current(), fs);
+
+	if (!w)
+		return 0;
+	*w = (struct walk){
+		.dentry = dentry,
+		.mount = mount,
+		.root_dentry = (u64)READ(fs, root.dentry),
+		.root_mount = (u64)READ(fs, root.mnt),
+	};
+#pragma nounroll
+	for (int depth = 0; depth < MAX_DEPTH; depth++)
+		if (!climb(w, s))
+			return 0;
+	w->flags |= NAME_CUT;
+	return 0;
+}
+
+INLINE bool is_storage_kind(u8 kind)
+{
+	return (1 << KIND_REGULAR | 1 << KIND_DIRECTORY | 1 << KIND_BLOCK | 1 << KIND_SYMLINK) >> kind & 1;
+}
+
+INLINE u8 kind_of(struct inode *inode)
+{
+	return READ(inode, i_mode) >> 12;
+}
+
+GLOBAL int is_pseudo_fs(u32 magic)
+{
+	switch (magic) {
+	case 0x9fa0:	 // proc
+	case 0x62656572: // sysfs
+	case 0x27e0eb:	 // cgroup
+	case 0x63677270: // cgroup2
+	case 0x64626720: // debugfs
+	case 0x74726163: // tracefs
+	case 0x73636673: // securityfs
+	case 0xf97cff8c: // selinuxfs
+	case 0xcafe4a11: // bpf
+	case 0x6e736673: // nsfs
+	case 0x19800202: // mqueue
+	case 0x1cd1:	 // devpts
+		return true;
+	}
+	return false;
+}
+
+#define WORD_DEVTMPFS 0x7366706d74766564ULL
+
+// describe walks a path, sends it unless the ring already has it, and returns its name.
+GLOBAL u64 describe(const struct namer *n, u64 mount, u64 dentry, u64 key)
+{
+	struct scratch *s = n ? scratch_of(n->scratch) : NULL;
+	struct known_name *slot = known_slot(key);
+	struct walk w = {};
+
+	if (!n || !s || !slot)
+		return 0;
+	struct inode *inode = READ((struct dentry *)dentry, d_inode);
+	struct super_block *sb = READ((struct vfsmount *)mount, mnt_sb);
+	struct file_system_type *fs_type = READ(sb, s_type);
+	const char *fs_name = READ(fs_type, name);
+	struct name_head *head = &s->name.head;
+
+	*head = (struct name_head){
+		.kind = kind_of(inode),
+		.inode = READ(inode, i_ino),
+		.device = READ(sb, s_dev),
+		.generation = READ(inode, i_generation),
+	};
+	walk_to_root(&w, NULL, mount, dentry);
+	bool pseudo = !is_storage_kind(head->kind) || (w.flags & NAME_INTERNAL) || is_pseudo_fs(READ(sb, s_magic)) ||
+		      (head->kind != KIND_BLOCK && peek64(fs_name) == WORD_DEVTMPFS);
+	u64 name =
+		make_name(mix(mix(w.hash + w.flags, head->inode), (u64)head->device << 32 | head->generation), pseudo);
+	if (n->private || recall(slot, key) == name)
+		return name;
+
+	walk_to_root(&w, s, mount, dentry);
+	head->name = name;
+	head->flags = w.flags | NAME_WALKED;
+	head->below_mount = w.below_mount;
+	bpf_probe_read_kernel_str(head->fstype, sizeof(head->fstype), fs_name);
+	if (send_name(n, s, w.length))
+		remember(slot, key, name);
+	return name;
+}
+
+// path_key tells apart whatever a struct path may point at over time: addresses and inode numbers are recycled.
+INLINE u64 path_key(const struct namer *n, u64 mount, struct dentry *dentry)
+{
+	struct inode *inode = READ(dentry, d_inode);
+	u64 key = mix(n->salt + n->view + mount, (u64)dentry ^ READ(dentry, d_name.hash_len));
+
+	return mix(key, READ(inode, i_ino) ^ (u64)READ(inode, i_generation) << 32);
+}
+
+GLOBAL u64 name_path(const struct namer *n, u64 address)
+{
+	struct path *path = (void *)address;
+	u64 mount = (u64)READ(path, mnt);
+	struct dentry *dentry = READ(path, dentry);
+
+	if (!n || !dentry)
+		return 0;
+	u64 key = path_key(n, mount, dentry);
+	struct known_name *slot = known_slot(key);
+	u64 name = slot && !n->fresh ? recall(slot, key) : 0;
+	return name ?: describe(n, mount, (u64)dentry, key);
+}
+
+INLINE u64 name_file(const struct namer *n, struct file *file)
+{
+	return file ? name_path(n, (u64)&file->f_path) : 0;
+}
+
+// is_ignored is the quick way out for pipes, sockets and terminals.
+INLINE bool is_ignored(const struct task *task, struct file *file)
+{
+	return file && task->settings.level != LEVEL_VERBOSE && !is_storage_kind(kind_of(READ(file, f_inode)));
+}
+
+// look_afresh prepares for a call that resolves a path, which is when a change of root starts to matter.
+INLINE void look_afresh(struct namer *n, struct thread *t)
+{
+	struct fs_struct *fs = READ(current(), fs);
+
+	n->view = t->view = mix((u64)READ(fs, root.dentry), (u64)READ(fs, root.mnt));
+	n->fresh = true;
+}
+
+GLOBAL u64 hash_text(const struct scratch *s, u64 length, u64 hash)
+{
+	if (!s)
+		return 0;
+#pragma nounroll
+	for (u64 at = 0; at < TEXT_MAX; at += 8) {
+		u64 word = *(const u64 *)(s->name.text + at);
+		u64 left = length - at;
+		barrier_var(left);
+		if (left <= 8)
+			return mix(hash, word << (8 - left) * 8) + length;
+		hash = mix(hash, word);
+	}
+	return hash;
+}
+
+INLINE bool is_under(const char *text, const char *folder, const int length)
+{
+	for (int i = 0; i < length; i++)
+		if (text[i] != folder[i])
+			return false;
+	return text[length] == '/' || !text[length];
+}
+
+GLOBAL int is_pseudo_text(const struct scratch *s)
+{
+	if (!s)
+		return false;
+	const char *text = s->name.text;
+	return is_under(text, "/proc", 5) || is_under(text, "/sys", 4) ||
+	       (is_under(text, "/dev", 4) && !is_under(text + 4, "/shm", 4));
+}
+
+// Stands for a path whose page is not in memory yet. No name has this value.
+#define NAME_UNREADABLE 4
+
+INLINE long copy_text(struct scratch *s, u64 address, bool in_kernel)
+{
+	if (in_kernel)
+		return bpf_probe_read_kernel_str(s->name.text, TEXT_MAX + 1, (void *)address);
+	return bpf_probe_read_user_str(s->name.text, TEXT_MAX + 1, (void *)address);
+}
+
+// name_text names a call's path argument. An empty one means the descriptor itself.
+GLOBAL u64 name_text(const struct namer *n, s32 dirfd, u64 address, u32 in_kernel)
+{
+	struct scratch *s = n ? scratch_of(n->scratch) : NULL;
+	u64 base = 0;
+
+	if (!n || !s)
+		return 0;
+	long length = address ? copy_text(s, address, in_kernel) - 1 : 0;
+	if (length < 0)
+		return NAME_UNREADABLE;
+	if (length == 0)
+		return name_file(n, file_of(dirfd));
+	if (s->name.text[0] != '/') {
+		struct fs_struct *fs = READ(current(), fs);
+		base = dirfd == AT_FDCWD ? name_path(n, (u64)&fs->pwd) : name_file(n, file_of(dirfd));
+		// Naming the folder may have used the scratch.
+		length = copy_text(s, address, in_kernel) - 1;
+		if (length <= 0)
+			return NAME_UNREADABLE;
+	}
+	u64 name = make_name(hash_text(s, length, base), base ? base & NAME_PSEUDO : is_pseudo_text(s));
+	u64 key = mix(n->salt, name);
+	struct known_name *slot = known_slot(key);
+	if (!slot || n->private || recall(slot, key) == name)
+		return name;
+	s->name.head = (struct name_head){.name = name, .base = base, .flags = length >= TEXT_MAX ? NAME_CUT : 0};
+	if (send_name(n, s, length))
+		remember(slot, key, name);
+	return name;
+}

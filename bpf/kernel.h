@@ -1,0 +1,172 @@
+// Reading kernel memory, and everything that differs between kernels and architectures.
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+// The verifier checks a global function once, not at each call, which keeps loading quick. Such a function takes
+// kernel pointers as numbers, and must test its other pointers for NULL.
+#define GLOBAL __noinline
+#define INLINE static __always_inline
+
+#ifdef DIRECT_READS
+// Since 6.2 any address can be given a type and then loaded from, with faults caught and no helper call.
+extern void *bpf_rdonly_cast(const void *address, u32 btf_id) __ksym;
+
+INLINE u64 peek64(const void *address)
+{
+	return ((struct timespec64 *)bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct timespec64)))->tv_sec;
+}
+
+INLINE u32 peek32(const void *address)
+{
+	return ((struct fdtable *)bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct fdtable)))->max_fds;
+}
+#else
+INLINE u64 peek64(const void *address)
+{
+	u64 value;
+	bpf_probe_read_kernel(&value, sizeof(value), address);
+	return value;
+}
+
+INLINE u32 peek32(const void *address)
+{
+	u32 value;
+	bpf_probe_read_kernel(&value, sizeof(value), address);
+	return value;
+}
+#endif
+
+// READ gives 0 where the address is bad. To the verifier the result is always a number, never a pointer.
+#define READ(base, field) \
+	((typeof((base)->field))(sizeof((base)->field) == 8 ? peek64(&(base)->field) : peek32(&(base)->field)))
+
+#define CONTAINER(member, type, field) ((type *)((u64)(member)-bpf_core_field_offset(((type *)0)->field)))
+
+// argument returns a tracepoint's argument as a number, without the verifier's type.
+INLINE u64 argument(const u64 *ctx, int index)
+{
+	u64 value;
+	bpf_probe_read_kernel(&value, sizeof(value), ctx + index);
+	return value;
+}
+
+#define AT_FDCWD -100
+#define AT_REMOVEDIR 0x200
+#define O_APPEND 02000
+#define RWF_APPEND 0x10
+#define RWF_NOAPPEND 0x20
+#define CLONE_THREAD 0x10000
+#define CLONE_INTO_CGROUP 0x200000000ULL
+#define PF_EXITING 0x4
+#define MNT_INTERNAL 0x4000
+#define BINPRM_FLAGS_ENFORCE_NONDUMP 1
+#define MAX_ERRNO 4095
+#define ERESTARTSYS 512
+#define EFAULT 14
+#define X86_TS_COMPAT 0x2
+#define ARM64_MODE32 0x10
+
+enum file_kind {
+	KIND_DIRECTORY = 4,
+	KIND_BLOCK = 6,
+	KIND_REGULAR = 8,
+	KIND_SYMLINK = 10
+};
+
+INLINE struct task_struct *current(void)
+{
+	return (struct task_struct *)bpf_get_current_task();
+}
+
+INLINE bool is_x86(void)
+{
+	return bpf_core_field_exists(((struct pt_regs___x86 *)0)->orig_ax);
+}
+
+INLINE u32 syscall_number(const void *regs)
+{
+	if (is_x86())
+		return ((const struct pt_regs___x86 *)regs)->orig_ax;
+	return ((const struct pt_regs___arm64 *)regs)->syscallno;
+}
+
+// On x86 even a 64-bit program can make a 32-bit call, so this is a property of the call.
+INLINE bool is_compat_call(const void *regs)
+{
+	if (is_x86())
+		return READ(current(), thread_info.status) & X86_TS_COMPAT;
+	return ((const struct pt_regs___arm64 *)regs)->pstate & ARM64_MODE32;
+}
+
+// Volatile keeps the compiler from merging the branches' loads, which CO-RE could not then relocate.
+INLINE void syscall_arguments(const void *regs, bool compat, volatile u64 *args)
+{
+	const volatile struct pt_regs___x86 *x86 = regs;
+	const volatile struct pt_regs___arm64 *arm = regs;
+
+	if (!is_x86()) {
+		args[0] = arm->orig_x0;
+		args[1] = arm->regs[1];
+		args[2] = arm->regs[2];
+		args[3] = arm->regs[3];
+		args[4] = arm->regs[4];
+		args[5] = arm->regs[5];
+	} else if (compat) {
+		args[0] = x86->bx;
+		args[1] = x86->cx;
+		args[2] = x86->dx;
+		args[3] = x86->si;
+		args[4] = x86->di;
+		args[5] = x86->bp;
+		asm volatile("");
+	} else {
+		args[0] = x86->di;
+		args[1] = x86->si;
+		args[2] = x86->dx;
+		args[3] = x86->r10;
+		args[4] = x86->r8;
+		args[5] = x86->r9;
+	}
+	if (compat)
+		for (int i = 0; i < 6; i++)
+			args[i] = (u32)args[i];
+}
+
+// storage_read counts what the thread has fetched from storage, or is -1 without CONFIG_TASK_IO_ACCOUNTING.
+INLINE s64 storage_read(void)
+{
+	struct task_struct *task = current();
+
+	return bpf_core_field_exists(task->ioac.read_bytes) ? (s64)READ(task, ioac.read_bytes) : -1;
+}
+
+// pid_at returns a thread's id in the PID namespace at that depth, or 0 if it has none there.
+INLINE u32 pid_at(struct task_struct *task, u32 level)
+{
+	struct pid *pid = READ(task, thread_pid);
+
+	if (READ(pid, level) < level)
+		return 0;
+	return peek32((void *)&pid->numbers[0].nr + (u64)level * bpf_core_type_size(struct upid));
+}
+
+INLINE struct file *file_of(s32 fd)
+{
+	struct files_struct *files = READ(current(), files);
+	struct fdtable *table = READ(files, fdt);
+
+	if ((u32)fd >= READ(table, max_fds))
+		return NULL;
+	return (struct file *)peek64(READ(table, fd) + (u32)fd);
+}
+
+INLINE s64 size_of(struct file *file)
+{
+	struct inode *inode = READ(file, f_inode);
+
+	return READ(inode, i_size);
+}

@@ -1,0 +1,100 @@
+// The maps, and the constants that user space sets before loading. All are preallocated and of fixed size.
+#pragma once
+
+#include "kernel.h"
+#include "records.h"
+
+#define MAX_TASKS 2048
+#define MAX_THREADS 32768
+#define MAX_SYSCALL 512
+#define KNOWN_NAMES (1 << 18)
+#define TEXT_MAX 4096
+#define COMPONENT_MAX 256
+
+// By number: first the native calls, then the 32-bit ones.
+const volatile struct call_spec call_specs[2][MAX_SYSCALL];
+// How deep the collector's PID namespace lies.
+const volatile u32 pid_level;
+
+#define MAP(name, kind, key_type, value_type, size, flags) \
+	struct {                                           \
+		__uint(type, BPF_MAP_TYPE_##kind);         \
+		__type(key, key_type);                     \
+		__type(value, value_type);                 \
+		__uint(max_entries, size);                 \
+		__uint(map_flags, flags);                  \
+	} name SEC(".maps")
+
+// A slot of a cache that forgets on collision. Writers race, so check is the key mixed with the name.
+struct known_name {
+	u64 check, name;
+};
+
+// Room for what does not fit on the stack. A preempted program must not share it, so each has its own.
+enum scratch_owner {
+	SCRATCH_ENTER,
+	SCRATCH_EXIT,
+	SCRATCH_EXEC,
+	SCRATCH_COUNT
+};
+
+struct scratch {
+	union {
+		struct {
+			struct name_head head;
+			char text[TEXT_MAX + COMPONENT_MAX];
+		} name;
+		struct {
+			struct event event;
+			char text[TEXT_MAX];
+		} exec;
+	};
+};
+
+MAP(tasks, ARRAY, u32, struct task, MAX_TASKS, BPF_F_MMAPABLE);
+MAP(threads, HASH, u32, struct thread, MAX_THREADS, 0);
+// A process's entry goes with its last thread; the one that deletes it reports the exit.
+MAP(processes, HASH, u32, u32, MAX_THREADS, 0);
+MAP(cgroups, HASH, struct cgroup_key, u32, 4 * MAX_TASKS, 0);
+MAP(known_names, ARRAY, u32, struct known_name, KNOWN_NAMES, 0);
+// Tallies that found no room in the ring.
+MAP(spill, HASH, struct tally_key, struct counts, 65536, 0);
+MAP(unattributed, ARRAY, u32, struct unattributed, MAX_TASKS, 0);
+MAP(scratches, PERCPU_ARRAY, u32, struct scratch, SCRATCH_COUNT, 0);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__type(key, u32);
+	__uint(max_entries, 4096);
+	__array(
+		values, struct {
+			__uint(type, BPF_MAP_TYPE_RINGBUF);
+			__uint(max_entries, 65536);
+		});
+} rings SEC(".maps");
+
+// task_of returns NULL once the task is closed.
+INLINE struct task *task_of(u32 serial)
+{
+	u32 slot = serial % MAX_TASKS;
+	struct task *task = bpf_map_lookup_elem(&tasks, &slot);
+
+	return task && serial && task->serial == serial ? task : NULL;
+}
+
+INLINE struct scratch *scratch_of(u32 owner)
+{
+	return bpf_map_lookup_elem(&scratches, &owner);
+}
+
+// RHEL 8 on arm64 has no atomic add that returns a value, so nothing may use one.
+INLINE void add(u64 *counter, u64 amount)
+{
+	__sync_fetch_and_add(counter, amount);
+}
+
+INLINE u64 mix(u64 hash, u64 value)
+{
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ (hash >> 32);
+}

@@ -1,0 +1,212 @@
+// Which threads are traced, and as which task: by adoption, by descent and by cgroup.
+#pragma once
+
+#include "output.h"
+
+#define MAX_GROUP_THREADS 1024
+#define MAX_CGROUP_DEPTH 4
+
+static const struct thread blank_thread;
+
+INLINE void enter_task(struct task *task, struct thread *t, u32 serial, enum mode mode)
+{
+	t->origin.task = serial;
+	t->mode = mode;
+	// Round robin spreads few threads better than a hash; a race only makes two share a ring.
+	t->shard = (serial + task->threads_started++) % task->settings.ring_count;
+}
+
+// add_thread starts following a thread. A failure is counted, and returns NULL.
+INLINE struct thread *add_thread(struct task *task, struct task_struct *thread)
+{
+	u32 tid = READ(thread, pid), tgid = READ(thread, tgid), serial = task->serial;
+	struct thread *t = NULL;
+
+	if (!bpf_map_update_elem(&threads, &tid, &blank_thread, BPF_ANY))
+		t = bpf_map_lookup_elem(&threads, &tid);
+	if (!t) {
+		add(&task->counters[COUNTER_UNTRACED_THREADS], 1);
+		return NULL;
+	}
+	bpf_map_update_elem(&processes, &tgid, &serial, BPF_ANY);
+	t->origin.rank = NONE;
+	t->origin.pid = pid_at(READ(thread, group_leader), pid_level);
+	t->origin.tid = pid_at(thread, pid_level);
+	return t;
+}
+
+GLOBAL int obey_move(struct thread *t)
+{
+	if (!t)
+		return 0;
+	u64 move = t->move;
+	struct task *old = task_of(t->origin.task), *new = task_of(move);
+
+	t->move = 0;
+	if (!new)
+		return 0;
+	if (old) {
+		settle(old, t);
+		add(&old->counters[COUNTER_HANDED_OVER], t->origin.pid == t->origin.tid);
+	}
+	enter_task(new, t, move, move >> 32);
+	return 0;
+}
+
+INLINE struct thread *this_thread(void)
+{
+	u32 tid = bpf_get_current_pid_tgid();
+
+	return bpf_map_lookup_elem(&threads, &tid);
+}
+
+// task_now returns the task of the running thread, between two of its operations.
+INLINE struct task *task_now(struct thread *t)
+{
+	if (t->move)
+		obey_move(t);
+	return task_of(t->origin.task);
+}
+
+// claim_thread makes any thread part of a task, and reports whether it could.
+GLOBAL int claim_thread(u64 address, u32 serial, u32 mode)
+{
+	struct task_struct *thread = (void *)address;
+	struct task *task = task_of(serial);
+	u32 tid = READ(thread, pid);
+
+	if (!task || (READ(thread, flags) & PF_EXITING))
+		return false;
+	struct thread *t = bpf_map_lookup_elem(&threads, &tid);
+	if (t && task_of(t->origin.task)) {
+		if (t->origin.task != serial)
+			t->move = (u64)mode << 32 | serial;
+		return true;
+	}
+	t = add_thread(task, thread);
+	if (!t)
+		return false;
+	// A process that is still being launched is root for now, and will become the task's user.
+	const struct cred *cred = READ(thread, cred);
+	t->uid = mode == MODE_TRACED ? READ(cred, uid.val) : task->settings.uid;
+	t->private = mode == MODE_TRACED && t->uid && READ(cred, euid.val) != t->uid;
+	enter_task(task, t, serial, mode);
+	if (READ(thread, flags) & PF_EXITING)
+		bpf_map_delete_elem(&threads, &tid);
+	return true;
+}
+
+// claim_process returns the number of threads that it claimed.
+GLOBAL int claim_process(u64 address, u32 serial, u32 mode)
+{
+	struct signal_struct *signal = READ((struct task_struct *)address, signal);
+	struct list_head *head = &signal->thread_head, *node = head;
+	int claimed = 0;
+
+#pragma nounroll
+	for (int i = 0; i < MAX_GROUP_THREADS; i++) {
+		node = READ(node, next);
+		if (!node || node == head)
+			return claimed;
+		claimed += claim_thread((u64)CONTAINER(node, struct task_struct, thread_node), serial, mode);
+	}
+	struct task *task = task_of(serial);
+	if (task)
+		add(&task->counters[COUNTER_UNTRACED_THREADS], READ(signal, live.counter) - MAX_GROUP_THREADS);
+	return claimed;
+}
+
+// adopt is run by user space, not attached. It takes a descriptor of /proc/PID, which means one process in any PID
+// namespace and even after its id is reused, then a task and a mode.
+SEC("raw_tp")
+int adopt(u64 *ctx)
+{
+	struct file *file = file_of(ctx[0]);
+	struct pid *pid = READ(CONTAINER(READ(file, f_inode), struct proc_inode, vfs_inode), pid);
+	struct hlist_node *link = READ(pid, tasks[0].first);
+
+	return link ? claim_process((u64)CONTAINER(link, struct task_struct, pid_links), ctx[1], ctx[2]) : 0;
+}
+
+// own_pid_level is run by user space to learn what pid_level must be.
+SEC("raw_tp")
+int own_pid_level(void)
+{
+	struct pid *pid = READ(current(), thread_pid);
+
+	return READ(pid, level);
+}
+
+// claim_by_cgroup gives a thread, or its whole process, to the task that owns the cgroup or one above it.
+GLOBAL int claim_by_cgroup(u64 cgroup_address, u64 address, u32 whole_process)
+{
+	struct cgroup *cgroup = (void *)cgroup_address;
+	struct cgroup_root *root = READ(cgroup, root);
+	struct cgroup_key key = {.hierarchy = READ(root, hierarchy_id)};
+	u32 *serial = NULL;
+
+	for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup && !serial; depth++) {
+		struct kernfs_node *node = READ(cgroup, kn);
+		struct cgroup_subsys_state *above = READ(cgroup, self.parent);
+		key.inode = READ(node, id);
+		serial = bpf_map_lookup_elem(&cgroups, &key);
+		cgroup = above ? READ(above, cgroup) : NULL;
+	}
+	struct task *task = serial ? task_of(*serial) : NULL;
+	if (!task || pid_at(READ((struct task_struct *)address, group_leader), pid_level) == task->settings.owner)
+		return 0;
+	if (whole_process)
+		return claim_process(address, task->serial, MODE_TRACED);
+	return claim_thread(address, task->serial, MODE_TRACED);
+}
+
+SEC("tp_btf/cgroup_attach_task")
+int on_cgroup_move(u64 *ctx)
+{
+	claim_by_cgroup(argument(ctx, 0), argument(ctx, 2), (u8)ctx[3]);
+	return 0;
+}
+
+// inherit follows a new thread or process as its parent is followed.
+INLINE void inherit(struct task *task, struct thread *parent, struct task_struct *child, bool same_process)
+{
+	enum mode mode = parent->mode;
+
+	if (!same_process && mode == MODE_ARMED)
+		return;
+	if (!same_process && mode == MODE_LAUNCHER)
+		mode = MODE_ARMED;
+	struct thread *t = add_thread(task, child);
+	if (!t)
+		return;
+	t->origin.rank = parent->origin.rank;
+	t->uid = parent->uid;
+	t->private = parent->private;
+	t->view = parent->view;
+	enter_task(task, t, parent->origin.task, mode);
+	if (!same_process && mode == MODE_TRACED) {
+		struct event e;
+		start_event(&e, parent, OP_FORK, CALL_CLONE);
+		e.start = bpf_ktime_get_ns();
+		e.arg = t->origin.pid;
+		emit(task, parent, &e);
+	}
+}
+
+// Unlike sched_process_fork, this also fires for io_uring's threads.
+SEC("tp_btf/task_newtask")
+int on_new_thread(u64 *ctx)
+{
+	struct task_struct *child = (void *)argument(ctx, 0);
+	struct thread *parent = this_thread();
+	struct task *task = parent ? task_now(parent) : NULL;
+	u64 flags = ctx[1];
+
+	if (parent && task)
+		inherit(task, parent, child, flags & CLONE_THREAD);
+	if (flags & CLONE_INTO_CGROUP) {
+		struct css_set *set = READ(child, cgroups);
+		claim_by_cgroup((u64)READ(set, dfl_cgrp), (u64)child, false);
+	}
+	return 0;
+}

@@ -1,0 +1,122 @@
+// The exec and exit of traced processes.
+#pragma once
+
+#include "files.h"
+#include "membership.h"
+
+// gained_rights reports whether the new program may see what its user may not, as a setuid one does.
+INLINE bool gained_rights(const struct thread *t, struct linux_binprm *program)
+{
+	const struct cred *cred = READ(current(), cred);
+
+	return t->uid && (READ(program, per_clear) || (READ(program, interp_flags) & BINPRM_FLAGS_ENFORCE_NONDUMP) ||
+			  READ(cred, euid.val) != t->uid || READ(cred, egid.val) != READ(cred, gid.val));
+}
+
+// take_leaders_id re-files a thread that was not the leader: exec has given it the process's id.
+INLINE struct thread *take_leaders_id(u32 old_tid)
+{
+	u32 tid = bpf_get_current_pid_tgid();
+	struct thread *t = bpf_map_lookup_elem(&threads, &old_tid);
+
+	if (!t || tid == old_tid)
+		return t;
+	t->origin.tid = t->origin.pid;
+	bpf_map_update_elem(&threads, &tid, t, BPF_ANY);
+	bpf_map_delete_elem(&threads, &old_tid);
+	return bpf_map_lookup_elem(&threads, &tid);
+}
+
+// emit_exec sends the pending call with the new command line, whose pages the kernel has just written.
+GLOBAL int emit_exec(struct task *task, struct thread *t)
+{
+	struct scratch *s = scratch_of(SCRATCH_EXEC);
+	struct mm_struct *mm = READ(current(), mm);
+
+	if (!task || !t || !s)
+		return 0;
+	struct event *e = &s->exec.event;
+	u64 start = READ(mm, arg_start);
+	u64 length = t->call.flags & EVENT_PRIVATE ? 0 : READ(mm, arg_end) - start;
+
+	*e = t->call;
+	barrier_var(length);
+	if (length > TEXT_MAX) {
+		length = TEXT_MAX;
+		e->flags |= EVENT_TEXT_CUT;
+	}
+	if (bpf_probe_read_user(s->exec.text, length, (void *)start)) {
+		length = 0;
+		e->flags |= EVENT_TEXT_CUT;
+	}
+	if (task->settings.level == LEVEL_TERSE)
+		tally_event(task, t, e);
+	else if (!send(task, e->shard, &s->exec, sizeof(*e) + length, ORDINARY, true))
+		drop(task, t, e);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(u64 *ctx)
+{
+	struct thread *t = take_leaders_id(ctx[1]);
+	struct task *task = t ? task_of(t->origin.task) : NULL;
+
+	if (!t || !task || t->mode == MODE_LAUNCHER)
+		return 0;
+	struct event *e = &t->call;
+	u64 now = bpf_ktime_get_ns();
+
+	if (!e->start || e->op != OP_EXEC) {
+		start_event(e, t, OP_EXEC, CALL_EXECVE);
+		e->start = now;
+	}
+	if (t->mode == MODE_ARMED && !task->first_pid)
+		task->first_pid = t->origin.pid;
+	t->mode = MODE_TRACED;
+	t->private = gained_rights(t, (void *)argument(ctx, 2));
+	// The old address space is gone, and with it any path that could not be read on entry.
+	if (!e->name || (e->name & NAME_PSEUDO)) {
+		struct namer n = namer_of(task, t, SCRATCH_EXEC);
+		struct mm_struct *mm = READ(current(), mm);
+		e->name = name_file(&n, READ(mm, exe_file));
+	}
+	e->origin = t->origin;
+	e->duration = now - e->start;
+	emit_exec(task, t);
+	e->start = 0;
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit(void)
+{
+	u64 ids = bpf_get_current_pid_tgid();
+	u32 tid = ids, tgid = ids >> 32;
+	struct thread *t = bpf_map_lookup_elem(&threads, &tid);
+
+	if (!t)
+		return 0;
+	struct task *task = task_now(t);
+	struct signal_struct *signal = READ(current(), signal);
+	bool last = READ(signal, live.counter) == 0 && !bpf_map_delete_elem(&processes, &tgid);
+
+	// User space is closing the task, and takes what the thread holds from its entry.
+	if (!task)
+		return 0;
+	if (last && t->mode == MODE_TRACED) {
+		struct event e;
+		start_event(&e, t, OP_EXIT, CALL_EXIT);
+		e.start = bpf_ktime_get_ns();
+		e.arg = READ(signal, group_exit_code) ?: READ(current(), exit_code);
+		task->last_exit = e.start;
+		if (t->origin.pid == task->first_pid && !task->first_ended) {
+			task->first_status = e.arg;
+			task->first_ended = true;
+		}
+		emit(task, t, &e);
+	}
+	settle(task, t);
+	bpf_map_delete_elem(&threads, &tid);
+	return 0;
+}

@@ -1,0 +1,184 @@
+// What the programs and user space exchange. bpf2go derives the Go types from these.
+#pragma once
+
+#include "vmlinux.h"
+
+#include "operations.h"
+
+#define NONE -1
+
+enum record_type {
+	RECORD_EVENT = 1,
+	RECORD_NAME,
+	RECORD_TALLY,
+};
+
+// The same values as tracelog's.
+enum event_flag {
+	EVENT_OFFSET_UNCERTAIN = 1 << 0,
+	EVENT_RESULT_UNKNOWN = 1 << 2,
+	EVENT_PRIVATE = 1 << 3,
+	EVENT_TEXT_CUT = 1 << 4,
+	EVENT_INTERRUPTED = 1 << 5,
+};
+
+// A name is a 64-bit hash that stands for a path, or 0 for none. Its low bit says that the path is no storage: a pipe,
+// a socket, a device, or something under /proc or /sys.
+#define NAME_PSEUDO 1
+
+// Who made an event.
+struct origin {
+	u32 task; // a serial number whose low bits index the tasks map
+	s32 rank;
+	u32 pid, tid; // as the collector's PID namespace sees them
+};
+
+// A read or write is sent without the fields from arg on. An exec is followed by its command line.
+struct event {
+	u8 type;
+	u8 op;
+	u8 call;
+	u8 shard; // which of the job's rings carries the event, and so its names
+	u16 flags;
+	u16 error;
+	struct origin origin;
+	u64 start, duration;
+	u64 name;
+	s64 offset, size, bytes, storage;
+	s64 arg;
+	u64 name2;
+	s64 offset2;
+};
+
+enum name_flag {
+	NAME_CUT = 1 << 0,
+	NAME_OUTSIDE_ROOT = 1 << 1,
+	NAME_WALKED = 1 << 2, // the text is the components, leaf first, each ended by NUL; else it is a call's argument
+	NAME_INTERNAL = 1 << 3, // on a mount that no process can see, such as that of pipes
+};
+
+// The text follows.
+struct name_head {
+	u8 type;
+	u8 kind;
+	u8 flags;
+	u8 unused;
+	u32 task;
+	u64 name;
+	u64 base; // the folder that a relative argument starts from
+	u64 inode;
+	u32 device, generation;
+	u64 below_mount; // how many of the components lie below the mount point
+	u8 fstype[16];
+};
+
+struct counts {
+	u64 calls, errors, bytes, storage, time;
+};
+
+struct tally_key {
+	u8 type;
+	u8 op;
+	u8 shard;
+	u8 unused[5];
+	u32 task;
+	s32 rank;
+	u64 name;
+};
+
+// A tally sums operations whose events were not sent.
+struct tally {
+	struct tally_key key;
+	struct counts counts;
+};
+
+// A gap is a run of events that found no room in the ring.
+struct gap {
+	u64 count, first, last;
+};
+
+enum level {
+	LEVEL_TERSE,
+	LEVEL_TYPICAL,
+	LEVEL_VERBOSE
+};
+
+// Set by user space before it stores the serial.
+struct task_settings {
+	u32 uid;
+	u32 owner; // the process that launched the task, and is never part of it
+	u32 first_ring, ring_count, ring_size;
+	u32 level;
+};
+
+enum counter {
+	COUNTER_UNTRACED_THREADS,
+	COUNTER_HANDED_OVER,
+	COUNTER_COUNT = 16,
+};
+
+struct task {
+	u32 serial;	// 0 once the task is closed
+	u32 name_epoch; // user space raises it to have every name sent again
+	struct task_settings settings;
+	u32 renames; // any of them may have changed the path of an open file
+	u32 unused[7];
+	// What follows is written often, and so is kept off the cache line that every call reads.
+	u64 threads_started;
+	struct gap gap; // of threads that could not send their own
+	u64 counters[COUNTER_COUNT];
+	u64 last_exit;
+	u32 first_pid; // the process that the launcher started
+	u32 first_ended, first_status;
+	u32 padding[3];
+};
+
+// The operations for which not even the spill map had room.
+struct unattributed {
+	struct counts by_op[OP_COUNT];
+};
+
+// How to read a system call's arguments. Registers count from 1, and 0 means that the call has no such argument.
+struct call_spec {
+	u8 call, op, shape;
+	u8 fd, path, fd2, path2;
+	u8 size, size_high, offset, offset_high;
+	u8 pointer, pointer2, arg;
+	u8 unused[2];
+};
+
+enum mode {
+	MODE_TRACED = 1,
+	MODE_ARMED,    // traced from its next exec, so that the launcher's own work stays out
+	MODE_LAUNCHER, // never traced; its children are armed
+};
+
+#define TALLY_SLOTS 4
+
+struct thread {
+	struct event call; // the system call in progress, while start is not 0
+	struct origin origin;
+	u8 mode;
+	u8 shard;
+	bool private; // runs with more rights than the user has
+	bool compat;
+	u32 syscall;
+	u64 move; // set by others: a task's serial, with a mode in the high half. The thread obeys at its next call.
+	u64 view; // stands for the root folder
+	u32 sent;
+	u32 uid;
+	struct call_spec spec;
+	u64 args[8];
+	u64 file;
+	s64 storage_before;
+	bool appends, positioned;
+	bool path_pending;
+	u8 unused[5];
+	struct gap gap;
+	struct tally tallies[TALLY_SLOTS];
+};
+
+struct cgroup_key {
+	u32 hierarchy; // 0 for v2
+	u32 inode;
+};

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/hpc-iotrace/iotrace/internal/config"
+	"github.com/hpc-iotrace/iotrace/internal/daemon"
+)
+
+func daemonCommand() *cli.Command {
+	return &cli.Command{
+		Name:   "daemon",
+		Usage:  "trace this node's jobs on request (as root)",
+		Flags:  []cli.Flag{socketFlag(), configFlag("read the configuration from `FILE`")},
+		Action: serve,
+	}
+}
+
+func serve(c *cli.Context) error {
+	if c.Args().Present() {
+		return fmt.Errorf("daemon takes no arguments, but got %q", c.Args().First())
+	}
+	settings, err := config.Load(c.String("config"))
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(c.Context, syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	logger := slog.New(slog.NewTextHandler(c.App.ErrWriter, nil))
+	d, err := daemon.New(settings, logger)
+	if err != nil {
+		return err
+	}
+	listener, err := daemon.Listen(c.String("socket"))
+	if err == nil {
+		logger.Info("ready", "socket", c.String("socket"), "probes", d.Probes())
+		d.Serve(ctx, listener)
+	}
+	return errors.Join(err, d.Close())
+}

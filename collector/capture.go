@@ -1,0 +1,205 @@
+package collector
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpc-iotrace/iotrace/internal/options"
+	"github.com/hpc-iotrace/iotrace/loader"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// Output takes the frames of one log, in order. It may keep them, and must not block.
+type Output interface {
+	// Offer takes a frame of events, or reports that there is no room. They are then counted as lost.
+	Offer(frame []byte) bool
+	// Put takes a frame without which the log would not be exact.
+	Put(frame []byte)
+}
+
+// Step describes a capture.
+type Step struct {
+	Job     string // captures with the same value share rings
+	UID     int
+	Owner   int // the id of the process that launches the tasks
+	Options options.Options
+}
+
+// Task describes one task of a capture.
+type Task struct {
+	// Header lacks what the collector knows: the kernel, probes, flags and clock.
+	Header  tracelog.Header
+	Process *os.File // an open /proc/PID
+	Mode    loader.Mode
+	Cgroups []loader.Cgroup // those that hold this task alone
+	// Open is called once the process is adopted.
+	Open func() Output
+}
+
+// Capture is the tasks of one step on this node. It is safe for concurrent use.
+type Capture struct {
+	collector *Collector
+	step      Step
+	rings     *loader.Rings
+	skipped   int64 // the node's count when the capture began
+	done      chan struct{}
+	fresh     sync.WaitGroup
+
+	mu     sync.Mutex
+	tasks  []*task
+	closed bool
+}
+
+// Summary is what a finished capture's user should hear.
+type Summary struct {
+	Losses tracelog.Losses
+}
+
+// Open begins a capture. End it with Finish or Abandon.
+func (c *Collector) Open(step Step) (*Capture, error) {
+	rings, err := c.holdRings(step.Job)
+	if err != nil {
+		return nil, err
+	}
+	capture := &Capture{collector: c, step: step, rings: rings, skipped: c.tracer.Skipped(), done: make(chan struct{})}
+	capture.fresh.Go(capture.keepLogsFresh)
+	return capture, nil
+}
+
+// Add starts tracing a task.
+func (c *Capture) Add(spec Task) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return errors.New("the capture has ended")
+	}
+	tracer := c.collector.tracer
+	kernel, err := tracer.OpenTask(loader.TaskSettings{Rings: c.rings, UID: c.step.UID, Owner: c.step.Owner, Options: c.step.Options})
+	if err != nil {
+		return err
+	}
+	t := newTask(c, kernel, spec.Header)
+	// Its first records wait at the lock until it has a log.
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	c.collector.tasks.Store(t.id, t)
+	if err := kernel.Adopt(spec.Process, spec.Mode); err != nil {
+		t.finished = true
+		c.collector.tasks.Delete(t.id)
+		_, closeErr := tracer.CloseTasks(kernel)
+		return errors.Join(err, closeErr)
+	}
+	for _, cgroup := range spec.Cgroups {
+		// Descent still finds all but processes that are moved in.
+		c.collector.logError("mapping a cgroup", kernel.MapCgroup(cgroup))
+	}
+	t.log.start(spec.Open(), &t.header)
+	c.tasks = append(c.tasks, t)
+	return nil
+}
+
+func (c *Capture) describe(h *tracelog.Header) {
+	var name unix.Utsname
+	if unix.Uname(&name) == nil {
+		h.Kernel, h.Arch = unix.ByteSliceToString(name.Release[:]), unix.ByteSliceToString(name.Machine[:])
+	}
+	h.Probes = c.collector.tracer.Probes()
+	h.Flags = c.step.Options.String()
+	h.Clock = tracelog.Clock{Wall: time.Now().UnixNano(), Monotonic: monotonicNow()}
+}
+
+func monotonicNow() int64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // fails only for a clock that does not exist
+	return now.Nano()
+}
+
+// Exited records how a task ended, and returns how many of the capture's tasks have not.
+func (c *Capture) Exited(task int, exit tracelog.Exit) (running int) {
+	for _, t := range c.snapshot() {
+		t.mu.Lock()
+		if t.header.Task == task {
+			t.reported = &exit
+		}
+		if t.reported == nil {
+			running++
+		}
+		t.mu.Unlock()
+	}
+	return running
+}
+
+// Running reports whether any thread of any task is alive.
+func (c *Capture) Running() (bool, error) {
+	return c.collector.tracer.HasThreads(kernelTasks(c.snapshot())...)
+}
+
+func (c *Capture) snapshot() []*task {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.tasks)
+}
+
+func kernelTasks(tasks []*task) []*loader.Task {
+	kernel := make([]*loader.Task, len(tasks))
+	for i, t := range tasks {
+		kernel[i] = t.kernel
+	}
+	return kernel
+}
+
+func (c *Capture) keepLogsFresh() {
+	ticker := time.NewTicker(flushInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-c.done:
+			return
+		case <-ticker.C:
+		}
+		for _, t := range c.snapshot() {
+			c.collector.logError("refreshing a log", t.refresh())
+		}
+	}
+}
+
+// Finish stops tracing and gives each output the rest of its log. After an error the logs say that they are
+// unfinished.
+func (c *Capture) Finish() (Summary, error) { return c.close(true) }
+
+// Abandon is Finish for tasks that are still at work: the logs get all that was seen, and no footer.
+func (c *Capture) Abandon() error {
+	_, err := c.close(false)
+	return err
+}
+
+func (c *Capture) close(whole bool) (Summary, error) {
+	c.mu.Lock()
+	tasks, closed := c.tasks, c.closed
+	c.closed = true
+	c.mu.Unlock()
+	if closed {
+		return Summary{}, errors.New("the capture has already ended")
+	}
+	close(c.done)
+	c.fresh.Wait()
+	defer c.collector.releaseRings(c.step.Job)
+
+	skipped := c.collector.tracer.Skipped() - c.skipped
+	remains, err := c.collector.tracer.CloseTasks(kernelTasks(tasks)...)
+	err = errors.Join(err, c.rings.Drain())
+	summary := Summary{Losses: tracelog.Losses{Unobserved: skipped}}
+	for _, t := range tasks {
+		c.collector.tasks.Delete(t.id)
+		losses := t.finish(remains[t.id], skipped, whole && err == nil)
+		summary.Losses.Events += losses.Events
+		summary.Losses.Unattributed += losses.Unattributed
+		summary.Losses.UntracedThreads += losses.UntracedThreads
+	}
+	return summary, err
+}

@@ -1,0 +1,75 @@
+package collector
+
+import (
+	"github.com/hpc-iotrace/iotrace/loader"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// generationSize is how many names a task learns before it forgets those that it has not used since the time before.
+const generationSize = 1 << 16
+
+type file struct {
+	tracelog.File
+	rows []row // its totals that are not in the log yet
+}
+
+func (f *file) public() *tracelog.File {
+	if f == nil {
+		return nil
+	}
+	return &f.File
+}
+
+// fileTable holds what a task's name ids stand for.
+type fileTable struct {
+	young, old map[loader.NameID]*file
+	learned    int // in this generation
+	lastID     loader.NameID
+	last       *file
+}
+
+func newFileTable() fileTable { return fileTable{young: map[loader.NameID]*file{}} }
+
+// get returns nil for no name. A name that the ring had no room for gives a file that is filled in if it comes later.
+func (t *fileTable) get(id loader.NameID) *file {
+	if id == 0 {
+		return nil
+	}
+	if id == t.lastID {
+		return t.last
+	}
+	f := t.young[id]
+	if f == nil {
+		if f = t.old[id]; f == nil {
+			f = &file{File: tracelog.File{Flags: tracelog.PathLost}}
+		}
+		t.young[id] = f
+		t.learned++
+	}
+	t.lastID, t.last = id, f
+	return f
+}
+
+func (t *fileTable) learn(n *loader.Name) {
+	f := t.get(n.ID)
+	if f.Flags&tracelog.PathLost == 0 {
+		return
+	}
+	if n.Walked {
+		f.File = walkedFile(n)
+	} else {
+		f.File = argumentFile(n, t.get(n.Base).public())
+	}
+}
+
+func (t *fileTable) full() bool { return t.learned >= generationSize }
+
+// age starts a generation, keeping of the old one only the given names.
+func (t *fileTable) age(held []loader.NameID) {
+	for _, id := range held {
+		if f := t.old[id]; f != nil {
+			t.young[id] = f
+		}
+	}
+	*t = fileTable{young: map[loader.NameID]*file{}, old: t.young}
+}

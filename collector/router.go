@@ -1,0 +1,54 @@
+package collector
+
+import (
+	"sync"
+
+	"github.com/hpc-iotrace/iotrace/loader"
+)
+
+// router hands the records of one ring to their tasks.
+type router struct {
+	tasks *sync.Map
+	// recent saves the lookup. It holds tasks only as long as the ring lives.
+	recent [256]*task
+}
+
+// lock returns the task, locked, or nil if its log is finished.
+func (r *router) lock(id loader.TaskID) *task {
+	slot := &r.recent[int(id)%len(r.recent)]
+	if *slot == nil || (*slot).id != id {
+		found, ok := r.tasks.Load(id)
+		if !ok {
+			return nil
+		}
+		*slot, _ = found.(*task)
+	}
+	t := *slot
+	t.mu.Lock()
+	if t.finished {
+		t.mu.Unlock()
+		return nil
+	}
+	return t
+}
+
+func (r *router) Event(e *loader.Event) {
+	if t := r.lock(e.Task); t != nil {
+		t.addEvent(e)
+		t.mu.Unlock()
+	}
+}
+
+func (r *router) Name(n *loader.Name) {
+	if t := r.lock(n.Task); t != nil {
+		t.files.learn(n)
+		t.mu.Unlock()
+	}
+}
+
+func (r *router) Tally(tally *loader.Tally) {
+	if t := r.lock(tally.Task); t != nil {
+		t.addTally(tally)
+		t.mu.Unlock()
+	}
+}

@@ -1,0 +1,67 @@
+package collector
+
+import (
+	"iter"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// row is the total of one operation and rank on the file that holds it.
+type row struct {
+	op   tracelog.Op
+	rank int32
+	tracelog.Counts
+}
+
+// totals are a task's counts that are not in its log yet.
+type totals struct {
+	files        []*file // those with rows
+	noFile       []row
+	unattributed int64
+}
+
+func (t *totals) add(f *file, op tracelog.Op, rank int32, counts tracelog.Counts) {
+	rows := &t.noFile
+	if f != nil {
+		if rows = &f.rows; len(*rows) == 0 {
+			t.files = append(t.files, f)
+		}
+	}
+	for i := range *rows {
+		if r := &(*rows)[i]; r.op == op && r.rank == rank {
+			r.Add(counts)
+			return
+		}
+	}
+	*rows = append(*rows, row{op, rank, counts})
+}
+
+func (t *totals) addUnattributed(op tracelog.Op, counts tracelog.Counts) {
+	t.unattributed += counts.Calls
+	t.add(nil, op, tracelog.None, counts)
+}
+
+// take yields the totals and forgets them.
+func (t *totals) take() iter.Seq[tracelog.Total] {
+	return func(yield func(tracelog.Total) bool) {
+		emit := func(f *tracelog.File, rows []row) bool {
+			for _, r := range rows {
+				if f != nil && f.Flags&tracelog.PathLost != 0 {
+					t.unattributed += r.Calls
+				}
+				if !yield(tracelog.Total{File: f, Op: r.op, Rank: r.rank, Counts: r.Counts}) {
+					return false
+				}
+			}
+			return true
+		}
+		for _, f := range t.files {
+			if !emit(&f.File, f.rows) {
+				return
+			}
+			f.rows = nil
+		}
+		emit(nil, t.noFile)
+		t.files, t.noFile = nil, nil
+	}
+}

@@ -1,0 +1,71 @@
+package control
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+)
+
+// ErrNoDaemon means that nothing answered on the socket.
+var ErrNoDaemon = errors.New("no daemon answers")
+
+// Patience is how long a client waits for a daemon that says nothing.
+const Patience = 3 * time.Second
+
+// Request returns a request without fields.
+func Request(op string) Message { return Message{"op": {op}} }
+
+// OK returns a reply of success.
+func OK() Message { return Message{"status": {"ok"}} }
+
+// Refusal returns the reply that reports err.
+func Refusal(err error) Message {
+	return Message{"status": {"error"}, "message": strings.Split(err.Error(), "\n")}
+}
+
+// Err returns the error that a reply reports.
+func (m Message) Err() error {
+	if m.Get("status") == "ok" {
+		return nil
+	}
+	return errors.New(strings.Join(m["message"], "; "))
+}
+
+// Call sends a request to the daemon and returns its reply. A refusal is an error.
+func Call(socket string, request Message) (Message, error) {
+	conn, err := net.DialTimeout("unix", socket, Patience)
+	if err != nil {
+		return nil, noDaemon(socket, err)
+	}
+	defer conn.Close()
+	if err := conn.SetWriteDeadline(time.Now().Add(Patience)); err != nil {
+		return nil, err
+	}
+	if err := Write(conn, request); err != nil {
+		return nil, noDaemon(socket, err)
+	}
+	reply, err := Read(patientReader{conn})
+	if err != nil {
+		return nil, noDaemon(socket, err)
+	}
+	return reply, reply.Err()
+}
+
+func noDaemon(socket string, err error) error {
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		err = op.Err // without the address again
+	}
+	return fmt.Errorf("%w at %s (%w)", ErrNoDaemon, socket, err)
+}
+
+// patientReader waits anew after each sign of life.
+type patientReader struct{ net.Conn }
+
+func (r patientReader) Read(p []byte) (int, error) {
+	if err := r.SetReadDeadline(time.Now().Add(Patience)); err != nil {
+		return 0, err
+	}
+	return r.Conn.Read(p)
+}

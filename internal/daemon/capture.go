@@ -1,0 +1,180 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+
+	"github.com/hpc-iotrace/iotrace/collector"
+	"github.com/hpc-iotrace/iotrace/internal/control"
+	"github.com/hpc-iotrace/iotrace/internal/options"
+	"github.com/hpc-iotrace/iotrace/internal/writer"
+	"github.com/hpc-iotrace/iotrace/loader"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+const (
+	// writerPatience keeps the last reply within the 30 s that the protocol promises.
+	writerPatience = 25 * time.Second
+	ownerCheck     = 500 * time.Millisecond
+)
+
+// capture is one step on this node, or one `iotrace run`.
+type capture struct {
+	daemon              *Daemon
+	peer                Peer
+	header              tracelog.Header // what its tasks share
+	arrayJob, arrayTask string
+	options             options.Options
+
+	owner       process
+	writer      *writer.Process
+	tasks       *collector.Capture
+	hierarchies func() []*mountinfo.Info
+
+	mu      sync.Mutex
+	folders []string // one for each task
+
+	ending sync.Once
+	ended  chan struct{}
+	result control.Message
+}
+
+// begin starts the writer and the rings, which captures with the same job share.
+func (c *capture) begin(user writer.User, job string) (err error) {
+	if c.owner, err = openProcess(c.peer.PID); err != nil {
+		return err
+	}
+	// The peer may have ended since it connected, and left its id to someone else.
+	if c.peer.UID != 0 && !c.owner.belongsTo(c.peer.UID) {
+		return errors.Join(errors.New("you may trace only your own processes"), c.owner.Close())
+	}
+	if err := c.daemon.admit(c); err != nil {
+		return errors.Join(err, c.owner.Close())
+	}
+	if err := c.start(user, job); err != nil {
+		c.daemon.forget(c)
+		return errors.Join(err, c.owner.Close())
+	}
+	c.daemon.watch(c)
+	c.daemon.logger.Info("capture began", "job", c.header.Job, "step", c.header.Step, "uid", user.UID, "flags", c.options.String())
+	return nil
+}
+
+func (c *capture) start(user writer.User, job string) (err error) {
+	c.header.UID = user.UID
+	if c.header.User == "" {
+		c.header.User = userName(user.UID)
+	}
+	if c.header.Mounts, err = c.owner.mounts(); err != nil {
+		return err
+	}
+	c.hierarchies = sync.OnceValue(func() []*mountinfo.Info {
+		mounts, _ := mountinfo.GetMounts(mountinfo.FSTypeFilter("cgroup", "cgroup2")) // without them, descent decides
+		return mounts
+	})
+	root, err := c.owner.open("root", unix.O_PATH|unix.O_DIRECTORY)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if c.writer, err = writer.Start(user, root, c.header.WorkDir); err != nil {
+		return err
+	}
+	c.tasks, err = c.daemon.collector.Open(collector.Step{Job: job, UID: user.UID, Owner: c.peer.PID, Options: c.options})
+	if err != nil {
+		return errors.Join(err, c.writer.Close(writerPatience))
+	}
+	return nil
+}
+
+func (c *capture) add(task int, p process, mode loader.Mode, cgroups []loader.Cgroup) error {
+	h := c.header
+	h.Task = task
+	folder, file := c.options.LogPath(options.Identity{
+		Job: h.Job, ArrayJob: c.arrayJob, ArrayTask: c.arrayTask, Step: h.Step, Host: h.Host, User: h.User, JobName: h.JobName, Task: task,
+	})
+	return c.tasks.Add(collector.Task{Header: h, Process: p.File, Mode: mode, Cgroups: cgroups, Open: func() collector.Output {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.folders = append(c.folders, writer.Resolve(h.WorkDir, folder))
+		return c.writer.Create(folder + "/" + file)
+	}})
+}
+
+// outliveOwner finishes the logs of a capture whose owner died before it could ask for that.
+func (c *capture) outliveOwner() {
+	ticker := time.NewTicker(ownerCheck)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-c.ended:
+			_ = c.owner.Close()
+			return
+		case <-ticker.C:
+		}
+		if c.owner.alive() {
+			continue
+		}
+		if running, err := c.tasks.Running(); !running || err != nil {
+			c.end(err == nil)
+		}
+	}
+}
+
+// end closes the logs, with footers if whole, and returns the reply for the user.
+func (c *capture) end(whole bool) control.Message {
+	c.ending.Do(func() {
+		var summary collector.Summary
+		var err error
+		if whole {
+			summary, err = c.tasks.Finish()
+		} else {
+			err = c.tasks.Abandon()
+		}
+		writeErr := c.writer.Close(writerPatience)
+		c.daemon.forget(c)
+		close(c.ended)
+		c.daemon.logger.Info("capture ended", "job", c.header.Job, "step", c.header.Step,
+			"finished", whole, "written", writeErr == nil, "lost_events", summary.Losses.Events, "error", err)
+		c.result = c.lastReply(summary, errors.Join(err, writeErr))
+	})
+	return c.result
+}
+
+func (c *capture) lastReply(summary collector.Summary, err error) control.Message {
+	reply := control.OK()
+	if err != nil {
+		return reply.Add("message", c.header.Host+": "+strings.ReplaceAll(err.Error(), "\n", "; "))
+	}
+	if losses := summary.Losses; losses.Events > 0 {
+		reply.Add("message", fmt.Sprintf("%s: %d events were lost; the totals still count them", c.header.Host, losses.Events))
+	} else if losses.Any() {
+		reply.Add("message", c.header.Host+": the trace is incomplete; `iotrace report` says how")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.folders) > 0 {
+		reply.Add("dir", commonFolder(c.folders))
+	}
+	return reply
+}
+
+// commonFolder returns the deepest folder that holds all of the absolute ones given.
+func commonFolder(folders []string) string {
+	common := folders[0]
+	for _, folder := range folders {
+		for !strings.HasPrefix(folder+"/", common+"/") {
+			common = common[:strings.LastIndexByte(common, '/')]
+		}
+	}
+	if common == "" {
+		return "/"
+	}
+	return common
+}

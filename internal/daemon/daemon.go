@@ -1,0 +1,115 @@
+// Package daemon decides who may trace what, and sees each capture through from its first request to its last log.
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hpc-iotrace/iotrace/collector"
+	"github.com/hpc-iotrace/iotrace/internal/config"
+	"github.com/hpc-iotrace/iotrace/loader"
+)
+
+// maxRunsPerUser bounds the kernel memory that a user can take through `iotrace run`.
+const maxRunsPerUser = 256
+
+// Daemon serves one node. `iotrace run` embeds one when the node has none.
+type Daemon struct {
+	tracer    *loader.Tracer
+	collector *collector.Collector
+	logger    *slog.Logger
+	watchers  sync.WaitGroup
+
+	mu       sync.Mutex
+	captures map[int]*capture // by the id of the owner
+	open     map[*capture]bool
+	runs     map[int]int // by user
+}
+
+// New loads the BPF programs, and attaches none yet.
+func New(c config.Config, logger *slog.Logger) (*Daemon, error) {
+	for _, probe := range c.Disable {
+		if optional := loader.OptionalProbes(); !slices.Contains(optional, probe) {
+			return nil, fmt.Errorf("the configuration disables %q, which is none of %s", probe, strings.Join(optional, ", "))
+		}
+	}
+	tracer, err := loader.Load(loader.Config{Disable: c.Disable})
+	if err != nil {
+		return nil, err
+	}
+	debug.FreeOSMemory() // the kernel's BTF is no longer needed
+	return &Daemon{
+		tracer:    tracer,
+		collector: collector.New(tracer, collector.Config{Rings: c.Rings, RingSize: int(c.RingSize), Logger: logger}),
+		logger:    logger,
+		captures:  map[int]*capture{},
+		open:      map[*capture]bool{},
+		runs:      map[int]int{},
+	}, nil
+}
+
+// Probes names what the daemon can use on this kernel.
+func (d *Daemon) Probes() []string { return d.tracer.Probes() }
+
+// Close leaves the logs of running jobs unfinished, with all that was seen, and unloads everything.
+func (d *Daemon) Close() error {
+	d.mu.Lock()
+	open := slices.Collect(maps.Keys(d.open))
+	d.mu.Unlock()
+	for _, c := range open {
+		d.watchers.Go(func() { c.end(false) })
+	}
+	d.watchers.Wait()
+	d.collector.Wait()
+	return d.tracer.Close()
+}
+
+// admit makes a capture its owner's. One that the same id owned before lives on until its processes are gone.
+func (d *Daemon) admit(c *capture) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if before := d.captures[c.peer.PID]; before != nil && before.owner.alive() {
+		return errors.New("this process already owns a capture")
+	}
+	if c.peer.UID != 0 && d.runs[c.peer.UID] == maxRunsPerUser {
+		return fmt.Errorf("you already run %d captures on this node, which is the limit", maxRunsPerUser)
+	}
+	d.runs[c.peer.UID]++
+	d.captures[c.peer.PID] = c
+	return nil
+}
+
+func (d *Daemon) watch(c *capture) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.open[c] = true
+	d.watchers.Go(c.outliveOwner)
+}
+
+// ownedBy returns the peer's capture, or nil.
+func (d *Daemon) ownedBy(peer Peer) *capture {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if c := d.captures[peer.PID]; d.open[c] && c.peer.UID == peer.UID && c.owner.alive() {
+		return c
+	}
+	return nil
+}
+
+func (d *Daemon) forget(c *capture) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.captures[c.peer.PID] == c {
+		delete(d.captures, c.peer.PID)
+	}
+	delete(d.open, c)
+	if d.runs[c.peer.UID]--; d.runs[c.peer.UID] == 0 {
+		delete(d.runs, c.peer.UID)
+	}
+}

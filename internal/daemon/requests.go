@@ -1,0 +1,162 @@
+package daemon
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os/user"
+	"path/filepath"
+	"strconv"
+
+	"github.com/hpc-iotrace/iotrace/internal/control"
+	"github.com/hpc-iotrace/iotrace/internal/options"
+	"github.com/hpc-iotrace/iotrace/internal/slurm"
+	"github.com/hpc-iotrace/iotrace/internal/version"
+	"github.com/hpc-iotrace/iotrace/internal/writer"
+	"github.com/hpc-iotrace/iotrace/loader"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+var errNoCapture = errors.New("the daemon has no capture for this step; if it was restarted, the logs end there")
+
+// Handle carries out one request.
+func (d *Daemon) Handle(peer Peer, request control.Message) control.Message {
+	reply, err := control.OK(), error(nil)
+	switch op := request.Get("op"); op {
+	case "step":
+		err = d.step(peer, request)
+	case "task":
+		err = d.task(peer, request)
+	case "run":
+		err = d.run(peer, request)
+	case "exit":
+		reply, err = d.exit(peer, request)
+	case "end":
+		if c := d.ownedBy(peer); c != nil {
+			reply = c.end(true)
+		}
+	default:
+		err = fmt.Errorf("unknown request %.40q; is the daemon older than its client?", op)
+	}
+	if err != nil {
+		d.logger.Warn("refused", "op", request.Get("op"), "uid", peer.UID, "pid", peer.PID, "error", err)
+		return control.Refusal(err)
+	}
+	return reply
+}
+
+// newCapture reads the fields that step and run share.
+func (d *Daemon) newCapture(peer Peer, request control.Message) (*capture, error) {
+	flags, err := options.Parse(request.Get("defaults"), request.Get("flags"))
+	if err != nil {
+		return nil, err
+	}
+	header := tracelog.Header{
+		Host: request.Get("host"), WorkDir: request.Get("cwd"), Command: request["arg"], Tracer: version.String(),
+	}
+	if header.Host == "" || !filepath.IsAbs(header.WorkDir) {
+		return nil, errors.New("the request needs a host and an absolute cwd")
+	}
+	return &capture{daemon: d, peer: peer, header: header, options: flags, ended: make(chan struct{})}, nil
+}
+
+func (d *Daemon) step(peer Peer, request control.Message) error {
+	if peer.UID != 0 {
+		return errors.New("only root may register a Slurm step")
+	}
+	c, err := d.newCapture(peer, request)
+	if err != nil {
+		return err
+	}
+	var errs []error
+	number := func(key, value string) int {
+		n, err := control.ParseNumber(key, value)
+		errs = append(errs, err)
+		return n
+	}
+	field := func(key string) int { return number(key, request.Get(key)) }
+	account := writer.User{UID: field("uid"), GID: field("gid")}
+	for _, group := range request["group"] {
+		account.Groups = append(account.Groups, number("group", group))
+	}
+	h := &c.header
+	h.Job, h.Step = strconv.Itoa(field("job")), slurm.StepName(uint32(field("step")))
+	h.Tasks = number("tasks", cmp.Or(request.Get("tasks"), "1"))
+	h.JobName, h.User = request.Get("job_name"), request.Get("user")
+	c.arrayJob, c.arrayTask = request.Get("array_job"), request.Get("array_task")
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	return c.begin(account, h.Job)
+}
+
+func (d *Daemon) task(peer Peer, request control.Message) error {
+	c := d.ownedBy(peer)
+	if peer.UID != 0 {
+		return errors.New("only root may register a Slurm task")
+	} else if c == nil {
+		return errNoCapture
+	}
+	id, idErr := request.Number("task")
+	pid, pidErr := request.Number("pid")
+	if err := errors.Join(idErr, pidErr); err != nil {
+		return err
+	}
+	p, err := openProcess(pid)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	cgroups, err := p.taskCgroups(c.header.Step, c.hierarchies())
+	if err != nil {
+		d.logger.Warn("tracing by descent alone", "job", c.header.Job, "task", id, "error", err)
+	}
+	return c.add(id, p, loader.FromExec, cgroups)
+}
+
+func (d *Daemon) run(peer Peer, request control.Message) error {
+	c, err := d.newCapture(peer, request)
+	if err != nil {
+		return err
+	}
+	if dir := request.Get("dir"); dir != "" {
+		c.options.Dir = options.LiteralPattern(dir)
+	}
+	h := &c.header
+	h.Job, h.Step, h.Tasks = strconv.Itoa(peer.PID), "0", 1
+	if len(h.Command) > 0 {
+		h.JobName = filepath.Base(h.Command[0])
+	}
+	if err := c.begin(peer.User, "run-"+h.Job); err != nil {
+		return err
+	}
+	if err := c.add(0, c.owner, loader.ChildrenFromExec, nil); err != nil {
+		c.end(false)
+		return err
+	}
+	return nil
+}
+
+func (d *Daemon) exit(peer Peer, request control.Message) (control.Message, error) {
+	c := d.ownedBy(peer)
+	if c == nil {
+		return nil, errNoCapture
+	}
+	id, idErr := request.Number("task")
+	status, statusErr := request.Number("status")
+	if err := errors.Join(idErr, statusErr); err != nil {
+		return nil, err
+	}
+	if c.tasks.Exited(id, tracelog.ExitFromWaitStatus(status)) > 0 {
+		return control.OK(), nil
+	}
+	return c.end(true), nil
+}
+
+// userName falls back on the number: a static program cannot ask a directory service.
+func userName(uid int) string {
+	if account, err := user.LookupId(strconv.Itoa(uid)); err == nil {
+		return account.Username
+	}
+	return strconv.Itoa(uid)
+}

@@ -1,0 +1,152 @@
+// Package launch is `iotrace run`: it plays for one command the part that slurmstepd and the plugin play for a step.
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpc-iotrace/iotrace/internal/config"
+	"github.com/hpc-iotrace/iotrace/internal/control"
+	"github.com/hpc-iotrace/iotrace/internal/daemon"
+	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
+	"github.com/hpc-iotrace/iotrace/internal/options"
+	"github.com/hpc-iotrace/iotrace/loader"
+)
+
+// The exit statuses for a command that did not run, as env(1) has them.
+const (
+	statusCannotTrace = 125
+	statusCannotRun   = 126
+	statusNotFound    = 127
+	statusBadFlags    = 2
+)
+
+// maxCommandBytes keeps a request well within the protocol's limit.
+const maxCommandBytes = 64 << 10
+
+// Job is what to trace, and how.
+type Job struct {
+	Command        []string
+	Flags, Dir     string
+	Socket, Config string
+	Messages       io.Writer
+}
+
+// Run traces the command and returns its exit status. If a signal ended it, the same signal ends this process.
+func Run(job Job) (int, error) {
+	if _, err := options.Parse(os.Getenv("IOTRACE"), job.Flags); err != nil {
+		return statusBadFlags, err
+	}
+	program, status, err := find(job.Command[0])
+	if err != nil {
+		return status, err
+	}
+	request, err := job.request()
+	if err != nil {
+		return statusCannotTrace, err
+	}
+	tracer, err := job.begin(request)
+	if err != nil {
+		return statusCannotTrace, err
+	}
+
+	ended, runErr := supervise(program, job.Command)
+	reply, err := tracer.call(control.Request("exit").Add("task", "0").Add("status", strconv.Itoa(int(ended))))
+	if err = errors.Join(err, tracer.close()); err != nil {
+		job.tell("the log may be unfinished: " + err.Error())
+	} else {
+		for _, message := range reply["message"] {
+			job.tell(message)
+		}
+		if dir := reply.Get("dir"); dir != "" {
+			job.tell("the log is in " + dir)
+		}
+	}
+	if ended.Signaled() {
+		dieOf(ended.Signal())
+		return 128 + int(ended.Signal()), nil
+	}
+	return ended.ExitStatus(), runErr
+}
+
+func (job Job) tell(message string) {
+	_, _ = fmt.Fprintln(job.Messages, "iotrace:", eventfmt.Printable(message))
+}
+
+func (job Job) request() (control.Message, error) {
+	host, hostErr := os.Hostname()
+	cwd, cwdErr := unix.Getwd()
+	if err := errors.Join(hostErr, os.NewSyscallError("getcwd", cwdErr)); err != nil {
+		return nil, err
+	}
+	host, _, _ = strings.Cut(host, ".")
+	request := control.Request("run").Add("host", host).Add("cwd", cwd).
+		Add("flags", job.Flags).Add("defaults", os.Getenv("IOTRACE")).Add("dir", job.Dir)
+	room := maxCommandBytes
+	for _, arg := range job.Command {
+		if room -= len("arg=") + len(arg) + 1; room < 0 {
+			return request.Add("arg", "..."), nil
+		}
+		request.Add("arg", arg)
+	}
+	return request, nil
+}
+
+// tracer is the node's daemon, or one in this process.
+type tracer struct {
+	call  func(control.Message) (control.Message, error)
+	close func() error
+}
+
+func (job Job) begin(request control.Message) (*tracer, error) {
+	remote := &tracer{
+		call:  func(m control.Message) (control.Message, error) { return control.Call(job.Socket, m) },
+		close: func() error { return nil },
+	}
+	_, absent := remote.call(request)
+	if !errors.Is(absent, control.ErrNoDaemon) {
+		return remote, absent
+	}
+	// Older kernels charge maps to this limit, so loading lifts it. The command must not inherit that.
+	var memlock unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &memlock); err != nil {
+		return nil, err
+	}
+	embedded, err := job.embed()
+	if errors.Is(err, loader.ErrNoPrivilege) {
+		return nil, fmt.Errorf("%w, and %w. Run this with sudo, or have root start `iotrace daemon`", absent, err)
+	} else if err != nil {
+		return nil, err
+	}
+	_, err = embedded.call(request)
+	if err = errors.Join(err, unix.Setrlimit(unix.RLIMIT_MEMLOCK, &memlock)); err != nil {
+		return nil, errors.Join(err, embedded.close())
+	}
+	return embedded, nil
+}
+
+func (job Job) embed() (*tracer, error) {
+	self, err := daemon.Self()
+	if err != nil {
+		return nil, err
+	}
+	settings, err := config.Load(job.Config)
+	if err != nil {
+		return nil, err
+	}
+	d, err := daemon.New(settings, slog.New(slog.NewTextHandler(job.Messages, &slog.HandlerOptions{Level: slog.LevelError})))
+	if err != nil {
+		return nil, err
+	}
+	return &tracer{close: d.Close, call: func(request control.Message) (control.Message, error) {
+		reply := d.Handle(self, request)
+		return reply, reply.Err()
+	}}, nil
+}

@@ -1,0 +1,137 @@
+package loader
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
+)
+
+// The names of probes in [Tracer.Probes].
+const (
+	// ProbeSyscalls is the base: the system call, scheduler and cgroup tracepoints.
+	ProbeSyscalls = "syscalls"
+	// ProbeDirectReads is a cheaper way to read kernel memory. It changes no result.
+	ProbeDirectReads = "direct-reads"
+)
+
+// baseProgramNames are attached in this order, so that nothing starts before what ends it is there.
+var baseProgramNames = []string{
+	baseProgOnExit, baseProgOnExec, baseProgOnNewThread, baseProgOnCgroupMove, baseProgOnSyscallExit, baseProgOnSyscallEntry,
+}
+
+// OptionalProbes names what [Config.Disable] may hold.
+func OptionalProbes() []string { return []string{ProbeDirectReads} }
+
+// compatArch is the 32-bit ABI that each supported kernel also serves.
+var compatArch = map[string]string{"amd64": "386", "arm64": "arm"}
+
+// object is a compiled object being loaded, a few programs at a time.
+type object struct {
+	spec     *ebpf.CollectionSpec
+	kernel   *btf.Cache
+	maps     map[string]*ebpf.Map
+	pidLevel uint32
+}
+
+func (t *Tracer) load(config Config) error {
+	o := &object{kernel: btf.NewCache(), maps: map[string]*ebpf.Map{}}
+	t.maps = o.maps
+	// A program that is run from user space may not call kernel functions, so those come from the base object.
+	base, err := loadBase()
+	if err != nil {
+		return err
+	}
+	if err := o.start(base); err != nil {
+		return err
+	}
+	programs, err := o.load(baseProgAdopt)
+	if err != nil {
+		return err
+	}
+	t.adopt = programs[0]
+
+	t.probes = []string{ProbeSyscalls}
+	if !slices.Contains(config.Disable, ProbeDirectReads) && o.kernelHas("bpf_rdonly_cast") {
+		// Should this kernel's verifier refuse it, the base object still serves.
+		if t.programs, err = o.switchTo(loadDirect); err == nil {
+			t.probes = append(t.probes, ProbeDirectReads)
+		}
+	}
+	if t.programs == nil {
+		o.spec = base
+		if t.programs, err = o.load(baseProgramNames...); err != nil {
+			return err
+		}
+	}
+	t.table, err = t.maps[baseMapTasks].Memory()
+	return err
+}
+
+func (o *object) kernelHas(function string) bool {
+	kernel, err := o.kernel.Kernel()
+	var f *btf.Func
+	return err == nil && kernel.TypeByName(function, &f) == nil
+}
+
+// start makes the maps, which both objects share, and learns the constants.
+func (o *object) start(spec *ebpf.CollectionSpec) (err error) {
+	o.spec = spec
+	for name, m := range spec.Maps {
+		if strings.HasPrefix(name, ".") {
+			continue
+		}
+		if o.maps[name], err = ebpf.NewMap(m); err != nil {
+			return fmt.Errorf("map %s: %w", name, err)
+		}
+	}
+	programs, err := o.load(baseProgOwnPidLevel)
+	if err != nil {
+		return err
+	}
+	o.pidLevel, err = programs[0].Run(nil)
+	return errors.Join(err, programs[0].Close(), o.setConstants())
+}
+
+// switchTo loads the base programs of another object.
+func (o *object) switchTo(parse func() (*ebpf.CollectionSpec, error)) (_ []*ebpf.Program, err error) {
+	if o.spec, err = parse(); err != nil {
+		return nil, err
+	}
+	if err := o.setConstants(); err != nil {
+		return nil, err
+	}
+	return o.load(baseProgramNames...)
+}
+
+func (o *object) setConstants() error {
+	var specs [2][512]baseCallSpec
+	for i, arch := range []string{runtime.GOARCH, compatArch[runtime.GOARCH]} {
+		for number, spec := range syscallsByArch[arch] {
+			specs[i][number] = spec
+		}
+	}
+	return errors.Join(o.spec.Variables[baseVarCallSpecs].Set(&specs), o.spec.Variables[baseVarPidLevel].Set(o.pidLevel))
+}
+
+// load loads all of the named programs or none.
+func (o *object) load(names ...string) ([]*ebpf.Program, error) {
+	spec := *o.spec
+	spec.Programs = maps.Clone(spec.Programs)
+	maps.DeleteFunc(spec.Programs, func(name string, _ *ebpf.ProgramSpec) bool { return !slices.Contains(names, name) })
+	collection, err := ebpf.NewCollectionWithOptions(&spec, ebpf.CollectionOptions{MapReplacements: o.maps, Cache: o.kernel})
+	if err != nil {
+		return nil, err
+	}
+	defer collection.Close()
+	programs := make([]*ebpf.Program, len(names))
+	for i, name := range names {
+		programs[i] = collection.DetachProgram(name)
+	}
+	return programs, nil
+}

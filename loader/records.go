@@ -1,0 +1,139 @@
+package loader
+
+import (
+	"bytes"
+	"runtime"
+	"time"
+	"unsafe"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// NameID stands for a path within a task. Zero is none. It derives from kernel addresses: keep it out of logs.
+type NameID uint64
+
+// Pseudo reports whether the name is of a pipe, socket or device, or lies under /proc or /sys.
+func (id NameID) Pseudo() bool { return id&1 != 0 }
+
+// Event is an operation whose files are not named yet, and whose Start is on the monotonic clock.
+type Event struct {
+	tracelog.Event
+	Task        TaskID
+	Name, Name2 NameID
+}
+
+// Tally sums operations for which no events were sent.
+type Tally struct {
+	Task TaskID
+	Name NameID
+	Op   tracelog.Op
+	Rank int32
+	tracelog.Counts
+}
+
+// Name says what a NameID stands for. It precedes the id's first use in the same ring, unless the ring was full.
+type Name struct {
+	Task TaskID
+	ID   NameID
+	// Text is a call's argument, relative to Base if that is not zero. With Walked it is the components of a file's
+	// path instead: leaf first, each ended by NUL, the first BelowMount of them below the mount point.
+	Text        []byte
+	Base        NameID
+	Walked      bool
+	BelowMount  int
+	Cut         bool
+	OutsideRoot bool
+	Internal    bool // on a mount that no process sees, such as that of pipes
+	FSType      []byte
+	FileID      tracelog.FileID
+	Kind        tracelog.FileKind
+}
+
+// Sink takes the records of one ring. What it is passed is valid only during the call.
+type Sink interface {
+	Event(*Event)
+	Name(*Name)
+	Tally(*Tally)
+}
+
+// decoder reuses its values, so that no record allocates.
+type decoder struct {
+	sink  Sink
+	event Event
+	name  Name
+	tally Tally
+}
+
+const (
+	eventSize      = int(unsafe.Sizeof(baseEvent{}))
+	shortEventSize = int(unsafe.Offsetof(baseEvent{}.Arg))
+	nameHeadSize   = int(unsafe.Sizeof(baseNameHead{}))
+)
+
+// decode takes a record in a buffer that has room for a whole event, even if the record is a short one.
+func (d *decoder) decode(record []byte) {
+	head := unsafe.Pointer(unsafe.SliceData(record))
+	switch baseRecordType(record[0]) {
+	case baseRecordTypeRECORD_EVENT:
+		raw := (*baseEvent)(head)
+		if len(record) == shortEventSize {
+			raw.Arg, raw.Name2, raw.Offset2 = tracelog.None, 0, tracelog.None
+		}
+		decodeEvent(&d.event, raw)
+		if len(record) > eventSize {
+			d.event.Text = string(bytes.TrimSuffix(record[eventSize:], []byte{0}))
+		}
+		d.sink.Event(&d.event)
+	case baseRecordTypeRECORD_NAME:
+		d.name = decodeName((*baseNameHead)(head), record[nameHeadSize:])
+		d.sink.Name(&d.name)
+	case baseRecordTypeRECORD_TALLY:
+		raw := (*baseTally)(head)
+		d.tally = decodeTally(&raw.Key, &raw.Counts)
+		d.sink.Tally(&d.tally)
+	}
+}
+
+func duration(nanoseconds uint64) time.Duration { return time.Duration(nanoseconds) }
+
+func decodeEvent(e *Event, raw *baseEvent) {
+	e.Task, e.Name, e.Name2 = TaskID(raw.Origin.Task), NameID(raw.Name), NameID(raw.Name2)
+	e.Start, e.Duration = int64(raw.Start), duration(raw.Duration)
+	e.PID, e.TID, e.Rank = int32(raw.Origin.Pid), int32(raw.Origin.Tid), raw.Origin.Rank
+	e.Op, e.Call = tracelog.Op(raw.Op), tracelog.Call(raw.Call)
+	e.Errno, e.Flags = tracelog.Errno(raw.Error), tracelog.EventFlags(raw.Flags)
+	e.Offset, e.Offset2, e.Size, e.Bytes, e.Storage, e.Arg = raw.Offset, raw.Offset2, raw.Size, raw.Bytes, raw.Storage, raw.Arg
+	e.Text = ""
+	if runtime.GOARCH == "arm64" && e.Op == tracelog.OpOpen && e.Arg != tracelog.None {
+		e.Arg = portableOpenFlags(e.Arg)
+	}
+}
+
+// portableOpenFlags moves the four flags that Arm numbers differently to where logs have them, as on x86.
+func portableOpenFlags(arm int64) int64 {
+	const directoryAndNofollow, directAndLargefile = 0o140000, 0o600000
+	return arm&^(directoryAndNofollow|directAndLargefile) | arm&directoryAndNofollow<<2 | arm&directAndLargefile>>2
+}
+
+func decodeName(raw *baseNameHead, text []byte) Name {
+	flags := baseNameFlag(raw.Flags)
+	fsType, _, _ := bytes.Cut(raw.Fstype[:], []byte{0})
+	return Name{
+		Task: TaskID(raw.Task), ID: NameID(raw.Name), Text: text, Base: NameID(raw.Base),
+		Walked: flags&baseNameFlagNAME_WALKED != 0, BelowMount: int(raw.BelowMount),
+		Cut:         flags&baseNameFlagNAME_CUT != 0,
+		OutsideRoot: flags&baseNameFlagNAME_OUTSIDE_ROOT != 0,
+		Internal:    flags&baseNameFlagNAME_INTERNAL != 0,
+		FSType:      fsType, Kind: tracelog.FileKind(raw.Kind),
+		FileID: tracelog.FileID{Device: raw.Device, Generation: raw.Generation, Inode: raw.Inode},
+	}
+}
+
+func decodeTally(key *baseTallyKey, c *baseCounts) Tally {
+	return Tally{
+		Task: TaskID(key.Task), Name: NameID(key.Name), Op: tracelog.Op(key.Op), Rank: key.Rank,
+		Counts: tracelog.Counts{
+			Calls: int64(c.Calls), Errors: int64(c.Errors), Bytes: int64(c.Bytes), Storage: int64(c.Storage), Time: duration(c.Time),
+		},
+	}
+}

@@ -1,0 +1,191 @@
+package loader
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/cilium/ebpf"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// Remains is what the kernel still held for a task when it closed.
+type Remains struct {
+	// Events never reached a ring: gaps, as OpLost.
+	Events []Event
+	// Tallies never reached a ring.
+	Tallies []Tally
+	// Unattributed are the operations for which not even a tally had room.
+	Unattributed []Tally
+	// Exit is how the process that the launcher started ended, or nil.
+	Exit *tracelog.Exit
+	// LastExit is when a process of the task last ended, on the monotonic clock.
+	LastExit int64
+	// Running counts the processes that outlived the task.
+	Running int64
+	// HandedOver counts the processes that another task took.
+	HandedOver int64
+	// UntracedThreads counts the threads that there was no room to follow.
+	UntracedThreads int64
+}
+
+// CloseTasks stops tracing the tasks. When it returns, their rings hold their last records.
+// Whatever the error, the tasks are closed and each has its Remains.
+func (t *Tracer) CloseTasks(tasks ...*Task) (map[TaskID]*Remains, error) {
+	remains := make(map[TaskID]*Remains, len(tasks))
+	var errs []error
+	for _, task := range tasks {
+		remains[task.id] = new(Remains)
+		errs = append(errs, task.store(unsafe.Offsetof(baseTask{}.Serial), 0))
+	}
+	// A thread's entry goes last, so with none left no program is still at work for these tasks.
+	busy := false
+	errs = append(errs, scan(t.maps[baseMapThreads], func(_ *uint32, thread *baseThread) {
+		busy = busy || remains[TaskID(thread.Origin.Task)] != nil
+	}))
+	if busy {
+		errs = append(errs, t.barrier(), t.takeThreads(remains))
+	}
+	errs = append(errs, take(t.maps[baseMapSpill], func(key *baseTallyKey, counts *baseCounts) bool {
+		r := remains[TaskID(key.Task)]
+		if r != nil {
+			r.Tallies = append(r.Tallies, decodeTally(key, counts))
+		}
+		return r != nil
+	}))
+	for _, task := range tasks {
+		errs = append(errs, task.readCounters(remains[task.id]), task.release())
+	}
+	return remains, errors.Join(errs...)
+}
+
+func (t *Tracer) takeThreads(remains map[TaskID]*Remains) error {
+	threads := take(t.maps[baseMapThreads], func(_ *uint32, thread *baseThread) bool {
+		id := TaskID(thread.Origin.Task)
+		r := remains[id]
+		if r == nil {
+			return false
+		}
+		for i := range thread.Tallies {
+			if tally := &thread.Tallies[i]; tally.Counts.Calls > 0 {
+				r.Tallies = append(r.Tallies, decodeTally(&tally.Key, &tally.Counts))
+			}
+		}
+		r.addGap(id, thread.Gap.Count, thread.Gap.First, thread.Gap.Last)
+		if Mode(thread.Mode) == Now && thread.Origin.Pid == thread.Origin.Tid {
+			r.Running++
+		}
+		return true
+	})
+	return errors.Join(threads, take(t.maps[baseMapProcesses], func(_, id *uint32) bool { return remains[TaskID(*id)] != nil }))
+}
+
+func (r *Remains) addGap(id TaskID, count, first, last uint64) {
+	if count > 0 {
+		e := Event{Event: tracelog.NewEvent(tracelog.OpLost, int64(first)), Task: id}
+		e.Duration, e.Arg = duration(last-first), int64(count)
+		r.Events = append(r.Events, e)
+	}
+}
+
+func (k *Task) readCounters(r *Remains) error {
+	var entry baseTask
+	var rest baseUnattributed
+	err := errors.Join(
+		k.tracer.maps[baseMapTasks].Lookup(uint32(k.slot), &entry),
+		k.tracer.maps[baseMapUnattributed].Lookup(uint32(k.slot), &rest))
+	r.addGap(k.id, entry.Gap.Count, entry.Gap.First, entry.Gap.Last)
+	r.LastExit = int64(entry.LastExit)
+	if entry.FirstEnded != 0 {
+		r.Exit = new(tracelog.ExitFromWaitStatus(int(entry.FirstStatus)))
+	}
+	r.HandedOver = int64(entry.Counters[baseCounterCOUNTER_HANDED_OVER])
+	r.UntracedThreads = int64(entry.Counters[baseCounterCOUNTER_UNTRACED_THREADS])
+	for op := range rest.ByOp {
+		if counts := &rest.ByOp[op]; counts.Calls > 0 {
+			key := baseTallyKey{Task: uint32(k.id), Op: uint8(op), Rank: tracelog.None}
+			r.Unattributed = append(r.Unattributed, decodeTally(&key, counts))
+		}
+	}
+	return err
+}
+
+func (k *Task) release() error {
+	t := k.tracer
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var errs []error
+	for _, key := range k.cgroups {
+		errs = append(errs, t.maps[baseMapCgroups].Delete(&key))
+	}
+	t.tasks[k.slot] = nil
+	if t.open--; t.open == 0 {
+		errs = append(errs, t.detach())
+	}
+	return errors.Join(errs...)
+}
+
+// HasThreads reports whether any thread of the tasks is alive.
+func (t *Tracer) HasThreads(tasks ...*Task) (bool, error) {
+	found := false
+	err := scan(t.maps[baseMapThreads], func(_ *uint32, thread *baseThread) {
+		for _, task := range tasks {
+			found = found || TaskID(thread.Origin.Task) == task.id
+		}
+	})
+	return found, err
+}
+
+// HeldNames returns the names that the kernel may yet use without sending them again.
+func (k *Task) HeldNames() ([]NameID, error) {
+	var held []NameID
+	threads := scan(k.tracer.maps[baseMapThreads], func(_ *uint32, thread *baseThread) {
+		if TaskID(thread.Origin.Task) != k.id {
+			return
+		}
+		held = append(held, NameID(thread.Call.Name), NameID(thread.Call.Name2))
+		for i := range thread.Tallies {
+			held = append(held, NameID(thread.Tallies[i].Key.Name))
+		}
+	})
+	spilled := scan(k.tracer.maps[baseMapSpill], func(key *baseTallyKey, _ *baseCounts) {
+		if TaskID(key.Task) == k.id {
+			held = append(held, NameID(key.Name))
+		}
+	})
+	return held, errors.Join(threads, spilled)
+}
+
+// scan visits a hash map in batches. Unlike iteration by key, that does not start over when an entry is deleted.
+func scan[K, V any](m *ebpf.Map, visit func(*K, *V)) error {
+	const batch = 128
+	keys, values := make([]K, batch), make([]V, batch)
+	var cursor ebpf.MapBatchCursor
+	for {
+		n, err := m.BatchLookup(&cursor, keys, values, nil)
+		for i := range n {
+			visit(&keys[i], &values[i])
+		}
+		if errors.Is(err, ebpf.ErrKeyNotExist) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// take deletes the entries that wanted accepts.
+func take[K, V any](m *ebpf.Map, wanted func(*K, *V) bool) error {
+	var taken []K
+	errs := []error{scan(m, func(key *K, value *V) {
+		if wanted(key, value) {
+			taken = append(taken, *key)
+		}
+	})}
+	for i := range taken {
+		if err := m.Delete(&taken[i]); !errors.Is(err, ebpf.ErrKeyNotExist) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}

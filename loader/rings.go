@@ -1,0 +1,190 @@
+package loader
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/ringbuf"
+	"golang.org/x/sync/errgroup"
+)
+
+// The bounds of [Tracer.OpenRings].
+const (
+	MinRingSize = 64 << 10
+	MaxRingSize = 1 << 30
+	MaxRings    = 64
+)
+
+// pollInterval bounds how long a record waits: the programs wake a reader only when its ring is filling up.
+const pollInterval = 100 * time.Millisecond
+
+// Rings carry the records of one job. Each thread keeps to one of them.
+type Rings struct {
+	tracer *Tracer
+	first  int // in the map of rings
+	size   int
+	rings  []*ring
+}
+
+// OpenRings makes count rings of size bytes, a power of two. Each is read by a goroutine into a sink of its own.
+func (t *Tracer) OpenRings(count, size int, newSink func() Sink) (*Rings, error) {
+	if count < 1 || count > MaxRings || size < MinRingSize || size > MaxRingSize || size&(size-1) != 0 {
+		return nil, fmt.Errorf("cannot make %d rings of %d bytes", count, size)
+	}
+	first, err := t.reserveRingSlots(count)
+	if err != nil {
+		return nil, err
+	}
+	r := &Rings{tracer: t, first: first, size: size, rings: make([]*ring, count)}
+	// Each change to a map of maps waits for an RCU grace period; made together, they share one.
+	var group errgroup.Group
+	for i := range r.rings {
+		sink := newSink()
+		group.Go(func() (err error) {
+			if r.rings[i], err = openRing(size, sink); err != nil {
+				return err
+			}
+			return t.maps[baseMapRings].Put(uint32(first+i), r.rings[i].buffer)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, errors.Join(fmt.Errorf("making the ring buffers: %w", err), r.Close())
+	}
+	return r, nil
+}
+
+func (t *Tracer) reserveRingSlots(count int) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for first := 0; first+count <= len(t.ringSlots); first++ {
+		if slots := t.ringSlots[first : first+count]; !slices.Contains(slots, true) {
+			for i := range slots {
+				slots[i] = true
+			}
+			return first, nil
+		}
+	}
+	return 0, errors.New("this node traces as many jobs as it has rings for")
+}
+
+// Drain returns once the sinks have had every record that the rings hold now.
+func (r *Rings) Drain() error {
+	var group errgroup.Group
+	for _, ring := range r.rings {
+		group.Go(ring.drain)
+	}
+	return group.Wait()
+}
+
+// Close frees the rings. Close their tasks first.
+func (r *Rings) Close() error {
+	var group errgroup.Group
+	for i, ring := range r.rings {
+		if ring == nil {
+			continue
+		}
+		group.Go(func() error {
+			err := r.tracer.maps[baseMapRings].Delete(uint32(r.first + i))
+			if errors.Is(err, ebpf.ErrKeyNotExist) {
+				err = nil
+			}
+			return errors.Join(err, ring.close())
+		})
+	}
+	err := group.Wait()
+	r.tracer.mu.Lock()
+	defer r.tracer.mu.Unlock()
+	clear(r.tracer.ringSlots[r.first : r.first+len(r.rings)])
+	return err
+}
+
+type ring struct {
+	buffer *ebpf.Map
+	reader *ringbuf.Reader
+
+	draining  sync.Mutex // one drain at a time
+	wantDrain atomic.Bool
+	drained   chan struct{}
+	stopped   chan struct{}
+	err       error // why it stopped
+}
+
+func newRingMap(size int) (*ebpf.Map, error) {
+	return ebpf.NewMap(&ebpf.MapSpec{Name: "iotrace_ring", Type: ebpf.RingBuf, MaxEntries: uint32(size)})
+}
+
+func openRing(size int, sink Sink) (*ring, error) {
+	buffer, err := newRingMap(size)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := ringbuf.NewReader(buffer)
+	if err != nil {
+		return nil, errors.Join(err, buffer.Close())
+	}
+	r := &ring{buffer: buffer, reader: reader, drained: make(chan struct{}, 1), stopped: make(chan struct{})}
+	go func() {
+		r.err = r.read(&decoder{sink: sink})
+		close(r.stopped)
+	}()
+	return r, nil
+}
+
+func (r *ring) read(d *decoder) error {
+	const recordHeader, alignment = 8, 8
+	record := ringbuf.Record{RawSample: make([]byte, 0, 8192)}
+	// A drain counts bytes, since another step of the job may keep the ring from ever being empty.
+	owed := 0
+	r.reader.SetDeadline(time.Now().Add(pollInterval))
+	for {
+		if r.wantDrain.Load() {
+			r.wantDrain.Store(false)
+			if owed = r.reader.AvailableBytes(); owed == 0 {
+				r.drained <- struct{}{}
+			}
+			r.reader.SetDeadline(time.Now())
+		}
+		switch err := r.reader.ReadInto(&record); {
+		case err == nil:
+			d.decode(record.RawSample)
+			if owed > 0 {
+				if owed -= recordHeader + (len(record.RawSample)+alignment-1)&^(alignment-1); owed == 0 {
+					r.drained <- struct{}{}
+				}
+			}
+		case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, ringbuf.ErrFlushed):
+			if owed == 0 {
+				r.reader.SetDeadline(time.Now().Add(pollInterval))
+			}
+		default:
+			return fmt.Errorf("reading a ring: %w", err)
+		}
+	}
+}
+
+func (r *ring) drain() error {
+	r.draining.Lock()
+	defer r.draining.Unlock()
+	r.wantDrain.Store(true)
+	if err := r.reader.Flush(); err != nil {
+		return err
+	}
+	select {
+	case <-r.drained:
+		return nil
+	case <-r.stopped:
+		return r.err
+	}
+}
+
+func (r *ring) close() error {
+	err := r.reader.Close()
+	<-r.stopped
+	return errors.Join(err, r.buffer.Close())
+}

@@ -1,0 +1,135 @@
+package loader
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"unsafe"
+
+	"github.com/cilium/ebpf"
+
+	"github.com/hpc-iotrace/iotrace/internal/options"
+)
+
+// TaskID names a task in records. It is not reused soon.
+type TaskID uint32
+
+// TaskSettings say how a task is traced.
+type TaskSettings struct {
+	Rings   *Rings
+	UID     int // a program that runs as anyone else reveals no paths
+	Owner   int // the launcher, which no cgroup makes part of the task
+	Options options.Options
+}
+
+// Task is a set of threads whose operations go to one log.
+type Task struct {
+	tracer  *Tracer
+	id      TaskID
+	slot    int
+	epoch   uint32
+	cgroups []baseCgroupKey
+}
+
+// Mode says when an adopted process is traced.
+type Mode uint32
+
+// The modes.
+const (
+	// Now traces the process at once.
+	Now = Mode(baseModeMODE_TRACED)
+	// FromExec traces it from its next exec.
+	FromExec = Mode(baseModeMODE_ARMED)
+	// ChildrenFromExec traces not the process but its future children, each from its exec.
+	ChildrenFromExec = Mode(baseModeMODE_LAUNCHER)
+)
+
+var levels = map[options.Level]baseLevel{
+	options.Terse: baseLevelLEVEL_TERSE, options.Typical: baseLevelLEVEL_TYPICAL, options.Verbose: baseLevelLEVEL_VERBOSE,
+}
+
+// OpenTask makes a task without threads.
+func (t *Tracer) OpenTask(settings TaskSettings) (*Task, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.open == len(t.tasks) {
+		return nil, fmt.Errorf("this node already traces %d tasks, which is the limit", t.open)
+	}
+	task := &Task{tracer: t}
+	for task.id == 0 || t.tasks[task.slot] != nil {
+		t.opened++
+		task.id, task.slot = TaskID(t.opened), int(t.opened)%len(t.tasks)
+	}
+
+	var entry baseTask
+	entry.Settings.Uid = uint32(settings.UID)
+	entry.Settings.Owner = uint32(settings.Owner)
+	entry.Settings.FirstRing = uint32(settings.Rings.first)
+	entry.Settings.RingCount = uint32(len(settings.Rings.rings))
+	entry.Settings.RingSize = uint32(settings.Rings.size)
+	entry.Settings.Level = uint32(levels[settings.Options.Level])
+	entry.Serial = uint32(task.id)
+	err := errors.Join(
+		t.maps[baseMapUnattributed].Put(uint32(task.slot), &baseUnattributed{}),
+		t.maps[baseMapTasks].Put(uint32(task.slot), &entry))
+	if err == nil && t.open == 0 {
+		err = t.attach()
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.tasks[task.slot] = task
+	t.open++
+	return task, nil
+}
+
+// ID returns what the task's records carry.
+func (k *Task) ID() TaskID { return k.id }
+
+// Adopt makes all threads of a process, and all that they start, part of the task. process is an open /proc/PID.
+func (k *Task) Adopt(process *os.File, mode Mode) error {
+	threads, err := k.tracer.adopt.Run(&ebpf.RunOptions{Context: [3]uint64{uint64(process.Fd()), uint64(k.id), uint64(mode)}})
+	if err != nil {
+		return fmt.Errorf("adopting %s: %w", process.Name(), err)
+	}
+	if threads == 0 {
+		return fmt.Errorf("adopting %s: it has ended, or the node traces too many threads", process.Name())
+	}
+	return nil
+}
+
+// Cgroup is one cgroup's folder.
+type Cgroup struct {
+	Hierarchy int // as in /proc/PID/cgroup: 0 for v2
+	Inode     uint64
+}
+
+// MapCgroup makes every process that is moved into the cgroup part of the task. A cgroup that two tasks claim
+// belongs to neither.
+func (k *Task) MapCgroup(cgroup Cgroup) error {
+	k.tracer.mu.Lock()
+	defer k.tracer.mu.Unlock()
+	key := baseCgroupKey{Hierarchy: uint32(cgroup.Hierarchy), Inode: uint32(cgroup.Inode)}
+	cgroups := k.tracer.maps[baseMapCgroups]
+	err := cgroups.Update(&key, uint32(k.id), ebpf.UpdateNoExist)
+	if errors.Is(err, ebpf.ErrKeyExist) {
+		return cgroups.Put(&key, uint32(0))
+	}
+	if err == nil {
+		k.cgroups = append(k.cgroups, key)
+	}
+	return err
+}
+
+// ResendNames has the kernel send each name again before its next use.
+func (k *Task) ResendNames() error {
+	k.epoch++
+	return k.store(unsafe.Offsetof(baseTask{}.NameEpoch), k.epoch)
+}
+
+// store sets one field of the task's entry, leaving alone the counters that programs are changing.
+func (k *Task) store(offset uintptr, value uint32) error {
+	_, err := k.tracer.table.WriteAt(binary.NativeEndian.AppendUint32(nil, value), int64(k.slot)*int64(unsafe.Sizeof(baseTask{}))+int64(offset))
+	return err
+}
