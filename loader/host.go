@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"strings"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/rlimit"
@@ -51,7 +52,7 @@ func explain(err error) error {
 		return fmt.Errorf("%w, outside any user namespace, seccomp filter or lockdown that forbids bpf(2): %w", ErrNoPrivilege, unix.EPERM)
 	}
 	if refusal, ok := errors.AsType[*ebpf.VerifierError](err); ok {
-		return fmt.Errorf("the kernel refused a program; please report this: %w\n%+v", err, refusal)
+		return fmt.Errorf("the kernel refused a program; please report this: %w\n%s", err, strings.Join(refusal.Log, "\n"))
 	}
 	return fmt.Errorf("loading the BPF programs, which need Linux 5.14 or RHEL 8.10: %w", err)
 }
