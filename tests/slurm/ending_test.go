@@ -44,7 +44,9 @@ func TestScancelOfATaskThatMustBeKilled(t *testing.T) {
 	harness.AwaitFile(t, s.path("ready"))
 	job := s.jobOf()
 	s.run("scancel " + job)
+	// srun may give up on such a task before Slurm has killed it.
 	srun.Wait(t)
+	s.finish(job, "CANCELLED")
 	s.expectEnded("iotrace-"+job+"/0/iotrace-0@n2.iot", syscall.SIGKILL)
 }
 
