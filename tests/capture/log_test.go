@@ -32,6 +32,20 @@ func monotonic(t *testing.T) int64 {
 	return now.Nano()
 }
 
+// mountOf returns the mount that holds path.
+func mountOf(t *testing.T, path string) (found tracelog.Mount) {
+	t.Helper()
+	mounts, err := os.ReadFile("/proc/self/mounts")
+	harness.Check(t, err)
+	for line := range strings.Lines(string(mounts)) {
+		fields := strings.Fields(line)
+		if point := fields[1]; harness.Within(path, strings.TrimSuffix(point, "/")) && len(point) >= len(found.Point) {
+			found = tracelog.Mount{Source: fields[0], Point: point, FSType: fields[2]}
+		}
+	}
+	return found
+}
+
 func between(t *testing.T, what string, low, value, high int64) {
 	t.Helper()
 	if value < low || value > high {
@@ -54,15 +68,15 @@ func TestHeaderAndFooter(t *testing.T) {
 		equal(t, "task, tasks and uid", []int{header.Task, header.Tasks, header.UID}, []int{0, 1, 0})
 		equal(t, "command", header.Command, argv)
 		equal(t, "working directory", header.WorkDir, dir)
-		equal(t, "flags", header.Flags, "level=verbose")
+		equal(t, "flags", header.Flags, "level=verbose,dir="+string(logs))
 		equal(t, "kernel", header.Kernel, unix.ByteSliceToString(system.Release[:]))
 		between(t, "the wall clock", wallBefore, header.Clock.Wall, wallAfter)
 		between(t, "the monotonic clock", monotonicBefore, header.Clock.Monotonic, monotonicAfter)
 		if slices.Contains([]string{header.Job, header.Step, header.User, header.Tracer, header.Arch}, "") || len(header.Probes) == 0 {
 			t.Errorf("a field of the header is empty: %+v", header)
 		}
-		if !slices.ContainsFunc(header.Mounts, func(m tracelog.Mount) bool { return m.Point == "/proc" && m.FSType == "proc" }) {
-			t.Errorf("the mounts lack /proc: %+v", header.Mounts)
+		if own := mountOf(t, dir); !slices.Contains(header.Mounts, own) {
+			t.Errorf("the mounts lack %+v: %+v", own, header.Mounts)
 		}
 		if !strings.Contains(result.Stderr, string(logs)) {
 			t.Errorf("run did not say where the log is: %q", result.Stderr)

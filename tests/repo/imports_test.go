@@ -38,6 +38,7 @@ var mayImport = map[string][]string{
 	"internal/writer":  with(leaves, "loader", "collector", "internal/slurm", "internal/control"),
 	"internal/metrics": with(leaves, "loader", "collector", "internal/slurm", "internal/control"),
 	"internal/daemon":  with(leaves, "loader", "collector", "internal/slurm", "internal/control", "internal/writer", "internal/metrics"),
+	"internal/launch":  with(leaves, "loader", "internal/control", "internal/daemon", "internal/eventfmt"),
 
 	"internal/eventfmt": {"tracelog"},
 	"internal/analysis": {"tracelog", "internal/eventfmt"},

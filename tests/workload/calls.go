@@ -200,8 +200,8 @@ func inspectCalls(dir string) {
 	expect("stat", "statx", file).done(unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_SIZE, &statx))
 	expect("access", "faccessat", file).returns(raw(unix.SYS_FACCESSAT, folder, "file", unix.R_OK))
 	expect("access", "faccessat2", file).done(unix.Faccessat2(folder, "file", unix.W_OK, unix.AT_EACCESS))
-	expect("readdir", "getdents64", sub).size(4096).lists(unix.Getdents(folder, make([]byte, 4096)))
-	expect("readdir", "getdents64", sub).size(512).moves(0).returns(unix.Getdents(folder, make([]byte, 512)))
+	expect("readdir", "getdents64", sub).size(4096).lists(raw(unix.SYS_GETDENTS64, folder, make([]byte, 4096), 4096))
+	expect("readdir", "getdents64", sub).size(512).moves(0).returns(raw(unix.SYS_GETDENTS64, folder, make([]byte, 512), 512))
 
 	check(unix.Fchdir(folder))
 	expect("stat", "newfstatat", file).done(unix.Fstatat(cwd, "file", &stat, 0))

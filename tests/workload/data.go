@@ -2,7 +2,11 @@
 
 package main
 
-import "golang.org/x/sys/unix"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
 
 func init() {
 	register("write", "FILE COUNT SIZE", "create FILE: one open, COUNT writes of SIZE bytes, one close", func(args []string) {
@@ -18,7 +22,7 @@ func init() {
 	})
 	register("reread", "FILE COUNT SIZE", "the same with pread64, always at offset 0", func(args []string) {
 		fd := open(args[0], unix.O_RDONLY)
-		repeat(func(fd int, b []byte) (int, error) { return unix.Pread(fd, b, 0) }, fd, number(args[1]), number(args[2]))
+		repeat(preadStart, fd, number(args[1]), number(args[2]))
 		check(unix.Close(fd))
 	})
 	register("read-fd", "FD COUNT SIZE", "COUNT reads of SIZE bytes from an inherited descriptor", func(args []string) {
@@ -64,6 +68,15 @@ func repeat(transfer func(int, []byte) (int, error), fd, count, size int) {
 			fail("descriptor %d moved %d bytes, not %d", fd, n, size)
 		}
 	}
+}
+
+// preadStart goes round Go's scheduler, so that calls follow each other as closely as in C.
+func preadStart(fd int, buffer []byte) (int, error) {
+	n, _, errno := unix.RawSyscall6(unix.SYS_PREAD64, uintptr(fd), uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)), 0, 0, 0)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
 }
 
 func passThrough(ends [2]int, size int) {
