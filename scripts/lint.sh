@@ -54,7 +54,7 @@ compile_c() {
 			"$clang" -target bpfel -mcpu=v3 -Ivmlinux "$variant" -O2 -g "${warnings[@]}" -fsyntax-only "$file" || status=1
 		done
 	done
-	make --silent -C spankhook OUT="$PWD/.cache/lint/iotrace.so" CFLAGS="-O2 ${warnings[*]}" || status=1
+	make --silent -C spankhook OUT=../.cache/lint/iotrace.so CFLAGS="-O2 ${warnings[*]}" || status=1
 	for file in tests/**/*.c; do
 		mpicc -O2 "${warnings[@]}" -c -o /dev/null "$file" || status=1
 	done
