@@ -12,7 +12,7 @@ SOURCES := hook.c client.c flags.c
 plugin:
 	$(if $(SLURM_PREFIX),@test -f "$(SLURM_PREFIX)/include/slurm/spank.h" || \
 		{ echo "SLURM_PREFIX=$(SLURM_PREFIX) has no include/slurm/spank.h" >&2; exit 1; })
-	mkdir -p "$(dir $(OUT))"
+	mkdir -p "$$(dirname "$(OUT)")"
 	$(CC) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -fPIC $(if $(SLURM_PREFIX),-I"$(SLURM_PREFIX)/include") \
 		$(CPPFLAGS) $(CFLAGS) -shared -Wl,--version-script=exports.map $(LDFLAGS) -o "$(OUT).new" $(SOURCES) -ldl
 	mv -f "$(OUT).new" "$(OUT)"
