@@ -237,6 +237,11 @@ INLINE u64 name_file(const struct namer *n, struct file *file)
 	return file ? name_path(n, (u64)&file->f_path) : 0;
 }
 
+INLINE u64 mapped_offset(struct vm_area_struct *vma, u64 address)
+{
+	return READ(vma, vm_pgoff) * page_size + address - READ(vma, vm_start);
+}
+
 // is_ignored is the quick way out for pipes, sockets and terminals.
 INLINE bool is_ignored(const struct task *task, struct file *file)
 {
@@ -284,6 +289,9 @@ GLOBAL int is_pseudo_text(const struct scratch *s)
 	return is_under(text, "/proc", 5) || is_under(text, "/sys", 4) ||
 	       (is_under(text, "/dev", 4) && !is_under(text + 4, "/shm", 4));
 }
+
+// The folder of a symbolic link's target, which the collector supplies.
+#define NO_FOLDER -1
 
 // Stands for a path whose page is not in memory yet. No name has this value.
 #define NAME_UNREADABLE 4

@@ -1,6 +1,8 @@
 // All programs in one object, so that they share the maps. The loader picks the ones that the kernel can take.
+#include "faults.h"
 #include "processes.h"
 #include "syscalls.h"
+#include "uring.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 

@@ -67,6 +67,7 @@ INLINE u64 argument(const u64 *ctx, int index)
 #define MAX_ERRNO 4095
 #define ERESTARTSYS 512
 #define EFAULT 14
+#define FMODE_NOACCOUNT (1 << 29)
 #define X86_TS_COMPAT 0x2
 #define ARM64_MODE32 0x10
 
@@ -162,6 +163,76 @@ INLINE struct file *file_of(s32 fd)
 	if ((u32)fd >= READ(table, max_fds))
 		return NULL;
 	return (struct file *)peek64(READ(table, fd) + (u32)fd);
+}
+
+INLINE bool is_direct(struct file *file)
+{
+	return READ(file, f_flags) & (is_x86() ? 040000 : 0200000);
+}
+
+// visible_path gives the path by which a mapped file was opened. Overlayfs maps the file of a layer, which since 6.7
+// has that layer's path in f_path.
+INLINE struct path *visible_path(struct file *file)
+{
+	struct backing_file *backing = (void *)file;
+	struct vfsmount *mount = READ(file, f_path.mnt);
+
+	if (bpf_core_field_exists(backing->user_path) && (READ(file, f_mode) & FMODE_NOACCOUNT) &&
+	    !(READ(mount, mnt_flags) & MNT_INTERNAL))
+		return &backing->user_path;
+	return &file->f_path;
+}
+
+#define MAPLE_LEAF 1
+#define MAPLE_ARANGE 3
+#define MAPLE_TYPE(node) ((node) >> 3 & 15)
+
+// maple_child returns the slot of a maple tree's node that covers an address.
+GLOBAL u64 maple_child(u64 node, u64 address)
+{
+	struct maple_arange_64 *arange = (void *)(node & ~255ULL);
+	struct maple_range_64 *range = (void *)arange;
+	const unsigned long *pivots = range->pivot;
+	void *const *slots = range->slot;
+	u64 count = 15, i;
+
+	if (MAPLE_TYPE(node) == MAPLE_ARANGE) {
+		slots = arange->slot;
+		count = 9;
+	}
+	for (i = 0; i < count; i++) {
+		u64 pivot = peek64(pivots + i);
+		if (pivot >= address || (i && !pivot))
+			break;
+	}
+	return peek64(slots + i);
+}
+
+// mapping_at finds the running process's mapping of an address. 6.1 replaced a red-black tree with a maple tree.
+GLOBAL u64 mapping_at(u64 address)
+{
+	struct mm_struct *mm = READ(current(), mm);
+	struct vm_area_struct *vma = NULL;
+
+	if (bpf_core_field_exists(mm->mm_mt)) {
+		u64 node = (u64)READ(mm, mm_mt.ma_root);
+		for (int depth = 0; depth < 8 && MAPLE_TYPE(node) != MAPLE_LEAF; depth++)
+			node = maple_child(node, address);
+		vma = (void *)maple_child(node, address);
+	} else {
+		u64 node = (u64)READ(mm, mm_rb.rb_node);
+		for (int depth = 0; depth < 48 && node; depth++) {
+			struct rb_node *branch = (void *)node;
+			vma = CONTAINER(node, struct vm_area_struct, vm_rb);
+			if (address < READ(vma, vm_start))
+				node = (u64)READ(branch, rb_left);
+			else if (address >= READ(vma, vm_end))
+				node = (u64)READ(branch, rb_right);
+			else
+				break;
+		}
+	}
+	return address >= READ(vma, vm_start) && address < READ(vma, vm_end) ? (u64)vma : 0;
 }
 
 INLINE s64 size_of(struct file *file)

@@ -15,6 +15,7 @@
 const volatile struct call_spec call_specs[2][MAX_SYSCALL];
 // How deep the collector's PID namespace lies.
 const volatile u32 pid_level;
+const volatile u32 page_size;
 
 #define MAP(name, kind, key_type, value_type, size, flags) \
 	struct {                                           \
@@ -35,6 +36,12 @@ enum scratch_owner {
 	SCRATCH_ENTER,
 	SCRATCH_EXIT,
 	SCRATCH_EXEC,
+	SCRATCH_EXEC_CLOSE,
+	SCRATCH_END,
+	SCRATCH_SUBMIT,
+	SCRATCH_COMPLETE,
+	SCRATCH_FAULT,
+	SCRATCH_FAULT_AROUND,
 	SCRATCH_COUNT
 };
 
@@ -49,12 +56,14 @@ struct scratch {
 			char text[TEXT_MAX];
 		} exec;
 	};
+	struct request request;
 };
 
 MAP(tasks, ARRAY, u32, struct task, MAX_TASKS, BPF_F_MMAPABLE);
 MAP(threads, HASH, u32, struct thread, MAX_THREADS, 0);
 // A process's entry goes with its last thread; the one that deletes it reports the exit.
 MAP(processes, HASH, u32, u32, MAX_THREADS, 0);
+MAP(requests, HASH, u64, struct request, 32768, 0);
 MAP(cgroups, HASH, struct cgroup_key, u32, 4 * MAX_TASKS, 0);
 MAP(known_names, ARRAY, u32, struct known_name, KNOWN_NAMES, 0);
 // Tallies that found no room in the ring.

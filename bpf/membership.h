@@ -30,6 +30,8 @@ INLINE struct thread *add_thread(struct task *task, struct task_struct *thread)
 	}
 	bpf_map_update_elem(&processes, &tgid, &serial, BPF_ANY);
 	t->origin.rank = NONE;
+	for (int i = 0; i < RANK_VARIABLES; i++)
+		t->launcher_ranks[i] = NONE;
 	t->origin.pid = pid_at(READ(thread, group_leader), pid_level);
 	t->origin.tid = pid_at(thread, pid_level);
 	return t;
@@ -66,6 +68,14 @@ INLINE struct task *task_now(struct thread *t)
 	if (t->move)
 		obey_move(t);
 	return task_of(t->origin.task);
+}
+
+// traced_task is task_now for operations that only a fully traced thread reports.
+INLINE struct task *traced_task(struct thread *t)
+{
+	struct task *task = t ? task_now(t) : NULL;
+
+	return task && t->mode == MODE_TRACED ? task : NULL;
 }
 
 // claim_thread makes any thread part of a task, and reports whether it could.
@@ -180,6 +190,8 @@ INLINE void inherit(struct task *task, struct thread *parent, struct task_struct
 	if (!t)
 		return;
 	t->origin.rank = parent->origin.rank;
+	__builtin_memcpy(t->launcher_ranks, parent->launcher_ranks, sizeof(t->launcher_ranks));
+	t->compat = parent->compat;
 	t->uid = parent->uid;
 	t->private = parent->private;
 	t->view = parent->view;

@@ -1,8 +1,8 @@
 // The exec and exit of traced processes.
 #pragma once
 
-#include "files.h"
-#include "membership.h"
+#include "closes.h"
+#include "ranks.h"
 
 // gained_rights reports whether the new program may see what its user may not, as a setuid one does.
 INLINE bool gained_rights(const struct thread *t, struct linux_binprm *program)
@@ -81,6 +81,11 @@ int on_exec(u64 *ctx)
 		struct mm_struct *mm = READ(current(), mm);
 		e->name = name_file(&n, READ(mm, exe_file));
 	}
+	if (!t->private)
+		take_rank(t);
+	if (t->closing)
+		add(&task->counters[COUNTER_UNSEEN_CLOSES], t->closing);
+	t->closing = 0;
 	e->origin = t->origin;
 	e->duration = now - e->start;
 	emit_exec(task, t);
@@ -105,16 +110,18 @@ int on_exit(void)
 	if (!task)
 		return 0;
 	if (last && t->mode == MODE_TRACED) {
-		struct event e;
-		start_event(&e, t, OP_EXIT, CALL_EXIT);
-		e.start = bpf_ktime_get_ns();
-		e.arg = READ(signal, group_exit_code) ?: READ(current(), exit_code);
-		task->last_exit = e.start;
+		sweep(task, t, &(struct sweep){.call = CALL_EXIT, .scratch = SCRATCH_END, .last = ~0U});
+		struct event *e = &t->call;
+		start_event(e, t, OP_EXIT, CALL_EXIT);
+		e->start = bpf_ktime_get_ns();
+		e->arg = READ(signal, group_exit_code) ?: READ(current(), exit_code);
+		task->last_exit = e->start;
 		if (t->origin.pid == task->first_pid && !task->first_ended) {
-			task->first_status = e.arg;
+			task->first_status = e->arg;
 			task->first_ended = true;
 		}
-		emit(task, t, &e);
+		emit(task, t, e);
+		e->start = 0;
 	}
 	settle(task, t);
 	bpf_map_delete_elem(&threads, &tid);

@@ -109,11 +109,17 @@ struct task_settings {
 	u32 owner; // the process that launched the task, and is never part of it
 	u32 first_ring, ring_count, ring_size;
 	u32 level;
+	u32 sees_aio_completions; // else their results come from io_getevents
 };
 
 enum counter {
 	COUNTER_UNTRACED_THREADS,
 	COUNTER_HANDED_OVER,
+	COUNTER_UNOBSERVED, // operations that could be neither sent nor counted
+	COUNTER_UNSEEN_CLOSES,
+	COUNTER_URING_USED,
+	COUNTER_URING_COMMANDS,
+	COUNTER_UNKNOWN_RESULTS,
 	COUNTER_COUNT = 16,
 };
 
@@ -122,7 +128,7 @@ struct task {
 	u32 name_epoch; // user space raises it to have every name sent again
 	struct task_settings settings;
 	u32 renames; // any of them may have changed the path of an open file
-	u32 unused[7];
+	u32 unused[6];
 	// What follows is written often, and so is kept off the cache line that every call reads.
 	u64 threads_started;
 	struct gap gap; // of threads that could not send their own
@@ -154,9 +160,11 @@ enum mode {
 };
 
 #define TALLY_SLOTS 4
+#define RANK_VARIABLES 4
 
 struct thread {
-	struct event call; // the system call in progress, while start is not 0
+	struct event call;  // the system call in progress, while start is not 0
+	struct event fault; // likewise, the page fault
 	struct origin origin;
 	u8 mode;
 	u8 shard;
@@ -173,9 +181,25 @@ struct thread {
 	s64 storage_before;
 	bool appends, positioned;
 	bool path_pending;
-	u8 unused[5];
+	bool in_chain;			    // the next io_uring request is linked to the one before
+	u32 closing;			    // files that the pending exec will close
+	u64 submissions;		    // calls of io_submit
+	u64 issuing;			    // the io_uring read to which the thread's storage reads are due
+	s32 launcher_ranks[RANK_VARIABLES]; // as the environment had them at the last exec
 	struct gap gap;
 	struct tally tallies[TALLY_SLOTS];
+};
+
+// An asynchronous request that has not completed.
+struct request {
+	struct event event;
+	u64 file;
+	u64 guard;	    // tells it from a later request at the same address
+	u32 slot;	    // where an open puts a fixed file
+	bool offset_at_end; // an append, or a transfer at the file's position
+	bool direct;
+	bool silent; // will show no completion if it succeeds
+	bool linked;
 };
 
 struct cgroup_key {

@@ -1,90 +1,150 @@
 // The synchronous calls. operations.txt says what each argument means, so there is code only for each shape of call.
 #pragma once
 
-#include "files.h"
-#include "membership.h"
-#include "userdata.h"
+#include "aio.h"
+#include "closes.h"
+#include "transfers.h"
 
-// args[0] stays 0, for the arguments that a call does not have.
-#define ARG(t, role) ((t)->args[(t)->spec.role % 8])
-#define WIDE_ARG(t, role) ((t)->spec.role ? (s64)(ARG(t, role) | ARG(t, role##_high) << 32) : NONE)
-#define FOLDER_ARG(t, role) ((t)->spec.role ? (s32)ARG(t, role) : AT_FDCWD)
+#define MAP_SHARING 0x3
+#define MAP_ANONYMOUS 0x20
+#define CLOSE_RANGE_UNSHARE 0x2
+#define F_GETLK 5
+#define F_GETLK64 12
+#define F_OFD_GETLK 36
 
 INLINE bool is_watched(u32 number)
 {
 	return number < MAX_SYSCALL && (call_specs[0][number].shape || call_specs[1][number].shape);
 }
 
-// name_paths runs on entry, so that a call that hangs has a name, and again on exit if a page was not in memory.
-GLOBAL int name_paths(struct task *task, struct thread *t, u32 scratch)
+// Each family of fcntl's lock commands is get, set, and set with a wait.
+INLINE bool is_in_family(u32 command, u32 get)
+{
+	return command - get < 3;
+}
+
+// is_of_interest weeds out, by their arguments, the uses of a call that leave no event of their own.
+GLOBAL int is_of_interest(struct task *task, struct thread *t)
 {
 	if (!task || !t)
-		return 0;
-	struct namer n = namer_of(task, t, scratch);
-	struct event *e = &t->call;
+		return false;
+	u32 command = ARG(t, arg);
 
-	look_afresh(&n, t);
-	if (!e->name)
-		e->name = name_text(&n, FOLDER_ARG(t, fd), ARG(t, path), false);
-	if (!e->name2 && t->spec.path2)
-		e->name2 = name_text(&n, FOLDER_ARG(t, fd2), ARG(t, path2), false);
-	t->path_pending = e->name == NAME_UNREADABLE || e->name2 == NAME_UNREADABLE;
-	if (e->name == NAME_UNREADABLE)
-		e->name = 0;
-	if (e->name2 == NAME_UNREADABLE)
-		e->name2 = 0;
-	return 0;
+	switch (t->spec.shape) {
+	case SHAPE_REFLINK:
+		return command == FICLONE || command == FICLONERANGE;
+	case SHAPE_FCNTL:
+		return is_in_family(command, F_GETLK) || is_in_family(command, F_GETLK64) ||
+		       is_in_family(command, F_OFD_GETLK);
+	case SHAPE_OLD_MMAP: {
+		u64 block = t->args[1];
+		for (int i = 0; i < 6; i++)
+			t->args[i + 1] = user_word(block, i, true);
+	}
+		__attribute__((fallthrough));
+	case SHAPE_MMAP:
+		return !(t->args[4] & MAP_ANONYMOUS);
+	case SHAPE_DUP:
+		return (u32)t->args[1] != (u32)t->args[2];
+	case SHAPE_CLOSE_RANGE:
+		// Any other flag closes nothing, or is refused.
+		if (!((u32)t->args[3] & ~CLOSE_RANGE_UNSHARE))
+			sweep(task, t,
+			      &(struct sweep){.call = CALL_CLOSE_RANGE,
+					      .scratch = SCRATCH_ENTER,
+					      .first = t->args[1],
+					      .last = t->args[2]});
+		return false;
+	case SHAPE_URING:
+		if (!task->counters[COUNTER_URING_USED])
+			task->counters[COUNTER_URING_USED] = 1;
+		return false;
+	case SHAPE_AIO_REAP:
+		return !task->settings.sees_aio_completions;
+	}
+	return true;
 }
 
-INLINE void enter_data(struct thread *t, struct file *file)
+// enter_lock reads a struct flock, whose layout depends on the ABI and the command.
+INLINE void enter_lock(struct thread *t)
 {
 	struct event *e = &t->call;
-	u64 flags = ARG(t, arg);
+	u64 lock = ARG(t, pointer);
+	s64 type_and_whence = user_u32(lock, NONE);
+	bool narrow = t->compat && is_in_family(e->arg, F_GETLK);
+	u64 start = lock + (t->compat && (narrow || is_x86()) ? 4 : 8);
 
-	if (t->spec.pointer)
-		e->size = NONE;
-	if (e->op == OP_READ)
-		t->storage_before = storage_read();
-	if (!file || (e->name & NAME_PSEUDO))
+	if (type_and_whence == NONE)
 		return;
-	t->appends = e->op == OP_WRITE && ((READ(file, f_flags) & O_APPEND) || (flags & RWF_APPEND)) &&
-		     !(flags & RWF_NOAPPEND);
-	// preadv2 takes -1 to mean the file's position.
-	t->positioned = e->offset != NONE;
-	if (t->appends)
-		e->offset = size_of(file);
-	else if (!t->positioned)
-		e->offset = READ(file, f_pos);
+	e->arg |= (type_and_whence & 0xffff) << 16;
+	if (type_and_whence >> 16)
+		return;
+	e->offset = user_word(start, 0, narrow);
+	s64 length = user_word(start, 1, narrow);
+	e->size = length > 0 ? length : NONE;
 }
 
-// leave_data checks the offset guessed on entry: nothing locks a file's position or size at the tracepoints.
-INLINE void leave_data(struct thread *t, s64 moved)
+INLINE bool enter_msync(struct task *task, struct thread *t)
 {
-	struct event *e = &t->call;
-	struct file *file = (void *)t->file;
+	u64 address = ARG(t, pointer);
+	struct vm_area_struct *vma = (void *)mapping_at(address);
+	struct file *file = READ(vma, vm_file);
+	struct namer n = namer_of(task, t, SCRATCH_ENTER);
 
-	e->bytes = moved;
-	if (e->op == OP_READ && t->storage_before != NONE)
-		e->storage = storage_read() - t->storage_before;
-	if (e->offset == NONE || !moved || (t->positioned && !t->appends))
-		return;
-	s64 began = (t->positioned ? size_of(file) : READ(file, f_pos)) - moved;
-	if (began == e->offset)
-		return;
-	e->flags |= EVENT_OFFSET_UNCERTAIN;
-	if (began > e->offset)
-		e->offset = began;
+	if (!file)
+		return false;
+	t->call.name = name_path(&n, (u64)visible_path(file));
+	t->call.offset = mapped_offset(vma, address);
+	return true;
+}
+
+// enter_other finishes enter for all but reads and writes, whose way it keeps short.
+GLOBAL int enter_other(struct task *task, struct thread *t)
+{
+	if (!task || !t)
+		return false;
+	struct event *e = &t->call;
+
+	switch (t->spec.shape) {
+	case SHAPE_UNLINK:
+		if (e->arg & AT_REMOVEDIR)
+			e->op = OP_RMDIR;
+		e->arg = NONE;
+		break;
+	case SHAPE_COPY:
+	case SHAPE_SENDFILE:
+	case SHAPE_REFLINK:
+		return enter_copy(task, t);
+	case SHAPE_FCNTL:
+		enter_lock(t);
+		break;
+	case SHAPE_OLD_MMAP:
+	case SHAPE_MMAP:
+		e->arg = (e->arg & 0xff) | (t->args[4] & MAP_SHARING) << 8;
+		if (e->call == CALL_MMAP2)
+			e->offset *= 4096;
+		break;
+	case SHAPE_MSYNC:
+		return enter_msync(task, t);
+	case SHAPE_EXEC:
+		foresee_exec_closes(task, t);
+		break;
+	case SHAPE_AIO_SUBMIT:
+		enter_aio_submit(task, t);
+		break;
+	}
+	return true;
 }
 
 // enter fills in the pending call, and reports whether it is one to record.
 GLOBAL int enter(struct task *task, struct thread *t)
 {
-	if (!task || !t)
+	if (!task || !t || (t->spec.shape != SHAPE_DATA && !is_of_interest(task, t)))
 		return false;
 	struct event *e = &t->call;
 	struct file *file = NULL;
 
-	if (t->spec.fd && !t->spec.path) {
+	if (t->spec.fd && !t->spec.path && !t->spec.fd2) {
 		file = file_of(ARG(t, fd));
 		// Programs close every possible descriptor in a loop.
 		if (is_ignored(task, file) || (!file && t->spec.op == OP_CLOSE))
@@ -103,17 +163,9 @@ GLOBAL int enter(struct task *task, struct thread *t)
 	} else if (t->spec.path) {
 		name_paths(task, t, SCRATCH_ENTER);
 	}
-
-	switch (t->spec.shape) {
-	case SHAPE_DATA:
-		enter_data(t, file);
-		break;
-	case SHAPE_UNLINK:
-		if (e->arg & AT_REMOVEDIR)
-			e->op = OP_RMDIR;
-		e->arg = NONE;
-		break;
-	}
+	if (t->spec.shape != SHAPE_DATA)
+		return enter_other(task, t);
+	enter_data(t, file);
 	return true;
 }
 
@@ -138,6 +190,8 @@ int on_syscall_entry(u64 *ctx)
 	t->call.start = 0;
 	if (!t->spec.shape || (t->mode != MODE_TRACED && (t->mode != MODE_ARMED || t->spec.shape != SHAPE_EXEC)))
 		return 0;
+	if (t->issuing)
+		end_issue(t);
 	t->syscall = number;
 	t->compat = compat;
 	syscall_arguments(regs, compat, t->args + 1);
@@ -188,6 +242,19 @@ GLOBAL int leave(struct task *task, struct thread *t, s64 result)
 		if (ok)
 			e->bytes = result;
 		break;
+	case SHAPE_COPY:
+	case SHAPE_SENDFILE:
+	case SHAPE_REFLINK:
+		leave_copy(t, ok, result);
+		break;
+	case SHAPE_DUP:
+		if (!ok)
+			return 0;
+		break;
+	case SHAPE_AIO_SUBMIT:
+		return leave_aio_submit(task, t, result);
+	case SHAPE_AIO_REAP:
+		return reap_aio(t, result);
 	}
 	if (ok && e->op == OP_RENAME)
 		task->renames++;

@@ -10,13 +10,23 @@ import (
 
 // The ids are stored in logs and never change.
 const (
-	blindOutlived   = "outlived"
-	blindHandedOver = "handed-over"
+	blindOutlived       = "outlived"
+	blindHandedOver     = "handed-over"
+	blindURing          = "io_uring"
+	blindURingCommands  = "io_uring-commands"
+	blindUnknownResults = "unknown-results"
+	blindFaults         = "page-faults"
+	blindCloses         = "implicit-closes"
 )
 
 var blindMessages = map[string]string{
-	blindOutlived:   "processes were still running when the step ended; what they did afterwards is not here",
-	blindHandedOver: "processes were taken over by another capture or task; what they did afterwards is in its log",
+	blindOutlived:       "processes were still running when the step ended; what they did afterwards is not here",
+	blindHandedOver:     "processes were taken over by another capture or task; what they did afterwards is in its log",
+	blindURing:          "the task used io_uring, whose requests this kernel does not show: its I/O is not here",
+	blindURingCommands:  "io_uring passed commands straight to a driver; what they moved is not here",
+	blindUnknownResults: "asynchronous requests were not seen to complete; their sizes are here, but no bytes are counted",
+	blindFaults:         "files were mapped whose page faults this kernel does not all show",
+	blindCloses:         "files were closed without an event, by exec or above descriptor 65535",
 }
 
 // blindSpots counts, by id, how often a task went where the trace cannot follow.
@@ -32,7 +42,24 @@ func (b *blindSpots) add(id string, count int64) {
 	(*b)[id] += count
 }
 
-func (b *blindSpots) addRemains(r *loader.Remains) {
+// pageCacheFileSystems serve every fault from the page cache, and so through the filemap tracepoints.
+var pageCacheFileSystems = []string{"ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs", "nfs", "nfs4", "fuse", "squashfs", "erofs", "overlay", "lustre", "ceph", "cifs", "9p", "vfat"}
+
+// addMappings counts mappings of a file whose faults the probes cannot see.
+func (b *blindSpots) addMappings(probes []string, f *file, counts tracelog.Counts) {
+	cached := f != nil && slices.Contains(pageCacheFileSystems, f.FSType)
+	if seen := slices.Contains(probes, loader.ProbeFentryFaults) || cached && slices.Contains(probes, loader.ProbeFilemap); !seen {
+		b.add(blindFaults, counts.Calls-counts.Errors)
+	}
+}
+
+func (b *blindSpots) addRemains(probes []string, r *loader.Remains) {
+	if r.UsedURing && !slices.Contains(probes, loader.ProbeURing) {
+		b.add(blindURing, 1)
+	}
+	b.add(blindURingCommands, r.URingCommands)
+	b.add(blindUnknownResults, r.UnknownResults)
+	b.add(blindCloses, r.UnseenCloses)
 	b.add(blindOutlived, r.Running)
 	b.add(blindHandedOver, r.HandedOver)
 }

@@ -49,6 +49,7 @@ type Capture struct {
 	skipped   int64 // the node's count when the capture began
 	done      chan struct{}
 	fresh     sync.WaitGroup
+	hung      map[hungCall]bool // those that the logs have
 
 	mu     sync.Mutex
 	tasks  []*task
@@ -162,7 +163,9 @@ func (c *Capture) keepLogsFresh() {
 			return
 		case <-ticker.C:
 		}
-		for _, t := range c.snapshot() {
+		tasks := c.snapshot()
+		c.collector.logError("looking for hung calls", c.logHungCalls(tasks))
+		for _, t := range tasks {
 			c.collector.logError("refreshing a log", t.refresh())
 		}
 	}
@@ -197,6 +200,7 @@ func (c *Capture) close(whole bool) (Summary, error) {
 	for _, t := range tasks {
 		c.collector.tasks.Delete(t.id)
 		losses := t.finish(remains[t.id], skipped, whole && err == nil)
+		summary.Losses.Unobserved += losses.Unobserved - skipped
 		summary.Losses.Events += losses.Events
 		summary.Losses.Unattributed += losses.Unattributed
 		summary.Losses.UntracedThreads += losses.UntracedThreads

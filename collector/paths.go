@@ -2,6 +2,7 @@ package collector
 
 import (
 	"bytes"
+	"cmp"
 	"path"
 	"strconv"
 	"strings"
@@ -80,6 +81,19 @@ func argumentFile(n *loader.Name, base *tracelog.File) tracelog.File {
 		f.Flags |= tracelog.PathCut
 	}
 	return f
+}
+
+// linkTarget starts a relative target from the folder of its link, which the kernel did not look up.
+func linkTarget(link, target *tracelog.File) *tracelog.File {
+	if link == nil || target == nil || link.Flags&tracelog.PathLost != 0 {
+		return target
+	}
+	relative, ok := strings.CutPrefix(target.Path, ellipsis)
+	if !ok {
+		return target
+	}
+	folder := link.Path[:max(strings.LastIndexByte(link.Path, '/'), 0)]
+	return &tracelog.File{Path: cmp.Or(folder+relative, "/"), Flags: link.Flags}
 }
 
 // join appends a path to a folder that holds no symbolic link. That makes it right to apply a leading "..", but not

@@ -43,22 +43,42 @@ func (t *task) addEvent(raw *loader.Event) {
 		first, second = t.files.get(raw.Name), t.files.get(raw.Name2)
 	}
 	e.File, e.File2 = first.public(), second.public()
-
+	if e.Op == tracelog.OpSymlink {
+		e.File2 = linkTarget(e.File, e.File2)
+	}
 	e.Tally(func(_ *tracelog.File, op tracelog.Op, counts tracelog.Counts) {
 		side, name := first, raw.Name
 		if op != e.Op && op == tracelog.OpWrite {
 			side, name = second, raw.Name2
 		}
 		// The pipe at one end of a copy is named, but at most levels it is no part of the totals.
-		if op == e.Op || !name.Pseudo() || t.capture.step.Options.Level == options.Verbose {
-			t.totals.add(side, op, e.Rank, counts)
+		if t.wants(name) {
+			t.count(side, op, e.Rank, counts)
 		}
 	})
 	t.log.add(e)
 }
 
+func (t *task) wants(name loader.NameID) bool {
+	return !name.Pseudo() || t.capture.step.Options.Level == options.Verbose
+}
+
+// addLeftover adds an event that did not come through a ring, and so not past the kernel's filter.
+func (t *task) addLeftover(e *loader.Event) {
+	if t.wants(e.Name) || e.Name2 != 0 && t.wants(e.Name2) {
+		t.addEvent(e)
+	}
+}
+
 func (t *task) addTally(tally *loader.Tally) {
-	t.totals.add(t.files.get(tally.Name), tally.Op, tally.Rank, tally.Counts)
+	t.count(t.files.get(tally.Name), tally.Op, tally.Rank, tally.Counts)
+}
+
+func (t *task) count(f *file, op tracelog.Op, rank int32, counts tracelog.Counts) {
+	t.totals.add(f, op, rank, counts)
+	if op == tracelog.OpMmap {
+		t.blindSpots.addMappings(t.header.Probes, f, counts)
+	}
 }
 
 // refresh brings the log up to date. It takes mu itself.
@@ -89,7 +109,7 @@ func (t *task) finish(remains *loader.Remains, skipped int64, whole bool) tracel
 	defer t.mu.Unlock()
 	t.finished = true
 	for i := range remains.Events {
-		t.addEvent(&remains.Events[i])
+		t.addLeftover(&remains.Events[i])
 	}
 	for i := range remains.Tallies {
 		t.addTally(&remains.Tallies[i])
@@ -98,11 +118,11 @@ func (t *task) finish(remains *loader.Remains, skipped int64, whole bool) tracel
 		t.totals.addUnattributed(tally.Op, tally.Counts)
 	}
 	t.log.putTotals(&t.totals)
-	t.blindSpots.addRemains(remains)
+	t.blindSpots.addRemains(t.header.Probes, remains)
 
 	footer := tracelog.Footer{End: remains.LastExit + t.toWall, Exit: t.reported, Events: t.log.events, BlindSpots: t.blindSpots.list()}
 	footer.Losses = tracelog.Losses{
-		Events: t.log.lost, Unattributed: t.totals.unattributed, UntracedThreads: remains.UntracedThreads, Unobserved: skipped,
+		Events: t.log.lost, Unattributed: t.totals.unattributed, UntracedThreads: remains.UntracedThreads, Unobserved: skipped + remains.Unobserved,
 	}
 	if footer.Exit == nil {
 		footer.Exit = remains.Exit

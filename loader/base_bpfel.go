@@ -43,6 +43,11 @@ type baseCounter uint32
 const (
 	baseCounterCOUNTER_UNTRACED_THREADS baseCounter = 0
 	baseCounterCOUNTER_HANDED_OVER      baseCounter = 1
+	baseCounterCOUNTER_UNOBSERVED       baseCounter = 2
+	baseCounterCOUNTER_UNSEEN_CLOSES    baseCounter = 3
+	baseCounterCOUNTER_URING_USED       baseCounter = 4
+	baseCounterCOUNTER_URING_COMMANDS   baseCounter = 5
+	baseCounterCOUNTER_UNKNOWN_RESULTS  baseCounter = 6
 	baseCounterCOUNTER_COUNT            baseCounter = 16
 )
 
@@ -137,6 +142,18 @@ const (
 	baseRecordTypeRECORD_TALLY baseRecordType = 3
 )
 
+type baseRequest struct {
+	_           structs.HostLayout
+	Event       baseEvent
+	File        uint64
+	Guard       uint64
+	Slot        uint32
+	OffsetAtEnd bool
+	Direct      bool
+	Silent      bool
+	Linked      bool
+}
+
 type baseScratch struct {
 	_    structs.HostLayout
 	Name struct {
@@ -144,6 +161,7 @@ type baseScratch struct {
 		Head baseNameHead
 		Text [4352]int8
 	}
+	Request baseRequest
 }
 
 type baseTally struct {
@@ -168,16 +186,17 @@ type baseTask struct {
 	Serial    uint32
 	NameEpoch uint32
 	Settings  struct {
-		_         structs.HostLayout
-		Uid       uint32
-		Owner     uint32
-		FirstRing uint32
-		RingCount uint32
-		RingSize  uint32
-		Level     uint32
+		_                  structs.HostLayout
+		Uid                uint32
+		Owner              uint32
+		FirstRing          uint32
+		RingCount          uint32
+		RingSize           uint32
+		Level              uint32
+		SeesAioCompletions uint32
 	}
 	Renames        uint32
-	Unused         [7]uint32
+	Unused         [6]uint32
 	ThreadsStarted uint64
 	Gap            struct {
 		_     structs.HostLayout
@@ -196,6 +215,7 @@ type baseTask struct {
 type baseThread struct {
 	_      structs.HostLayout
 	Call   baseEvent
+	Fault  baseEvent
 	Origin struct {
 		_    structs.HostLayout
 		Task uint32
@@ -236,7 +256,11 @@ type baseThread struct {
 	Appends       bool
 	Positioned    bool
 	PathPending   bool
-	Unused        [5]uint8
+	InChain       bool
+	Closing       uint32
+	Submissions   uint64
+	Issuing       uint64
+	LauncherRanks [4]int32
 	Gap           struct {
 		_     structs.HostLayout
 		Count uint64
@@ -255,26 +279,38 @@ type baseUnattributed struct {
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	baseMapCgroups         = "cgroups"
-	baseMapKnownNames      = "known_names"
-	baseMapProcesses       = "processes"
-	baseMapRings           = "rings"
-	baseMapScratches       = "scratches"
-	baseMapSpill           = "spill"
-	baseMapTasks           = "tasks"
-	baseMapThreads         = "threads"
-	baseMapUnattributed    = "unattributed"
-	baseProgAdopt          = "adopt"
-	baseProgOnCgroupMove   = "on_cgroup_move"
-	baseProgOnExec         = "on_exec"
-	baseProgOnExit         = "on_exit"
-	baseProgOnNewThread    = "on_new_thread"
-	baseProgOnSyscallEntry = "on_syscall_entry"
-	baseProgOnSyscallExit  = "on_syscall_exit"
-	baseProgOwnPidLevel    = "own_pid_level"
-	baseVarCallSpecs       = "call_specs"
-	baseVarExportedTypes   = "exported_types"
-	baseVarPidLevel        = "pid_level"
+	baseMapCgroups          = "cgroups"
+	baseMapKnownNames       = "known_names"
+	baseMapProcesses        = "processes"
+	baseMapRequests         = "requests"
+	baseMapRings            = "rings"
+	baseMapScratches        = "scratches"
+	baseMapSpill            = "spill"
+	baseMapTasks            = "tasks"
+	baseMapThreads          = "threads"
+	baseMapUnattributed     = "unattributed"
+	baseProgAdopt           = "adopt"
+	baseProgOnAioComplete   = "on_aio_complete"
+	baseProgOnBeginExec     = "on_begin_exec"
+	baseProgOnCacheFault    = "on_cache_fault"
+	baseProgOnCgroupMove    = "on_cgroup_move"
+	baseProgOnExec          = "on_exec"
+	baseProgOnExit          = "on_exit"
+	baseProgOnFaultAround   = "on_fault_around"
+	baseProgOnFaultEntry    = "on_fault_entry"
+	baseProgOnFaultExit     = "on_fault_exit"
+	baseProgOnNewThread     = "on_new_thread"
+	baseProgOnPrepareExec   = "on_prepare_exec"
+	baseProgOnSyscallEntry  = "on_syscall_entry"
+	baseProgOnSyscallExit   = "on_syscall_exit"
+	baseProgOnUringComplete = "on_uring_complete"
+	baseProgOnUringHandover = "on_uring_handover"
+	baseProgOnUringSubmit   = "on_uring_submit"
+	baseProgOwnPidLevel     = "own_pid_level"
+	baseVarCallSpecs        = "call_specs"
+	baseVarExportedTypes    = "exported_types"
+	baseVarPageSize         = "page_size"
+	baseVarPidLevel         = "pid_level"
 )
 
 // loadBase returns the embedded CollectionSpec for base.
@@ -319,14 +355,24 @@ type baseSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type baseProgramSpecs struct {
-	Adopt          *ebpf.ProgramSpec `ebpf:"adopt"`
-	OnCgroupMove   *ebpf.ProgramSpec `ebpf:"on_cgroup_move"`
-	OnExec         *ebpf.ProgramSpec `ebpf:"on_exec"`
-	OnExit         *ebpf.ProgramSpec `ebpf:"on_exit"`
-	OnNewThread    *ebpf.ProgramSpec `ebpf:"on_new_thread"`
-	OnSyscallEntry *ebpf.ProgramSpec `ebpf:"on_syscall_entry"`
-	OnSyscallExit  *ebpf.ProgramSpec `ebpf:"on_syscall_exit"`
-	OwnPidLevel    *ebpf.ProgramSpec `ebpf:"own_pid_level"`
+	Adopt           *ebpf.ProgramSpec `ebpf:"adopt"`
+	OnAioComplete   *ebpf.ProgramSpec `ebpf:"on_aio_complete"`
+	OnBeginExec     *ebpf.ProgramSpec `ebpf:"on_begin_exec"`
+	OnCacheFault    *ebpf.ProgramSpec `ebpf:"on_cache_fault"`
+	OnCgroupMove    *ebpf.ProgramSpec `ebpf:"on_cgroup_move"`
+	OnExec          *ebpf.ProgramSpec `ebpf:"on_exec"`
+	OnExit          *ebpf.ProgramSpec `ebpf:"on_exit"`
+	OnFaultAround   *ebpf.ProgramSpec `ebpf:"on_fault_around"`
+	OnFaultEntry    *ebpf.ProgramSpec `ebpf:"on_fault_entry"`
+	OnFaultExit     *ebpf.ProgramSpec `ebpf:"on_fault_exit"`
+	OnNewThread     *ebpf.ProgramSpec `ebpf:"on_new_thread"`
+	OnPrepareExec   *ebpf.ProgramSpec `ebpf:"on_prepare_exec"`
+	OnSyscallEntry  *ebpf.ProgramSpec `ebpf:"on_syscall_entry"`
+	OnSyscallExit   *ebpf.ProgramSpec `ebpf:"on_syscall_exit"`
+	OnUringComplete *ebpf.ProgramSpec `ebpf:"on_uring_complete"`
+	OnUringHandover *ebpf.ProgramSpec `ebpf:"on_uring_handover"`
+	OnUringSubmit   *ebpf.ProgramSpec `ebpf:"on_uring_submit"`
+	OwnPidLevel     *ebpf.ProgramSpec `ebpf:"own_pid_level"`
 }
 
 // baseMapSpecs contains maps before they are loaded into the kernel.
@@ -336,6 +382,7 @@ type baseMapSpecs struct {
 	Cgroups      *ebpf.MapSpec `ebpf:"cgroups"`
 	KnownNames   *ebpf.MapSpec `ebpf:"known_names"`
 	Processes    *ebpf.MapSpec `ebpf:"processes"`
+	Requests     *ebpf.MapSpec `ebpf:"requests"`
 	Rings        *ebpf.MapSpec `ebpf:"rings"`
 	Scratches    *ebpf.MapSpec `ebpf:"scratches"`
 	Spill        *ebpf.MapSpec `ebpf:"spill"`
@@ -350,6 +397,7 @@ type baseMapSpecs struct {
 type baseVariableSpecs struct {
 	CallSpecs     *ebpf.VariableSpec `ebpf:"call_specs"`
 	ExportedTypes *ebpf.VariableSpec `ebpf:"exported_types"`
+	PageSize      *ebpf.VariableSpec `ebpf:"page_size"`
 	PidLevel      *ebpf.VariableSpec `ebpf:"pid_level"`
 }
 
@@ -376,6 +424,7 @@ type baseMaps struct {
 	Cgroups      *ebpf.Map `ebpf:"cgroups"`
 	KnownNames   *ebpf.Map `ebpf:"known_names"`
 	Processes    *ebpf.Map `ebpf:"processes"`
+	Requests     *ebpf.Map `ebpf:"requests"`
 	Rings        *ebpf.Map `ebpf:"rings"`
 	Scratches    *ebpf.Map `ebpf:"scratches"`
 	Spill        *ebpf.Map `ebpf:"spill"`
@@ -389,6 +438,7 @@ func (m *baseMaps) Close() error {
 		m.Cgroups,
 		m.KnownNames,
 		m.Processes,
+		m.Requests,
 		m.Rings,
 		m.Scratches,
 		m.Spill,
@@ -404,6 +454,7 @@ func (m *baseMaps) Close() error {
 type baseVariables struct {
 	CallSpecs     *ebpf.Variable `ebpf:"call_specs"`
 	ExportedTypes *ebpf.Variable `ebpf:"exported_types"`
+	PageSize      *ebpf.Variable `ebpf:"page_size"`
 	PidLevel      *ebpf.Variable `ebpf:"pid_level"`
 }
 
@@ -411,25 +462,45 @@ type baseVariables struct {
 //
 // It can be passed to loadBaseObjects or ebpf.CollectionSpec.LoadAndAssign.
 type basePrograms struct {
-	Adopt          *ebpf.Program `ebpf:"adopt"`
-	OnCgroupMove   *ebpf.Program `ebpf:"on_cgroup_move"`
-	OnExec         *ebpf.Program `ebpf:"on_exec"`
-	OnExit         *ebpf.Program `ebpf:"on_exit"`
-	OnNewThread    *ebpf.Program `ebpf:"on_new_thread"`
-	OnSyscallEntry *ebpf.Program `ebpf:"on_syscall_entry"`
-	OnSyscallExit  *ebpf.Program `ebpf:"on_syscall_exit"`
-	OwnPidLevel    *ebpf.Program `ebpf:"own_pid_level"`
+	Adopt           *ebpf.Program `ebpf:"adopt"`
+	OnAioComplete   *ebpf.Program `ebpf:"on_aio_complete"`
+	OnBeginExec     *ebpf.Program `ebpf:"on_begin_exec"`
+	OnCacheFault    *ebpf.Program `ebpf:"on_cache_fault"`
+	OnCgroupMove    *ebpf.Program `ebpf:"on_cgroup_move"`
+	OnExec          *ebpf.Program `ebpf:"on_exec"`
+	OnExit          *ebpf.Program `ebpf:"on_exit"`
+	OnFaultAround   *ebpf.Program `ebpf:"on_fault_around"`
+	OnFaultEntry    *ebpf.Program `ebpf:"on_fault_entry"`
+	OnFaultExit     *ebpf.Program `ebpf:"on_fault_exit"`
+	OnNewThread     *ebpf.Program `ebpf:"on_new_thread"`
+	OnPrepareExec   *ebpf.Program `ebpf:"on_prepare_exec"`
+	OnSyscallEntry  *ebpf.Program `ebpf:"on_syscall_entry"`
+	OnSyscallExit   *ebpf.Program `ebpf:"on_syscall_exit"`
+	OnUringComplete *ebpf.Program `ebpf:"on_uring_complete"`
+	OnUringHandover *ebpf.Program `ebpf:"on_uring_handover"`
+	OnUringSubmit   *ebpf.Program `ebpf:"on_uring_submit"`
+	OwnPidLevel     *ebpf.Program `ebpf:"own_pid_level"`
 }
 
 func (p *basePrograms) Close() error {
 	return _BaseClose(
 		p.Adopt,
+		p.OnAioComplete,
+		p.OnBeginExec,
+		p.OnCacheFault,
 		p.OnCgroupMove,
 		p.OnExec,
 		p.OnExit,
+		p.OnFaultAround,
+		p.OnFaultEntry,
+		p.OnFaultExit,
 		p.OnNewThread,
+		p.OnPrepareExec,
 		p.OnSyscallEntry,
 		p.OnSyscallExit,
+		p.OnUringComplete,
+		p.OnUringHandover,
+		p.OnUringSubmit,
 		p.OwnPidLevel,
 	)
 }

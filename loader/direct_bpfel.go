@@ -16,26 +16,38 @@ import (
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	directMapCgroups         = "cgroups"
-	directMapKnownNames      = "known_names"
-	directMapProcesses       = "processes"
-	directMapRings           = "rings"
-	directMapScratches       = "scratches"
-	directMapSpill           = "spill"
-	directMapTasks           = "tasks"
-	directMapThreads         = "threads"
-	directMapUnattributed    = "unattributed"
-	directProgAdopt          = "adopt"
-	directProgOnCgroupMove   = "on_cgroup_move"
-	directProgOnExec         = "on_exec"
-	directProgOnExit         = "on_exit"
-	directProgOnNewThread    = "on_new_thread"
-	directProgOnSyscallEntry = "on_syscall_entry"
-	directProgOnSyscallExit  = "on_syscall_exit"
-	directProgOwnPidLevel    = "own_pid_level"
-	directVarCallSpecs       = "call_specs"
-	directVarExportedTypes   = "exported_types"
-	directVarPidLevel        = "pid_level"
+	directMapCgroups          = "cgroups"
+	directMapKnownNames       = "known_names"
+	directMapProcesses        = "processes"
+	directMapRequests         = "requests"
+	directMapRings            = "rings"
+	directMapScratches        = "scratches"
+	directMapSpill            = "spill"
+	directMapTasks            = "tasks"
+	directMapThreads          = "threads"
+	directMapUnattributed     = "unattributed"
+	directProgAdopt           = "adopt"
+	directProgOnAioComplete   = "on_aio_complete"
+	directProgOnBeginExec     = "on_begin_exec"
+	directProgOnCacheFault    = "on_cache_fault"
+	directProgOnCgroupMove    = "on_cgroup_move"
+	directProgOnExec          = "on_exec"
+	directProgOnExit          = "on_exit"
+	directProgOnFaultAround   = "on_fault_around"
+	directProgOnFaultEntry    = "on_fault_entry"
+	directProgOnFaultExit     = "on_fault_exit"
+	directProgOnNewThread     = "on_new_thread"
+	directProgOnPrepareExec   = "on_prepare_exec"
+	directProgOnSyscallEntry  = "on_syscall_entry"
+	directProgOnSyscallExit   = "on_syscall_exit"
+	directProgOnUringComplete = "on_uring_complete"
+	directProgOnUringHandover = "on_uring_handover"
+	directProgOnUringSubmit   = "on_uring_submit"
+	directProgOwnPidLevel     = "own_pid_level"
+	directVarCallSpecs        = "call_specs"
+	directVarExportedTypes    = "exported_types"
+	directVarPageSize         = "page_size"
+	directVarPidLevel         = "pid_level"
 )
 
 // loadDirect returns the embedded CollectionSpec for direct.
@@ -80,14 +92,24 @@ type directSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type directProgramSpecs struct {
-	Adopt          *ebpf.ProgramSpec `ebpf:"adopt"`
-	OnCgroupMove   *ebpf.ProgramSpec `ebpf:"on_cgroup_move"`
-	OnExec         *ebpf.ProgramSpec `ebpf:"on_exec"`
-	OnExit         *ebpf.ProgramSpec `ebpf:"on_exit"`
-	OnNewThread    *ebpf.ProgramSpec `ebpf:"on_new_thread"`
-	OnSyscallEntry *ebpf.ProgramSpec `ebpf:"on_syscall_entry"`
-	OnSyscallExit  *ebpf.ProgramSpec `ebpf:"on_syscall_exit"`
-	OwnPidLevel    *ebpf.ProgramSpec `ebpf:"own_pid_level"`
+	Adopt           *ebpf.ProgramSpec `ebpf:"adopt"`
+	OnAioComplete   *ebpf.ProgramSpec `ebpf:"on_aio_complete"`
+	OnBeginExec     *ebpf.ProgramSpec `ebpf:"on_begin_exec"`
+	OnCacheFault    *ebpf.ProgramSpec `ebpf:"on_cache_fault"`
+	OnCgroupMove    *ebpf.ProgramSpec `ebpf:"on_cgroup_move"`
+	OnExec          *ebpf.ProgramSpec `ebpf:"on_exec"`
+	OnExit          *ebpf.ProgramSpec `ebpf:"on_exit"`
+	OnFaultAround   *ebpf.ProgramSpec `ebpf:"on_fault_around"`
+	OnFaultEntry    *ebpf.ProgramSpec `ebpf:"on_fault_entry"`
+	OnFaultExit     *ebpf.ProgramSpec `ebpf:"on_fault_exit"`
+	OnNewThread     *ebpf.ProgramSpec `ebpf:"on_new_thread"`
+	OnPrepareExec   *ebpf.ProgramSpec `ebpf:"on_prepare_exec"`
+	OnSyscallEntry  *ebpf.ProgramSpec `ebpf:"on_syscall_entry"`
+	OnSyscallExit   *ebpf.ProgramSpec `ebpf:"on_syscall_exit"`
+	OnUringComplete *ebpf.ProgramSpec `ebpf:"on_uring_complete"`
+	OnUringHandover *ebpf.ProgramSpec `ebpf:"on_uring_handover"`
+	OnUringSubmit   *ebpf.ProgramSpec `ebpf:"on_uring_submit"`
+	OwnPidLevel     *ebpf.ProgramSpec `ebpf:"own_pid_level"`
 }
 
 // directMapSpecs contains maps before they are loaded into the kernel.
@@ -97,6 +119,7 @@ type directMapSpecs struct {
 	Cgroups      *ebpf.MapSpec `ebpf:"cgroups"`
 	KnownNames   *ebpf.MapSpec `ebpf:"known_names"`
 	Processes    *ebpf.MapSpec `ebpf:"processes"`
+	Requests     *ebpf.MapSpec `ebpf:"requests"`
 	Rings        *ebpf.MapSpec `ebpf:"rings"`
 	Scratches    *ebpf.MapSpec `ebpf:"scratches"`
 	Spill        *ebpf.MapSpec `ebpf:"spill"`
@@ -111,6 +134,7 @@ type directMapSpecs struct {
 type directVariableSpecs struct {
 	CallSpecs     *ebpf.VariableSpec `ebpf:"call_specs"`
 	ExportedTypes *ebpf.VariableSpec `ebpf:"exported_types"`
+	PageSize      *ebpf.VariableSpec `ebpf:"page_size"`
 	PidLevel      *ebpf.VariableSpec `ebpf:"pid_level"`
 }
 
@@ -137,6 +161,7 @@ type directMaps struct {
 	Cgroups      *ebpf.Map `ebpf:"cgroups"`
 	KnownNames   *ebpf.Map `ebpf:"known_names"`
 	Processes    *ebpf.Map `ebpf:"processes"`
+	Requests     *ebpf.Map `ebpf:"requests"`
 	Rings        *ebpf.Map `ebpf:"rings"`
 	Scratches    *ebpf.Map `ebpf:"scratches"`
 	Spill        *ebpf.Map `ebpf:"spill"`
@@ -150,6 +175,7 @@ func (m *directMaps) Close() error {
 		m.Cgroups,
 		m.KnownNames,
 		m.Processes,
+		m.Requests,
 		m.Rings,
 		m.Scratches,
 		m.Spill,
@@ -165,6 +191,7 @@ func (m *directMaps) Close() error {
 type directVariables struct {
 	CallSpecs     *ebpf.Variable `ebpf:"call_specs"`
 	ExportedTypes *ebpf.Variable `ebpf:"exported_types"`
+	PageSize      *ebpf.Variable `ebpf:"page_size"`
 	PidLevel      *ebpf.Variable `ebpf:"pid_level"`
 }
 
@@ -172,25 +199,45 @@ type directVariables struct {
 //
 // It can be passed to loadDirectObjects or ebpf.CollectionSpec.LoadAndAssign.
 type directPrograms struct {
-	Adopt          *ebpf.Program `ebpf:"adopt"`
-	OnCgroupMove   *ebpf.Program `ebpf:"on_cgroup_move"`
-	OnExec         *ebpf.Program `ebpf:"on_exec"`
-	OnExit         *ebpf.Program `ebpf:"on_exit"`
-	OnNewThread    *ebpf.Program `ebpf:"on_new_thread"`
-	OnSyscallEntry *ebpf.Program `ebpf:"on_syscall_entry"`
-	OnSyscallExit  *ebpf.Program `ebpf:"on_syscall_exit"`
-	OwnPidLevel    *ebpf.Program `ebpf:"own_pid_level"`
+	Adopt           *ebpf.Program `ebpf:"adopt"`
+	OnAioComplete   *ebpf.Program `ebpf:"on_aio_complete"`
+	OnBeginExec     *ebpf.Program `ebpf:"on_begin_exec"`
+	OnCacheFault    *ebpf.Program `ebpf:"on_cache_fault"`
+	OnCgroupMove    *ebpf.Program `ebpf:"on_cgroup_move"`
+	OnExec          *ebpf.Program `ebpf:"on_exec"`
+	OnExit          *ebpf.Program `ebpf:"on_exit"`
+	OnFaultAround   *ebpf.Program `ebpf:"on_fault_around"`
+	OnFaultEntry    *ebpf.Program `ebpf:"on_fault_entry"`
+	OnFaultExit     *ebpf.Program `ebpf:"on_fault_exit"`
+	OnNewThread     *ebpf.Program `ebpf:"on_new_thread"`
+	OnPrepareExec   *ebpf.Program `ebpf:"on_prepare_exec"`
+	OnSyscallEntry  *ebpf.Program `ebpf:"on_syscall_entry"`
+	OnSyscallExit   *ebpf.Program `ebpf:"on_syscall_exit"`
+	OnUringComplete *ebpf.Program `ebpf:"on_uring_complete"`
+	OnUringHandover *ebpf.Program `ebpf:"on_uring_handover"`
+	OnUringSubmit   *ebpf.Program `ebpf:"on_uring_submit"`
+	OwnPidLevel     *ebpf.Program `ebpf:"own_pid_level"`
 }
 
 func (p *directPrograms) Close() error {
 	return _DirectClose(
 		p.Adopt,
+		p.OnAioComplete,
+		p.OnBeginExec,
+		p.OnCacheFault,
 		p.OnCgroupMove,
 		p.OnExec,
 		p.OnExit,
+		p.OnFaultAround,
+		p.OnFaultEntry,
+		p.OnFaultExit,
 		p.OnNewThread,
+		p.OnPrepareExec,
 		p.OnSyscallEntry,
 		p.OnSyscallExit,
+		p.OnUringComplete,
+		p.OnUringHandover,
+		p.OnUringSubmit,
 		p.OwnPidLevel,
 	)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -12,21 +13,10 @@ import (
 	"github.com/cilium/ebpf/btf"
 )
 
-// The names of probes in [Tracer.Probes].
-const (
-	// ProbeSyscalls is the base: the system call, scheduler and cgroup tracepoints.
-	ProbeSyscalls = "syscalls"
-	// ProbeDirectReads is a cheaper way to read kernel memory. It changes no result.
-	ProbeDirectReads = "direct-reads"
-)
-
 // baseProgramNames are attached in this order, so that nothing starts before what ends it is there.
 var baseProgramNames = []string{
 	baseProgOnExit, baseProgOnExec, baseProgOnNewThread, baseProgOnCgroupMove, baseProgOnSyscallExit, baseProgOnSyscallEntry,
 }
-
-// OptionalProbes names what [Config.Disable] may hold.
-func OptionalProbes() []string { return []string{ProbeDirectReads} }
 
 // compatArch is the 32-bit ABI that each supported kernel also serves.
 var compatArch = map[string]string{"amd64": "386", "arm64": "arm"}
@@ -61,6 +51,8 @@ func (t *Tracer) load(config Config) error {
 		// Should this kernel's verifier refuse it, the base object still serves.
 		if t.programs, err = o.switchTo(loadDirect); err == nil {
 			t.probes = append(t.probes, ProbeDirectReads)
+		} else {
+			t.missing[ProbeDirectReads] = err
 		}
 	}
 	if t.programs == nil {
@@ -69,6 +61,7 @@ func (t *Tracer) load(config Config) error {
 			return err
 		}
 	}
+	t.loadTiers(o, config)
 	t.table, err = t.maps[baseMapTasks].Memory()
 	return err
 }
@@ -116,7 +109,10 @@ func (o *object) setConstants() error {
 			specs[i][number] = spec
 		}
 	}
-	return errors.Join(o.spec.Variables[baseVarCallSpecs].Set(&specs), o.spec.Variables[baseVarPidLevel].Set(o.pidLevel))
+	return errors.Join(
+		o.spec.Variables[baseVarCallSpecs].Set(&specs),
+		o.spec.Variables[baseVarPidLevel].Set(o.pidLevel),
+		o.spec.Variables[baseVarPageSize].Set(uint32(os.Getpagesize())))
 }
 
 // load loads all of the named programs or none.

@@ -11,7 +11,7 @@ import (
 
 // Remains is what the kernel still held for a task when it closed.
 type Remains struct {
-	// Events never reached a ring: gaps, as OpLost.
+	// Events never reached a ring: gaps, as OpLost, and requests that were not seen to complete.
 	Events []Event
 	// Tallies never reached a ring.
 	Tallies []Tally
@@ -27,6 +27,16 @@ type Remains struct {
 	HandedOver int64
 	// UntracedThreads counts the threads that there was no room to follow.
 	UntracedThreads int64
+	// Unobserved counts asynchronous requests that there was no room for, or that could not be read.
+	Unobserved int64
+	// UnknownResults counts those whose completion was not seen.
+	UnknownResults int64
+	// UnseenCloses counts files that were closed without close, and without an event.
+	UnseenCloses int64
+	// URingCommands counts requests that io_uring passed to a driver.
+	URingCommands int64
+	// UsedURing says that the task made calls of io_uring, whether or not its requests were seen.
+	UsedURing bool
 }
 
 // CloseTasks stops tracing the tasks. When it returns, their rings hold their last records.
@@ -43,8 +53,11 @@ func (t *Tracer) CloseTasks(tasks ...*Task) (map[TaskID]*Remains, error) {
 	errs = append(errs, scan(t.maps[baseMapThreads], func(_ *uint32, thread *baseThread) {
 		busy = busy || remains[TaskID(thread.Origin.Task)] != nil
 	}))
+	errs = append(errs, scan(t.maps[baseMapRequests], func(_ *uint64, request *baseRequest) {
+		busy = busy || remains[TaskID(request.Event.Origin.Task)] != nil
+	}))
 	if busy {
-		errs = append(errs, t.barrier(), t.takeThreads(remains))
+		errs = append(errs, t.barrier(), t.takeThreads(remains), t.takeRequests(remains))
 	}
 	errs = append(errs, take(t.maps[baseMapSpill], func(key *baseTallyKey, counts *baseCounts) bool {
 		r := remains[TaskID(key.Task)]
@@ -80,6 +93,19 @@ func (t *Tracer) takeThreads(remains map[TaskID]*Remains) error {
 	return errors.Join(threads, take(t.maps[baseMapProcesses], func(_, id *uint32) bool { return remains[TaskID(*id)] != nil }))
 }
 
+func (t *Tracer) takeRequests(remains map[TaskID]*Remains) error {
+	return take(t.maps[baseMapRequests], func(_ *uint64, request *baseRequest) bool {
+		r := remains[TaskID(request.Event.Origin.Task)]
+		if r != nil {
+			e := unfinished(&request.Event)
+			e.Flags |= tracelog.ResultUnknown
+			r.Events = append(r.Events, e)
+			r.UnknownResults++
+		}
+		return r != nil
+	})
+}
+
 func (r *Remains) addGap(id TaskID, count, first, last uint64) {
 	if count > 0 {
 		e := Event{Event: tracelog.NewEvent(tracelog.OpLost, int64(first)), Task: id}
@@ -99,8 +125,14 @@ func (k *Task) readCounters(r *Remains) error {
 	if entry.FirstEnded != 0 {
 		r.Exit = new(tracelog.ExitFromWaitStatus(int(entry.FirstStatus)))
 	}
-	r.HandedOver = int64(entry.Counters[baseCounterCOUNTER_HANDED_OVER])
-	r.UntracedThreads = int64(entry.Counters[baseCounterCOUNTER_UNTRACED_THREADS])
+	count := func(counter baseCounter) int64 { return int64(entry.Counters[counter]) }
+	r.HandedOver = count(baseCounterCOUNTER_HANDED_OVER)
+	r.UntracedThreads = count(baseCounterCOUNTER_UNTRACED_THREADS)
+	r.Unobserved = count(baseCounterCOUNTER_UNOBSERVED)
+	r.UnknownResults += count(baseCounterCOUNTER_UNKNOWN_RESULTS)
+	r.UnseenCloses = count(baseCounterCOUNTER_UNSEEN_CLOSES)
+	r.URingCommands = count(baseCounterCOUNTER_URING_COMMANDS)
+	r.UsedURing = count(baseCounterCOUNTER_URING_USED) != 0
 	for op := range rest.ByOp {
 		if counts := &rest.ByOp[op]; counts.Calls > 0 {
 			key := baseTallyKey{Task: uint32(k.id), Op: uint8(op), Rank: tracelog.None}
@@ -143,7 +175,7 @@ func (k *Task) HeldNames() ([]NameID, error) {
 		if TaskID(thread.Origin.Task) != k.id {
 			return
 		}
-		held = append(held, NameID(thread.Call.Name), NameID(thread.Call.Name2))
+		held = append(held, NameID(thread.Call.Name), NameID(thread.Call.Name2), NameID(thread.Fault.Name))
 		for i := range thread.Tallies {
 			held = append(held, NameID(thread.Tallies[i].Key.Name))
 		}
@@ -153,7 +185,12 @@ func (k *Task) HeldNames() ([]NameID, error) {
 			held = append(held, NameID(key.Name))
 		}
 	})
-	return held, errors.Join(threads, spilled)
+	requests := scan(k.tracer.maps[baseMapRequests], func(_ *uint64, request *baseRequest) {
+		if TaskID(request.Event.Origin.Task) == k.id {
+			held = append(held, NameID(request.Event.Name), NameID(request.Event.Name2))
+		}
+	})
+	return held, errors.Join(threads, spilled, requests)
 }
 
 // scan visits a hash map in batches. Unlike iteration by key, that does not start over when an entry is deleted.

@@ -4,52 +4,109 @@ package loader
 
 var syscallsByArch = map[string]map[int]baseCallSpec{
 	"amd64": {
-		2:   {Call: 1, Op: 1, Shape: 1, Path: 1, Arg: 2},                                // open
-		257: {Call: 2, Op: 1, Shape: 1, Fd: 1, Path: 2, Arg: 3},                         // openat
-		437: {Call: 3, Op: 1, Shape: 2, Fd: 1, Path: 2, Arg: 3},                         // openat2
-		85:  {Call: 4, Op: 1, Shape: 1, Path: 1},                                        // creat
-		304: {Call: 5, Op: 1, Shape: 1, Arg: 3},                                         // open_by_handle_at
-		3:   {Call: 6, Op: 2, Shape: 3, Fd: 1},                                          // close
-		0:   {Call: 7, Op: 3, Shape: 4, Fd: 1, Size: 3},                                 // read
-		17:  {Call: 8, Op: 3, Shape: 4, Fd: 1, Size: 3, Offset: 4},                      // pread64
-		19:  {Call: 9, Op: 3, Shape: 4, Fd: 1, Pointer: 2, Size: 3},                     // readv
-		295: {Call: 10, Op: 3, Shape: 4, Fd: 1, Pointer: 2, Size: 3, Offset: 4},         // preadv
-		327: {Call: 11, Op: 3, Shape: 4, Fd: 1, Pointer: 2, Size: 3, Offset: 4, Arg: 6}, // preadv2
-		1:   {Call: 12, Op: 4, Shape: 4, Fd: 1, Size: 3},                                // write
-		18:  {Call: 13, Op: 4, Shape: 4, Fd: 1, Size: 3, Offset: 4},                     // pwrite64
-		20:  {Call: 14, Op: 4, Shape: 4, Fd: 1, Pointer: 2, Size: 3},                    // writev
-		296: {Call: 15, Op: 4, Shape: 4, Fd: 1, Pointer: 2, Size: 3, Offset: 4},         // pwritev
-		328: {Call: 16, Op: 4, Shape: 4, Fd: 1, Pointer: 2, Size: 3, Offset: 4, Arg: 6}, // pwritev2
-		8:   {Call: 17, Op: 5, Shape: 5, Fd: 1, Arg: 3},                                 // lseek
-		74:  {Call: 18, Op: 6, Shape: 3, Fd: 1},                                         // fsync
-		75:  {Call: 19, Op: 6, Shape: 3, Fd: 1},                                         // fdatasync
-		306: {Call: 20, Op: 6, Shape: 3, Fd: 1},                                         // syncfs
-		162: {Call: 21, Op: 6, Shape: 3},                                                // sync
-		4:   {Call: 22, Op: 7, Shape: 3, Path: 1},                                       // stat
-		6:   {Call: 23, Op: 7, Shape: 3, Path: 1},                                       // lstat
-		5:   {Call: 24, Op: 7, Shape: 3, Fd: 1},                                         // fstat
-		262: {Call: 25, Op: 7, Shape: 3, Fd: 1, Path: 2},                                // newfstatat
-		332: {Call: 26, Op: 7, Shape: 3, Fd: 1, Path: 2},                                // statx
-		21:  {Call: 27, Op: 8, Shape: 3, Path: 1, Arg: 2},                               // access
-		269: {Call: 28, Op: 8, Shape: 3, Fd: 1, Path: 2, Arg: 3},                        // faccessat
-		439: {Call: 29, Op: 8, Shape: 3, Fd: 1, Path: 2, Arg: 3},                        // faccessat2
-		78:  {Call: 30, Op: 9, Shape: 6, Fd: 1, Size: 3},                                // getdents
-		217: {Call: 31, Op: 9, Shape: 6, Fd: 1, Size: 3},                                // getdents64
-		87:  {Call: 32, Op: 10, Shape: 3, Path: 1},                                      // unlink
-		263: {Call: 33, Op: 10, Shape: 7, Fd: 1, Path: 2, Arg: 3},                       // unlinkat
-		82:  {Call: 34, Op: 11, Shape: 3, Path: 1, Path2: 2},                            // rename
-		264: {Call: 35, Op: 11, Shape: 3, Fd: 1, Path: 2, Fd2: 3, Path2: 4},             // renameat
-		316: {Call: 36, Op: 11, Shape: 3, Fd: 1, Path: 2, Fd2: 3, Path2: 4, Arg: 5},     // renameat2
-		86:  {Call: 37, Op: 12, Shape: 3, Path: 1, Path2: 2},                            // link
-		265: {Call: 38, Op: 12, Shape: 3, Fd: 1, Path: 2, Fd2: 3, Path2: 4},             // linkat
-		83:  {Call: 39, Op: 13, Shape: 3, Path: 1},                                      // mkdir
-		258: {Call: 40, Op: 13, Shape: 3, Fd: 1, Path: 2},                               // mkdirat
-		84:  {Call: 41, Op: 14, Shape: 3, Path: 1},                                      // rmdir
-		76:  {Call: 42, Op: 15, Shape: 3, Path: 1, Size: 2},                             // truncate
-		77:  {Call: 43, Op: 15, Shape: 3, Fd: 1, Size: 2},                               // ftruncate
-		285: {Call: 44, Op: 16, Shape: 3, Fd: 1, Arg: 2, Offset: 3, Size: 4},            // fallocate
-		59:  {Call: 45, Op: 18, Shape: 8, Path: 1},                                      // execve
-		322: {Call: 46, Op: 18, Shape: 8, Fd: 1, Path: 2},                               // execveat
+		2:   {Call: 1, Op: 1, Shape: 1, Path: 1, Arg: 2},                                   // open
+		257: {Call: 2, Op: 1, Shape: 1, Fd: 1, Path: 2, Arg: 3},                            // openat
+		437: {Call: 3, Op: 1, Shape: 2, Fd: 1, Path: 2, Arg: 3},                            // openat2
+		85:  {Call: 4, Op: 1, Shape: 1, Path: 1},                                           // creat
+		304: {Call: 5, Op: 1, Shape: 1, Arg: 3},                                            // open_by_handle_at
+		3:   {Call: 6, Op: 2, Shape: 3, Fd: 1},                                             // close
+		0:   {Call: 7, Op: 3, Shape: 4, Fd: 1, Size: 3},                                    // read
+		17:  {Call: 8, Op: 3, Shape: 4, Fd: 1, Size: 3, Offset: 4},                         // pread64
+		19:  {Call: 9, Op: 3, Shape: 4, Fd: 1, Pointer: 2, Size: 3},                        // readv
+		295: {Call: 10, Op: 3, Shape: 4, Fd: 1, Pointer: 2, Size: 3, Offset: 4},            // preadv
+		327: {Call: 11, Op: 3, Shape: 4, Fd: 1, Pointer: 2, Size: 3, Offset: 4, Arg: 6},    // preadv2
+		1:   {Call: 12, Op: 4, Shape: 4, Fd: 1, Size: 3},                                   // write
+		18:  {Call: 13, Op: 4, Shape: 4, Fd: 1, Size: 3, Offset: 4},                        // pwrite64
+		20:  {Call: 14, Op: 4, Shape: 4, Fd: 1, Pointer: 2, Size: 3},                       // writev
+		296: {Call: 15, Op: 4, Shape: 4, Fd: 1, Pointer: 2, Size: 3, Offset: 4},            // pwritev
+		328: {Call: 16, Op: 4, Shape: 4, Fd: 1, Pointer: 2, Size: 3, Offset: 4, Arg: 6},    // pwritev2
+		8:   {Call: 17, Op: 5, Shape: 5, Fd: 1, Arg: 3},                                    // lseek
+		74:  {Call: 18, Op: 6, Shape: 3, Fd: 1},                                            // fsync
+		75:  {Call: 19, Op: 6, Shape: 3, Fd: 1},                                            // fdatasync
+		306: {Call: 20, Op: 6, Shape: 3, Fd: 1},                                            // syncfs
+		162: {Call: 21, Op: 6, Shape: 3},                                                   // sync
+		4:   {Call: 22, Op: 7, Shape: 3, Path: 1},                                          // stat
+		6:   {Call: 23, Op: 7, Shape: 3, Path: 1},                                          // lstat
+		5:   {Call: 24, Op: 7, Shape: 3, Fd: 1},                                            // fstat
+		262: {Call: 25, Op: 7, Shape: 3, Fd: 1, Path: 2},                                   // newfstatat
+		332: {Call: 26, Op: 7, Shape: 3, Fd: 1, Path: 2},                                   // statx
+		21:  {Call: 27, Op: 8, Shape: 3, Path: 1, Arg: 2},                                  // access
+		269: {Call: 28, Op: 8, Shape: 3, Fd: 1, Path: 2, Arg: 3},                           // faccessat
+		439: {Call: 29, Op: 8, Shape: 3, Fd: 1, Path: 2, Arg: 3},                           // faccessat2
+		78:  {Call: 30, Op: 9, Shape: 6, Fd: 1, Size: 3},                                   // getdents
+		217: {Call: 31, Op: 9, Shape: 6, Fd: 1, Size: 3},                                   // getdents64
+		87:  {Call: 32, Op: 10, Shape: 3, Path: 1},                                         // unlink
+		263: {Call: 33, Op: 10, Shape: 7, Fd: 1, Path: 2, Arg: 3},                          // unlinkat
+		82:  {Call: 34, Op: 11, Shape: 3, Path: 1, Path2: 2},                               // rename
+		264: {Call: 35, Op: 11, Shape: 3, Fd: 1, Path: 2, Fd2: 3, Path2: 4},                // renameat
+		316: {Call: 36, Op: 11, Shape: 3, Fd: 1, Path: 2, Fd2: 3, Path2: 4, Arg: 5},        // renameat2
+		86:  {Call: 37, Op: 12, Shape: 3, Path: 1, Path2: 2},                               // link
+		265: {Call: 38, Op: 12, Shape: 3, Fd: 1, Path: 2, Fd2: 3, Path2: 4},                // linkat
+		83:  {Call: 39, Op: 13, Shape: 3, Path: 1},                                         // mkdir
+		258: {Call: 40, Op: 13, Shape: 3, Fd: 1, Path: 2},                                  // mkdirat
+		84:  {Call: 41, Op: 14, Shape: 3, Path: 1},                                         // rmdir
+		76:  {Call: 42, Op: 15, Shape: 3, Path: 1, Size: 2},                                // truncate
+		77:  {Call: 43, Op: 15, Shape: 3, Fd: 1, Size: 2},                                  // ftruncate
+		285: {Call: 44, Op: 16, Shape: 3, Fd: 1, Arg: 2, Offset: 3, Size: 4},               // fallocate
+		59:  {Call: 45, Op: 18, Shape: 8, Path: 1},                                         // execve
+		322: {Call: 46, Op: 18, Shape: 8, Fd: 1, Path: 2},                                  // execveat
+		326: {Call: 49, Op: 22, Shape: 9, Fd: 1, Pointer: 2, Fd2: 3, Pointer2: 4, Size: 5}, // copy_file_range
+		40:  {Call: 50, Op: 22, Shape: 10, Fd2: 1, Fd: 2, Pointer: 3, Size: 4},             // sendfile
+		275: {Call: 51, Op: 22, Shape: 9, Fd: 1, Pointer: 2, Fd2: 3, Pointer2: 4, Size: 5}, // splice
+		16:  {Call: 52, Op: 22, Shape: 11, Fd2: 1, Arg: 2, Pointer: 3},                     // ioctl
+		191: {Call: 53, Op: 25, Shape: 3, Path: 1},                                         // getxattr
+		192: {Call: 54, Op: 25, Shape: 3, Path: 1},                                         // lgetxattr
+		193: {Call: 55, Op: 25, Shape: 3, Fd: 1},                                           // fgetxattr
+		464: {Call: 56, Op: 25, Shape: 3, Fd: 1, Path: 2},                                  // getxattrat
+		188: {Call: 57, Op: 25, Shape: 3, Path: 1},                                         // setxattr
+		189: {Call: 58, Op: 25, Shape: 3, Path: 1},                                         // lsetxattr
+		190: {Call: 59, Op: 25, Shape: 3, Fd: 1},                                           // fsetxattr
+		463: {Call: 60, Op: 25, Shape: 3, Fd: 1, Path: 2},                                  // setxattrat
+		194: {Call: 61, Op: 25, Shape: 3, Path: 1},                                         // listxattr
+		195: {Call: 62, Op: 25, Shape: 3, Path: 1},                                         // llistxattr
+		196: {Call: 63, Op: 25, Shape: 3, Fd: 1},                                           // flistxattr
+		465: {Call: 64, Op: 25, Shape: 3, Fd: 1, Path: 2},                                  // listxattrat
+		197: {Call: 65, Op: 25, Shape: 3, Path: 1},                                         // removexattr
+		198: {Call: 66, Op: 25, Shape: 3, Path: 1},                                         // lremovexattr
+		199: {Call: 67, Op: 25, Shape: 3, Fd: 1},                                           // fremovexattr
+		466: {Call: 68, Op: 25, Shape: 3, Fd: 1, Path: 2},                                  // removexattrat
+		90:  {Call: 69, Op: 26, Shape: 3, Path: 1, Arg: 2},                                 // chmod
+		91:  {Call: 70, Op: 26, Shape: 3, Fd: 1, Arg: 2},                                   // fchmod
+		268: {Call: 71, Op: 26, Shape: 3, Fd: 1, Path: 2, Arg: 3},                          // fchmodat
+		452: {Call: 72, Op: 26, Shape: 3, Fd: 1, Path: 2, Arg: 3},                          // fchmodat2
+		92:  {Call: 73, Op: 27, Shape: 3, Path: 1},                                         // chown
+		94:  {Call: 74, Op: 27, Shape: 3, Path: 1},                                         // lchown
+		93:  {Call: 75, Op: 27, Shape: 3, Fd: 1},                                           // fchown
+		260: {Call: 76, Op: 27, Shape: 3, Fd: 1, Path: 2},                                  // fchownat
+		132: {Call: 77, Op: 28, Shape: 3, Path: 1},                                         // utime
+		235: {Call: 78, Op: 28, Shape: 3, Path: 1},                                         // utimes
+		261: {Call: 79, Op: 28, Shape: 3, Fd: 1, Path: 2},                                  // futimesat
+		280: {Call: 80, Op: 28, Shape: 3, Fd: 1, Path: 2},                                  // utimensat
+		89:  {Call: 81, Op: 29, Shape: 3, Path: 1},                                         // readlink
+		267: {Call: 82, Op: 29, Shape: 3, Fd: 1, Path: 2},                                  // readlinkat
+		88:  {Call: 83, Op: 30, Shape: 3, Path2: 1, Path: 2},                               // symlink
+		266: {Call: 84, Op: 30, Shape: 3, Path2: 1, Fd: 2, Path: 3},                        // symlinkat
+		137: {Call: 85, Op: 31, Shape: 3, Path: 1},                                         // statfs
+		138: {Call: 86, Op: 31, Shape: 3, Fd: 1},                                           // fstatfs
+		73:  {Call: 87, Op: 32, Shape: 3, Fd: 1, Arg: 2},                                   // flock
+		72:  {Call: 88, Op: 32, Shape: 12, Fd: 1, Arg: 2, Pointer: 3},                      // fcntl
+		221: {Call: 89, Op: 33, Shape: 3, Fd: 1, Offset: 2, Size: 3, Arg: 4},               // fadvise64
+		187: {Call: 90, Op: 33, Shape: 3, Fd: 1, Offset: 2, Size: 3},                       // readahead
+		277: {Call: 91, Op: 6, Shape: 3, Fd: 1, Offset: 2, Size: 3, Arg: 4},                // sync_file_range
+		26:  {Call: 92, Op: 6, Shape: 13, Pointer: 1, Size: 2, Arg: 3},                     // msync
+		9:   {Call: 93, Op: 23, Shape: 14, Size: 2, Arg: 3, Fd: 5, Offset: 6},              // mmap
+		133: {Call: 95, Op: 34, Shape: 3, Path: 1},                                         // mknod
+		259: {Call: 96, Op: 34, Shape: 3, Fd: 1, Path: 2},                                  // mknodat
+		80:  {Call: 97, Op: 35, Shape: 3, Path: 1},                                         // chdir
+		81:  {Call: 98, Op: 35, Shape: 3, Fd: 1},                                           // fchdir
+		33:  {Call: 99, Op: 2, Shape: 16, Fd: 2},                                           // dup2
+		292: {Call: 100, Op: 2, Shape: 16, Fd: 2},                                          // dup3
+		436: {Call: 101, Op: 2, Shape: 17},                                                 // close_range
+		425: {Call: 102, Op: 0, Shape: 18},                                                 // io_uring_setup
+		426: {Call: 102, Op: 0, Shape: 18},                                                 // io_uring_enter
+		209: {Call: 103, Op: 0, Shape: 19},                                                 // io_submit
+		208: {Call: 103, Op: 0, Shape: 20},                                                 // io_getevents
+		333: {Call: 103, Op: 0, Shape: 20},                                                 // io_pgetevents
 	},
 	"386": {
 		5:   {Call: 1, Op: 1, Shape: 1, Path: 1, Arg: 2},                                                 // open
@@ -107,43 +164,158 @@ var syscallsByArch = map[string]map[int]baseCallSpec{
 		324: {Call: 44, Op: 16, Shape: 3, Fd: 1, Arg: 2, Offset: 3, OffsetHigh: 4, Size: 5, SizeHigh: 6}, // fallocate
 		11:  {Call: 45, Op: 18, Shape: 8, Path: 1},                                                       // execve
 		358: {Call: 46, Op: 18, Shape: 8, Fd: 1, Path: 2},                                                // execveat
+		377: {Call: 49, Op: 22, Shape: 9, Fd: 1, Pointer: 2, Fd2: 3, Pointer2: 4, Size: 5},               // copy_file_range
+		187: {Call: 50, Op: 22, Shape: 10, Fd2: 1, Fd: 2, Pointer: 3, Size: 4},                           // sendfile
+		239: {Call: 50, Op: 22, Shape: 9, Fd2: 1, Fd: 2, Pointer: 3, Size: 4},                            // sendfile64
+		313: {Call: 51, Op: 22, Shape: 9, Fd: 1, Pointer: 2, Fd2: 3, Pointer2: 4, Size: 5},               // splice
+		54:  {Call: 52, Op: 22, Shape: 11, Fd2: 1, Arg: 2, Pointer: 3},                                   // ioctl
+		229: {Call: 53, Op: 25, Shape: 3, Path: 1},                                                       // getxattr
+		230: {Call: 54, Op: 25, Shape: 3, Path: 1},                                                       // lgetxattr
+		231: {Call: 55, Op: 25, Shape: 3, Fd: 1},                                                         // fgetxattr
+		464: {Call: 56, Op: 25, Shape: 3, Fd: 1, Path: 2},                                                // getxattrat
+		226: {Call: 57, Op: 25, Shape: 3, Path: 1},                                                       // setxattr
+		227: {Call: 58, Op: 25, Shape: 3, Path: 1},                                                       // lsetxattr
+		228: {Call: 59, Op: 25, Shape: 3, Fd: 1},                                                         // fsetxattr
+		463: {Call: 60, Op: 25, Shape: 3, Fd: 1, Path: 2},                                                // setxattrat
+		232: {Call: 61, Op: 25, Shape: 3, Path: 1},                                                       // listxattr
+		233: {Call: 62, Op: 25, Shape: 3, Path: 1},                                                       // llistxattr
+		234: {Call: 63, Op: 25, Shape: 3, Fd: 1},                                                         // flistxattr
+		465: {Call: 64, Op: 25, Shape: 3, Fd: 1, Path: 2},                                                // listxattrat
+		235: {Call: 65, Op: 25, Shape: 3, Path: 1},                                                       // removexattr
+		236: {Call: 66, Op: 25, Shape: 3, Path: 1},                                                       // lremovexattr
+		237: {Call: 67, Op: 25, Shape: 3, Fd: 1},                                                         // fremovexattr
+		466: {Call: 68, Op: 25, Shape: 3, Fd: 1, Path: 2},                                                // removexattrat
+		15:  {Call: 69, Op: 26, Shape: 3, Path: 1, Arg: 2},                                               // chmod
+		94:  {Call: 70, Op: 26, Shape: 3, Fd: 1, Arg: 2},                                                 // fchmod
+		306: {Call: 71, Op: 26, Shape: 3, Fd: 1, Path: 2, Arg: 3},                                        // fchmodat
+		452: {Call: 72, Op: 26, Shape: 3, Fd: 1, Path: 2, Arg: 3},                                        // fchmodat2
+		182: {Call: 73, Op: 27, Shape: 3, Path: 1},                                                       // chown
+		212: {Call: 73, Op: 27, Shape: 3, Path: 1},                                                       // chown32
+		16:  {Call: 74, Op: 27, Shape: 3, Path: 1},                                                       // lchown
+		198: {Call: 74, Op: 27, Shape: 3, Path: 1},                                                       // lchown32
+		95:  {Call: 75, Op: 27, Shape: 3, Fd: 1},                                                         // fchown
+		207: {Call: 75, Op: 27, Shape: 3, Fd: 1},                                                         // fchown32
+		298: {Call: 76, Op: 27, Shape: 3, Fd: 1, Path: 2},                                                // fchownat
+		30:  {Call: 77, Op: 28, Shape: 3, Path: 1},                                                       // utime
+		271: {Call: 78, Op: 28, Shape: 3, Path: 1},                                                       // utimes
+		299: {Call: 79, Op: 28, Shape: 3, Fd: 1, Path: 2},                                                // futimesat
+		320: {Call: 80, Op: 28, Shape: 3, Fd: 1, Path: 2},                                                // utimensat
+		412: {Call: 80, Op: 28, Shape: 3, Fd: 1, Path: 2},                                                // utimensat_time64
+		85:  {Call: 81, Op: 29, Shape: 3, Path: 1},                                                       // readlink
+		305: {Call: 82, Op: 29, Shape: 3, Fd: 1, Path: 2},                                                // readlinkat
+		83:  {Call: 83, Op: 30, Shape: 3, Path2: 1, Path: 2},                                             // symlink
+		304: {Call: 84, Op: 30, Shape: 3, Path2: 1, Fd: 2, Path: 3},                                      // symlinkat
+		99:  {Call: 85, Op: 31, Shape: 3, Path: 1},                                                       // statfs
+		268: {Call: 85, Op: 31, Shape: 3, Path: 1},                                                       // statfs64
+		100: {Call: 86, Op: 31, Shape: 3, Fd: 1},                                                         // fstatfs
+		269: {Call: 86, Op: 31, Shape: 3, Fd: 1},                                                         // fstatfs64
+		143: {Call: 87, Op: 32, Shape: 3, Fd: 1, Arg: 2},                                                 // flock
+		55:  {Call: 88, Op: 32, Shape: 12, Fd: 1, Arg: 2, Pointer: 3},                                    // fcntl
+		221: {Call: 88, Op: 32, Shape: 12, Fd: 1, Arg: 2, Pointer: 3},                                    // fcntl64
+		250: {Call: 89, Op: 33, Shape: 3, Fd: 1, Offset: 2, OffsetHigh: 3, Size: 4, Arg: 5},              // fadvise64
+		272: {Call: 89, Op: 33, Shape: 3, Fd: 1, Offset: 2, OffsetHigh: 3, Size: 4, SizeHigh: 5, Arg: 6}, // fadvise64_64
+		225: {Call: 90, Op: 33, Shape: 3, Fd: 1, Offset: 2, OffsetHigh: 3, Size: 4},                      // readahead
+		314: {Call: 91, Op: 6, Shape: 3, Fd: 1, Offset: 2, OffsetHigh: 3, Size: 4, SizeHigh: 5, Arg: 6},  // sync_file_range
+		144: {Call: 92, Op: 6, Shape: 13, Pointer: 1, Size: 2, Arg: 3},                                   // msync
+		90:  {Call: 93, Op: 23, Shape: 15, Size: 2, Arg: 3, Fd: 5, Offset: 6},                            // mmap
+		192: {Call: 94, Op: 23, Shape: 14, Size: 2, Arg: 3, Fd: 5, Offset: 6},                            // mmap2
+		14:  {Call: 95, Op: 34, Shape: 3, Path: 1},                                                       // mknod
+		297: {Call: 96, Op: 34, Shape: 3, Fd: 1, Path: 2},                                                // mknodat
+		12:  {Call: 97, Op: 35, Shape: 3, Path: 1},                                                       // chdir
+		133: {Call: 98, Op: 35, Shape: 3, Fd: 1},                                                         // fchdir
+		63:  {Call: 99, Op: 2, Shape: 16, Fd: 2},                                                         // dup2
+		330: {Call: 100, Op: 2, Shape: 16, Fd: 2},                                                        // dup3
+		436: {Call: 101, Op: 2, Shape: 17},                                                               // close_range
+		425: {Call: 102, Op: 0, Shape: 18},                                                               // io_uring_setup
+		426: {Call: 102, Op: 0, Shape: 18},                                                               // io_uring_enter
+		248: {Call: 103, Op: 0, Shape: 19},                                                               // io_submit
+		247: {Call: 103, Op: 0, Shape: 20},                                                               // io_getevents
+		385: {Call: 103, Op: 0, Shape: 20},                                                               // io_pgetevents
+		416: {Call: 103, Op: 0, Shape: 20},                                                               // io_pgetevents_time64
 	},
 	"arm64": {
-		56:  {Call: 2, Op: 1, Shape: 1, Fd: 1, Path: 2, Arg: 3},                         // openat
-		437: {Call: 3, Op: 1, Shape: 2, Fd: 1, Path: 2, Arg: 3},                         // openat2
-		265: {Call: 5, Op: 1, Shape: 1, Arg: 3},                                         // open_by_handle_at
-		57:  {Call: 6, Op: 2, Shape: 3, Fd: 1},                                          // close
-		63:  {Call: 7, Op: 3, Shape: 4, Fd: 1, Size: 3},                                 // read
-		67:  {Call: 8, Op: 3, Shape: 4, Fd: 1, Size: 3, Offset: 4},                      // pread64
-		65:  {Call: 9, Op: 3, Shape: 4, Fd: 1, Pointer: 2, Size: 3},                     // readv
-		69:  {Call: 10, Op: 3, Shape: 4, Fd: 1, Pointer: 2, Size: 3, Offset: 4},         // preadv
-		286: {Call: 11, Op: 3, Shape: 4, Fd: 1, Pointer: 2, Size: 3, Offset: 4, Arg: 6}, // preadv2
-		64:  {Call: 12, Op: 4, Shape: 4, Fd: 1, Size: 3},                                // write
-		68:  {Call: 13, Op: 4, Shape: 4, Fd: 1, Size: 3, Offset: 4},                     // pwrite64
-		66:  {Call: 14, Op: 4, Shape: 4, Fd: 1, Pointer: 2, Size: 3},                    // writev
-		70:  {Call: 15, Op: 4, Shape: 4, Fd: 1, Pointer: 2, Size: 3, Offset: 4},         // pwritev
-		287: {Call: 16, Op: 4, Shape: 4, Fd: 1, Pointer: 2, Size: 3, Offset: 4, Arg: 6}, // pwritev2
-		62:  {Call: 17, Op: 5, Shape: 5, Fd: 1, Arg: 3},                                 // lseek
-		82:  {Call: 18, Op: 6, Shape: 3, Fd: 1},                                         // fsync
-		83:  {Call: 19, Op: 6, Shape: 3, Fd: 1},                                         // fdatasync
-		267: {Call: 20, Op: 6, Shape: 3, Fd: 1},                                         // syncfs
-		81:  {Call: 21, Op: 6, Shape: 3},                                                // sync
-		80:  {Call: 24, Op: 7, Shape: 3, Fd: 1},                                         // fstat
-		79:  {Call: 25, Op: 7, Shape: 3, Fd: 1, Path: 2},                                // newfstatat
-		291: {Call: 26, Op: 7, Shape: 3, Fd: 1, Path: 2},                                // statx
-		48:  {Call: 28, Op: 8, Shape: 3, Fd: 1, Path: 2, Arg: 3},                        // faccessat
-		439: {Call: 29, Op: 8, Shape: 3, Fd: 1, Path: 2, Arg: 3},                        // faccessat2
-		61:  {Call: 31, Op: 9, Shape: 6, Fd: 1, Size: 3},                                // getdents64
-		35:  {Call: 33, Op: 10, Shape: 7, Fd: 1, Path: 2, Arg: 3},                       // unlinkat
-		38:  {Call: 35, Op: 11, Shape: 3, Fd: 1, Path: 2, Fd2: 3, Path2: 4},             // renameat
-		276: {Call: 36, Op: 11, Shape: 3, Fd: 1, Path: 2, Fd2: 3, Path2: 4, Arg: 5},     // renameat2
-		37:  {Call: 38, Op: 12, Shape: 3, Fd: 1, Path: 2, Fd2: 3, Path2: 4},             // linkat
-		34:  {Call: 40, Op: 13, Shape: 3, Fd: 1, Path: 2},                               // mkdirat
-		45:  {Call: 42, Op: 15, Shape: 3, Path: 1, Size: 2},                             // truncate
-		46:  {Call: 43, Op: 15, Shape: 3, Fd: 1, Size: 2},                               // ftruncate
-		47:  {Call: 44, Op: 16, Shape: 3, Fd: 1, Arg: 2, Offset: 3, Size: 4},            // fallocate
-		221: {Call: 45, Op: 18, Shape: 8, Path: 1},                                      // execve
-		281: {Call: 46, Op: 18, Shape: 8, Fd: 1, Path: 2},                               // execveat
+		56:  {Call: 2, Op: 1, Shape: 1, Fd: 1, Path: 2, Arg: 3},                            // openat
+		437: {Call: 3, Op: 1, Shape: 2, Fd: 1, Path: 2, Arg: 3},                            // openat2
+		265: {Call: 5, Op: 1, Shape: 1, Arg: 3},                                            // open_by_handle_at
+		57:  {Call: 6, Op: 2, Shape: 3, Fd: 1},                                             // close
+		63:  {Call: 7, Op: 3, Shape: 4, Fd: 1, Size: 3},                                    // read
+		67:  {Call: 8, Op: 3, Shape: 4, Fd: 1, Size: 3, Offset: 4},                         // pread64
+		65:  {Call: 9, Op: 3, Shape: 4, Fd: 1, Pointer: 2, Size: 3},                        // readv
+		69:  {Call: 10, Op: 3, Shape: 4, Fd: 1, Pointer: 2, Size: 3, Offset: 4},            // preadv
+		286: {Call: 11, Op: 3, Shape: 4, Fd: 1, Pointer: 2, Size: 3, Offset: 4, Arg: 6},    // preadv2
+		64:  {Call: 12, Op: 4, Shape: 4, Fd: 1, Size: 3},                                   // write
+		68:  {Call: 13, Op: 4, Shape: 4, Fd: 1, Size: 3, Offset: 4},                        // pwrite64
+		66:  {Call: 14, Op: 4, Shape: 4, Fd: 1, Pointer: 2, Size: 3},                       // writev
+		70:  {Call: 15, Op: 4, Shape: 4, Fd: 1, Pointer: 2, Size: 3, Offset: 4},            // pwritev
+		287: {Call: 16, Op: 4, Shape: 4, Fd: 1, Pointer: 2, Size: 3, Offset: 4, Arg: 6},    // pwritev2
+		62:  {Call: 17, Op: 5, Shape: 5, Fd: 1, Arg: 3},                                    // lseek
+		82:  {Call: 18, Op: 6, Shape: 3, Fd: 1},                                            // fsync
+		83:  {Call: 19, Op: 6, Shape: 3, Fd: 1},                                            // fdatasync
+		267: {Call: 20, Op: 6, Shape: 3, Fd: 1},                                            // syncfs
+		81:  {Call: 21, Op: 6, Shape: 3},                                                   // sync
+		80:  {Call: 24, Op: 7, Shape: 3, Fd: 1},                                            // fstat
+		79:  {Call: 25, Op: 7, Shape: 3, Fd: 1, Path: 2},                                   // newfstatat
+		291: {Call: 26, Op: 7, Shape: 3, Fd: 1, Path: 2},                                   // statx
+		48:  {Call: 28, Op: 8, Shape: 3, Fd: 1, Path: 2, Arg: 3},                           // faccessat
+		439: {Call: 29, Op: 8, Shape: 3, Fd: 1, Path: 2, Arg: 3},                           // faccessat2
+		61:  {Call: 31, Op: 9, Shape: 6, Fd: 1, Size: 3},                                   // getdents64
+		35:  {Call: 33, Op: 10, Shape: 7, Fd: 1, Path: 2, Arg: 3},                          // unlinkat
+		38:  {Call: 35, Op: 11, Shape: 3, Fd: 1, Path: 2, Fd2: 3, Path2: 4},                // renameat
+		276: {Call: 36, Op: 11, Shape: 3, Fd: 1, Path: 2, Fd2: 3, Path2: 4, Arg: 5},        // renameat2
+		37:  {Call: 38, Op: 12, Shape: 3, Fd: 1, Path: 2, Fd2: 3, Path2: 4},                // linkat
+		34:  {Call: 40, Op: 13, Shape: 3, Fd: 1, Path: 2},                                  // mkdirat
+		45:  {Call: 42, Op: 15, Shape: 3, Path: 1, Size: 2},                                // truncate
+		46:  {Call: 43, Op: 15, Shape: 3, Fd: 1, Size: 2},                                  // ftruncate
+		47:  {Call: 44, Op: 16, Shape: 3, Fd: 1, Arg: 2, Offset: 3, Size: 4},               // fallocate
+		221: {Call: 45, Op: 18, Shape: 8, Path: 1},                                         // execve
+		281: {Call: 46, Op: 18, Shape: 8, Fd: 1, Path: 2},                                  // execveat
+		285: {Call: 49, Op: 22, Shape: 9, Fd: 1, Pointer: 2, Fd2: 3, Pointer2: 4, Size: 5}, // copy_file_range
+		71:  {Call: 50, Op: 22, Shape: 10, Fd2: 1, Fd: 2, Pointer: 3, Size: 4},             // sendfile
+		76:  {Call: 51, Op: 22, Shape: 9, Fd: 1, Pointer: 2, Fd2: 3, Pointer2: 4, Size: 5}, // splice
+		29:  {Call: 52, Op: 22, Shape: 11, Fd2: 1, Arg: 2, Pointer: 3},                     // ioctl
+		8:   {Call: 53, Op: 25, Shape: 3, Path: 1},                                         // getxattr
+		9:   {Call: 54, Op: 25, Shape: 3, Path: 1},                                         // lgetxattr
+		10:  {Call: 55, Op: 25, Shape: 3, Fd: 1},                                           // fgetxattr
+		464: {Call: 56, Op: 25, Shape: 3, Fd: 1, Path: 2},                                  // getxattrat
+		5:   {Call: 57, Op: 25, Shape: 3, Path: 1},                                         // setxattr
+		6:   {Call: 58, Op: 25, Shape: 3, Path: 1},                                         // lsetxattr
+		7:   {Call: 59, Op: 25, Shape: 3, Fd: 1},                                           // fsetxattr
+		463: {Call: 60, Op: 25, Shape: 3, Fd: 1, Path: 2},                                  // setxattrat
+		11:  {Call: 61, Op: 25, Shape: 3, Path: 1},                                         // listxattr
+		12:  {Call: 62, Op: 25, Shape: 3, Path: 1},                                         // llistxattr
+		13:  {Call: 63, Op: 25, Shape: 3, Fd: 1},                                           // flistxattr
+		465: {Call: 64, Op: 25, Shape: 3, Fd: 1, Path: 2},                                  // listxattrat
+		14:  {Call: 65, Op: 25, Shape: 3, Path: 1},                                         // removexattr
+		15:  {Call: 66, Op: 25, Shape: 3, Path: 1},                                         // lremovexattr
+		16:  {Call: 67, Op: 25, Shape: 3, Fd: 1},                                           // fremovexattr
+		466: {Call: 68, Op: 25, Shape: 3, Fd: 1, Path: 2},                                  // removexattrat
+		52:  {Call: 70, Op: 26, Shape: 3, Fd: 1, Arg: 2},                                   // fchmod
+		53:  {Call: 71, Op: 26, Shape: 3, Fd: 1, Path: 2, Arg: 3},                          // fchmodat
+		452: {Call: 72, Op: 26, Shape: 3, Fd: 1, Path: 2, Arg: 3},                          // fchmodat2
+		55:  {Call: 75, Op: 27, Shape: 3, Fd: 1},                                           // fchown
+		54:  {Call: 76, Op: 27, Shape: 3, Fd: 1, Path: 2},                                  // fchownat
+		88:  {Call: 80, Op: 28, Shape: 3, Fd: 1, Path: 2},                                  // utimensat
+		78:  {Call: 82, Op: 29, Shape: 3, Fd: 1, Path: 2},                                  // readlinkat
+		36:  {Call: 84, Op: 30, Shape: 3, Path2: 1, Fd: 2, Path: 3},                        // symlinkat
+		43:  {Call: 85, Op: 31, Shape: 3, Path: 1},                                         // statfs
+		44:  {Call: 86, Op: 31, Shape: 3, Fd: 1},                                           // fstatfs
+		32:  {Call: 87, Op: 32, Shape: 3, Fd: 1, Arg: 2},                                   // flock
+		25:  {Call: 88, Op: 32, Shape: 12, Fd: 1, Arg: 2, Pointer: 3},                      // fcntl
+		223: {Call: 89, Op: 33, Shape: 3, Fd: 1, Offset: 2, Size: 3, Arg: 4},               // fadvise64
+		213: {Call: 90, Op: 33, Shape: 3, Fd: 1, Offset: 2, Size: 3},                       // readahead
+		84:  {Call: 91, Op: 6, Shape: 3, Fd: 1, Offset: 2, Size: 3, Arg: 4},                // sync_file_range
+		227: {Call: 92, Op: 6, Shape: 13, Pointer: 1, Size: 2, Arg: 3},                     // msync
+		222: {Call: 93, Op: 23, Shape: 14, Size: 2, Arg: 3, Fd: 5, Offset: 6},              // mmap
+		33:  {Call: 96, Op: 34, Shape: 3, Fd: 1, Path: 2},                                  // mknodat
+		49:  {Call: 97, Op: 35, Shape: 3, Path: 1},                                         // chdir
+		50:  {Call: 98, Op: 35, Shape: 3, Fd: 1},                                           // fchdir
+		24:  {Call: 100, Op: 2, Shape: 16, Fd: 2},                                          // dup3
+		436: {Call: 101, Op: 2, Shape: 17},                                                 // close_range
+		425: {Call: 102, Op: 0, Shape: 18},                                                 // io_uring_setup
+		426: {Call: 102, Op: 0, Shape: 18},                                                 // io_uring_enter
+		2:   {Call: 103, Op: 0, Shape: 19},                                                 // io_submit
+		4:   {Call: 103, Op: 0, Shape: 20},                                                 // io_getevents
+		292: {Call: 103, Op: 0, Shape: 20},                                                 // io_pgetevents
 	},
 	"arm": {
 		5:   {Call: 1, Op: 1, Shape: 1, Path: 1, Arg: 2},                                                 // open
@@ -198,5 +370,70 @@ var syscallsByArch = map[string]map[int]baseCallSpec{
 		352: {Call: 44, Op: 16, Shape: 3, Fd: 1, Arg: 2, Offset: 3, OffsetHigh: 4, Size: 5, SizeHigh: 6}, // fallocate
 		11:  {Call: 45, Op: 18, Shape: 8, Path: 1},                                                       // execve
 		387: {Call: 46, Op: 18, Shape: 8, Fd: 1, Path: 2},                                                // execveat
+		391: {Call: 49, Op: 22, Shape: 9, Fd: 1, Pointer: 2, Fd2: 3, Pointer2: 4, Size: 5},               // copy_file_range
+		187: {Call: 50, Op: 22, Shape: 10, Fd2: 1, Fd: 2, Pointer: 3, Size: 4},                           // sendfile
+		239: {Call: 50, Op: 22, Shape: 9, Fd2: 1, Fd: 2, Pointer: 3, Size: 4},                            // sendfile64
+		340: {Call: 51, Op: 22, Shape: 9, Fd: 1, Pointer: 2, Fd2: 3, Pointer2: 4, Size: 5},               // splice
+		54:  {Call: 52, Op: 22, Shape: 11, Fd2: 1, Arg: 2, Pointer: 3},                                   // ioctl
+		229: {Call: 53, Op: 25, Shape: 3, Path: 1},                                                       // getxattr
+		230: {Call: 54, Op: 25, Shape: 3, Path: 1},                                                       // lgetxattr
+		231: {Call: 55, Op: 25, Shape: 3, Fd: 1},                                                         // fgetxattr
+		464: {Call: 56, Op: 25, Shape: 3, Fd: 1, Path: 2},                                                // getxattrat
+		226: {Call: 57, Op: 25, Shape: 3, Path: 1},                                                       // setxattr
+		227: {Call: 58, Op: 25, Shape: 3, Path: 1},                                                       // lsetxattr
+		228: {Call: 59, Op: 25, Shape: 3, Fd: 1},                                                         // fsetxattr
+		463: {Call: 60, Op: 25, Shape: 3, Fd: 1, Path: 2},                                                // setxattrat
+		232: {Call: 61, Op: 25, Shape: 3, Path: 1},                                                       // listxattr
+		233: {Call: 62, Op: 25, Shape: 3, Path: 1},                                                       // llistxattr
+		234: {Call: 63, Op: 25, Shape: 3, Fd: 1},                                                         // flistxattr
+		465: {Call: 64, Op: 25, Shape: 3, Fd: 1, Path: 2},                                                // listxattrat
+		235: {Call: 65, Op: 25, Shape: 3, Path: 1},                                                       // removexattr
+		236: {Call: 66, Op: 25, Shape: 3, Path: 1},                                                       // lremovexattr
+		237: {Call: 67, Op: 25, Shape: 3, Fd: 1},                                                         // fremovexattr
+		466: {Call: 68, Op: 25, Shape: 3, Fd: 1, Path: 2},                                                // removexattrat
+		15:  {Call: 69, Op: 26, Shape: 3, Path: 1, Arg: 2},                                               // chmod
+		94:  {Call: 70, Op: 26, Shape: 3, Fd: 1, Arg: 2},                                                 // fchmod
+		333: {Call: 71, Op: 26, Shape: 3, Fd: 1, Path: 2, Arg: 3},                                        // fchmodat
+		452: {Call: 72, Op: 26, Shape: 3, Fd: 1, Path: 2, Arg: 3},                                        // fchmodat2
+		182: {Call: 73, Op: 27, Shape: 3, Path: 1},                                                       // chown
+		212: {Call: 73, Op: 27, Shape: 3, Path: 1},                                                       // chown32
+		16:  {Call: 74, Op: 27, Shape: 3, Path: 1},                                                       // lchown
+		198: {Call: 74, Op: 27, Shape: 3, Path: 1},                                                       // lchown32
+		95:  {Call: 75, Op: 27, Shape: 3, Fd: 1},                                                         // fchown
+		207: {Call: 75, Op: 27, Shape: 3, Fd: 1},                                                         // fchown32
+		325: {Call: 76, Op: 27, Shape: 3, Fd: 1, Path: 2},                                                // fchownat
+		269: {Call: 78, Op: 28, Shape: 3, Path: 1},                                                       // utimes
+		326: {Call: 79, Op: 28, Shape: 3, Fd: 1, Path: 2},                                                // futimesat
+		348: {Call: 80, Op: 28, Shape: 3, Fd: 1, Path: 2},                                                // utimensat
+		412: {Call: 80, Op: 28, Shape: 3, Fd: 1, Path: 2},                                                // utimensat_time64
+		85:  {Call: 81, Op: 29, Shape: 3, Path: 1},                                                       // readlink
+		332: {Call: 82, Op: 29, Shape: 3, Fd: 1, Path: 2},                                                // readlinkat
+		83:  {Call: 83, Op: 30, Shape: 3, Path2: 1, Path: 2},                                             // symlink
+		331: {Call: 84, Op: 30, Shape: 3, Path2: 1, Fd: 2, Path: 3},                                      // symlinkat
+		99:  {Call: 85, Op: 31, Shape: 3, Path: 1},                                                       // statfs
+		266: {Call: 85, Op: 31, Shape: 3, Path: 1},                                                       // statfs64
+		100: {Call: 86, Op: 31, Shape: 3, Fd: 1},                                                         // fstatfs
+		267: {Call: 86, Op: 31, Shape: 3, Fd: 1},                                                         // fstatfs64
+		143: {Call: 87, Op: 32, Shape: 3, Fd: 1, Arg: 2},                                                 // flock
+		55:  {Call: 88, Op: 32, Shape: 12, Fd: 1, Arg: 2, Pointer: 3},                                    // fcntl
+		221: {Call: 88, Op: 32, Shape: 12, Fd: 1, Arg: 2, Pointer: 3},                                    // fcntl64
+		270: {Call: 89, Op: 33, Shape: 3, Fd: 1, Arg: 2, Offset: 3, OffsetHigh: 4, Size: 5, SizeHigh: 6}, // arm_fadvise64_64
+		225: {Call: 90, Op: 33, Shape: 3, Fd: 1, Offset: 3, OffsetHigh: 4, Size: 5},                      // readahead
+		341: {Call: 91, Op: 6, Shape: 3, Fd: 1, Arg: 2, Offset: 3, OffsetHigh: 4, Size: 5, SizeHigh: 6},  // arm_sync_file_range
+		144: {Call: 92, Op: 6, Shape: 13, Pointer: 1, Size: 2, Arg: 3},                                   // msync
+		192: {Call: 94, Op: 23, Shape: 14, Size: 2, Arg: 3, Fd: 5, Offset: 6},                            // mmap2
+		14:  {Call: 95, Op: 34, Shape: 3, Path: 1},                                                       // mknod
+		324: {Call: 96, Op: 34, Shape: 3, Fd: 1, Path: 2},                                                // mknodat
+		12:  {Call: 97, Op: 35, Shape: 3, Path: 1},                                                       // chdir
+		133: {Call: 98, Op: 35, Shape: 3, Fd: 1},                                                         // fchdir
+		63:  {Call: 99, Op: 2, Shape: 16, Fd: 2},                                                         // dup2
+		358: {Call: 100, Op: 2, Shape: 16, Fd: 2},                                                        // dup3
+		436: {Call: 101, Op: 2, Shape: 17},                                                               // close_range
+		425: {Call: 102, Op: 0, Shape: 18},                                                               // io_uring_setup
+		426: {Call: 102, Op: 0, Shape: 18},                                                               // io_uring_enter
+		246: {Call: 103, Op: 0, Shape: 19},                                                               // io_submit
+		245: {Call: 103, Op: 0, Shape: 20},                                                               // io_getevents
+		399: {Call: 103, Op: 0, Shape: 20},                                                               // io_pgetevents
+		416: {Call: 103, Op: 0, Shape: 20},                                                               // io_pgetevents_time64
 	},
 }

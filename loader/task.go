@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"unsafe"
 
 	"github.com/cilium/ebpf"
@@ -69,6 +70,9 @@ func (t *Tracer) OpenTask(settings TaskSettings) (*Task, error) {
 	entry.Settings.RingCount = uint32(len(settings.Rings.rings))
 	entry.Settings.RingSize = uint32(settings.Rings.size)
 	entry.Settings.Level = uint32(levels[settings.Options.Level])
+	if slices.Contains(t.probes, ProbeFentryAIO) {
+		entry.Settings.SeesAioCompletions = 1
+	}
 	entry.Serial = uint32(task.id)
 	err := errors.Join(
 		t.maps[baseMapUnattributed].Put(uint32(task.slot), &baseUnattributed{}),

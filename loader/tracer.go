@@ -26,6 +26,7 @@ type Tracer struct {
 	adopt    *ebpf.Program
 	programs []*ebpf.Program // those to attach
 	probes   []string
+	missing  map[string]error
 	table    *ebpf.Memory // of the tasks map
 
 	mu        sync.Mutex
@@ -41,7 +42,7 @@ func Load(config Config) (*Tracer, error) {
 	if err := checkHost(); err != nil {
 		return nil, err
 	}
-	t := new(Tracer)
+	t := &Tracer{missing: map[string]error{}}
 	if err := t.load(config); err != nil {
 		return nil, errors.Join(explain(err), t.Close())
 	}
@@ -52,6 +53,9 @@ func Load(config Config) (*Tracer, error) {
 
 // Probes names what is in use, for a log's header.
 func (t *Tracer) Probes() []string { return slices.Clone(t.probes) }
+
+// Missing says, for each optional probe that was tried in vain, why.
+func (t *Tracer) Missing() map[string]error { return maps.Clone(t.missing) }
 
 // Skipped counts the runs of the programs that the kernel left out, for any process on the node, because one was
 // preempted on the same processor.

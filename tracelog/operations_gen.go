@@ -91,6 +91,63 @@ const (
 	CallExecveat       Call = 46
 	CallClone          Call = 47
 	CallExit           Call = 48
+	CallCopyFileRange  Call = 49
+	CallSendfile       Call = 50
+	CallSplice         Call = 51
+	CallIoctl          Call = 52
+	CallGetxattr       Call = 53
+	CallLgetxattr      Call = 54
+	CallFgetxattr      Call = 55
+	CallGetxattrat     Call = 56
+	CallSetxattr       Call = 57
+	CallLsetxattr      Call = 58
+	CallFsetxattr      Call = 59
+	CallSetxattrat     Call = 60
+	CallListxattr      Call = 61
+	CallLlistxattr     Call = 62
+	CallFlistxattr     Call = 63
+	CallListxattrat    Call = 64
+	CallRemovexattr    Call = 65
+	CallLremovexattr   Call = 66
+	CallFremovexattr   Call = 67
+	CallRemovexattrat  Call = 68
+	CallChmod          Call = 69
+	CallFchmod         Call = 70
+	CallFchmodat       Call = 71
+	CallFchmodat2      Call = 72
+	CallChown          Call = 73
+	CallLchown         Call = 74
+	CallFchown         Call = 75
+	CallFchownat       Call = 76
+	CallUtime          Call = 77
+	CallUtimes         Call = 78
+	CallFutimesat      Call = 79
+	CallUtimensat      Call = 80
+	CallReadlink       Call = 81
+	CallReadlinkat     Call = 82
+	CallSymlink        Call = 83
+	CallSymlinkat      Call = 84
+	CallStatfs         Call = 85
+	CallFstatfs        Call = 86
+	CallFlock          Call = 87
+	CallFcntl          Call = 88
+	CallFadvise64      Call = 89
+	CallReadahead      Call = 90
+	CallSyncFileRange  Call = 91
+	CallMsync          Call = 92
+	CallMmap           Call = 93
+	CallMmap2          Call = 94
+	CallMknod          Call = 95
+	CallMknodat        Call = 96
+	CallChdir          Call = 97
+	CallFchdir         Call = 98
+	CallDup2           Call = 99
+	CallDup3           Call = 100
+	CallCloseRange     Call = 101
+	CallIoUring        Call = 102
+	CallLibaio         Call = 103
+	CallPageFault      Call = 104
+	CallFaultAround    Call = 105
 )
 
 var ops = [...]opInfo{
@@ -180,4 +237,61 @@ var callNames = [...]string{
 	CallExecveat:       "execveat",
 	CallClone:          "clone",
 	CallExit:           "exit",
+	CallCopyFileRange:  "copy_file_range",
+	CallSendfile:       "sendfile",
+	CallSplice:         "splice",
+	CallIoctl:          "ioctl",
+	CallGetxattr:       "getxattr",
+	CallLgetxattr:      "lgetxattr",
+	CallFgetxattr:      "fgetxattr",
+	CallGetxattrat:     "getxattrat",
+	CallSetxattr:       "setxattr",
+	CallLsetxattr:      "lsetxattr",
+	CallFsetxattr:      "fsetxattr",
+	CallSetxattrat:     "setxattrat",
+	CallListxattr:      "listxattr",
+	CallLlistxattr:     "llistxattr",
+	CallFlistxattr:     "flistxattr",
+	CallListxattrat:    "listxattrat",
+	CallRemovexattr:    "removexattr",
+	CallLremovexattr:   "lremovexattr",
+	CallFremovexattr:   "fremovexattr",
+	CallRemovexattrat:  "removexattrat",
+	CallChmod:          "chmod",
+	CallFchmod:         "fchmod",
+	CallFchmodat:       "fchmodat",
+	CallFchmodat2:      "fchmodat2",
+	CallChown:          "chown",
+	CallLchown:         "lchown",
+	CallFchown:         "fchown",
+	CallFchownat:       "fchownat",
+	CallUtime:          "utime",
+	CallUtimes:         "utimes",
+	CallFutimesat:      "futimesat",
+	CallUtimensat:      "utimensat",
+	CallReadlink:       "readlink",
+	CallReadlinkat:     "readlinkat",
+	CallSymlink:        "symlink",
+	CallSymlinkat:      "symlinkat",
+	CallStatfs:         "statfs",
+	CallFstatfs:        "fstatfs",
+	CallFlock:          "flock",
+	CallFcntl:          "fcntl",
+	CallFadvise64:      "fadvise64",
+	CallReadahead:      "readahead",
+	CallSyncFileRange:  "sync_file_range",
+	CallMsync:          "msync",
+	CallMmap:           "mmap",
+	CallMmap2:          "mmap2",
+	CallMknod:          "mknod",
+	CallMknodat:        "mknodat",
+	CallChdir:          "chdir",
+	CallFchdir:         "fchdir",
+	CallDup2:           "dup2",
+	CallDup3:           "dup3",
+	CallCloseRange:     "close_range",
+	CallIoUring:        "io_uring",
+	CallLibaio:         "libaio",
+	CallPageFault:      "page_fault",
+	CallFaultAround:    "fault_around",
 }

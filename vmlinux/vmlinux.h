@@ -175,7 +175,71 @@ struct cred {
 	kgid_t gid, egid;
 };
 
+struct backing_file {
+	struct path user_path;
+};
+
+struct address_space {
+	struct inode *host;
+};
+
+struct rb_node {
+	struct rb_node *rb_right, *rb_left;
+};
+
+struct rb_root {
+	struct rb_node *rb_node;
+};
+
+struct maple_tree {
+	void *ma_root;
+};
+
+struct maple_range_64 {
+	unsigned long pivot[15];
+	void *slot[16];
+};
+
+struct maple_arange_64 {
+	unsigned long pivot[9];
+	void *slot[10];
+};
+
+struct vm_area_struct {
+	unsigned long vm_start, vm_end, vm_pgoff;
+	struct file *vm_file;
+	struct rb_node vm_rb;
+};
+
+struct kiocb {
+	struct file *ki_filp;
+	s64 ki_pos;
+};
+
+struct io_event {
+	u64 data, obj;
+	s64 res;
+};
+
+struct kioctx {
+	unsigned long user_id;
+};
+
+struct kioctx_table {
+	unsigned int nr;
+	struct kioctx *table[1];
+};
+
+struct aio_kiocb {
+	struct kiocb rw;
+	struct kioctx *ki_ctx;
+	struct io_event ki_res;
+};
+
 struct mm_struct {
+	struct maple_tree mm_mt;
+	struct rb_root mm_rb;
+	struct kioctx_table *ioctx_table;
 	unsigned long arg_start, arg_end, env_start, env_end;
 	struct file *exe_file;
 };

@@ -39,7 +39,6 @@ func serve(c *cli.Context) error {
 	}
 	listener, err := daemon.Listen(c.String("socket"))
 	if err == nil {
-		logger.Info("ready", "socket", c.String("socket"), "probes", d.Probes())
 		d.Serve(ctx, listener)
 	}
 	return errors.Join(err, d.Close())

@@ -54,8 +54,14 @@ func New(c config.Config, logger *slog.Logger) (*Daemon, error) {
 	}, nil
 }
 
-// Probes names what the daemon can use on this kernel.
-func (d *Daemon) Probes() []string { return d.tracer.Probes() }
+// logProbes says what the daemon can use on this kernel, and why not the rest.
+func (d *Daemon) logProbes() {
+	missing := d.tracer.Missing()
+	for _, probe := range slices.Sorted(maps.Keys(missing)) {
+		d.logger.Info("probe not available", "probe", probe, "reason", missing[probe].Error())
+	}
+	d.logger.Info("loaded", "probes", d.tracer.Probes())
+}
 
 // Close leaves the logs of running jobs unfinished, with all that was seen, and unloads everything.
 func (d *Daemon) Close() error {

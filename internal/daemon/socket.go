@@ -47,6 +47,8 @@ func Listen(path string) (*net.UnixListener, error) {
 
 // Serve answers requests until ctx ends, and then closes the listener.
 func (d *Daemon) Serve(ctx context.Context, listener *net.UnixListener) {
+	d.logProbes()
+	d.logger.Info("ready", "socket", listener.Addr().String())
 	var clients sync.WaitGroup
 	defer clients.Wait()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()

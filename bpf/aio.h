@@ -1,0 +1,225 @@
+// libaio. It has no tracepoints: requests are read from io_submit's arguments, and results come from aio_complete where
+// fentry is allowed, else from io_getevents.
+#pragma once
+
+#include "requests.h"
+
+#define MAX_AIO_BATCH 2048
+#define MAX_AIO_CONTEXTS 256
+// A program may submit one iocb again while it is in flight. So many such requests are told apart.
+#define MAX_TWINS 64
+
+enum aio_opcode {
+	AIO_READ,
+	AIO_WRITE,
+	AIO_FSYNC,
+	AIO_FDSYNC,
+	AIO_READV = 7,
+	AIO_WRITEV
+};
+
+struct user_iocb {
+	u64 data;
+	u32 key, flags;
+	u16 opcode, priority;
+	u32 fd;
+	u64 buffer, size;
+	s64 offset;
+};
+
+struct user_io_event {
+	u64 data, iocb;
+	s64 result, result2;
+};
+
+GLOBAL u64 context_if(u64 table, u32 index, u64 id)
+{
+	struct kioctx *context = (void *)peek64(((struct kioctx_table *)table)->table + index);
+
+	return READ(context, user_id) == id ? (u64)context : 0;
+}
+
+// find_context turns an aio_context_t, which processes may have in common, into the kernel's address for it.
+GLOBAL u64 find_context(u64 id)
+{
+	struct mm_struct *mm = READ(current(), mm);
+	struct kioctx_table *table = READ(mm, ioctx_table);
+	// The id is the address of a ring that begins with its index, once its page is in.
+	u64 context = context_if((u64)table, user_u32(id, 0), id);
+
+#pragma nounroll
+	for (u32 i = 0; i < MAX_AIO_CONTEXTS && !context; i++)
+		context = context_if((u64)table, i, id);
+	return context;
+}
+
+INLINE u64 aio_key(u64 context, u64 iocb, u64 data)
+{
+	return mix(mix(context, iocb), data);
+}
+
+GLOBAL int is_twin(u64 key, u64 file)
+{
+	struct request *r = bpf_map_lookup_elem(&requests, &key);
+
+	return r && (!file || r->file == file);
+}
+
+// complete_aio reports the request with a key, and on that file unless it is 0.
+GLOBAL int complete_aio(struct thread *t, u64 key, u64 file, s64 result, s64 end)
+{
+#pragma nounroll
+	for (u64 twin = 0; twin < MAX_TWINS; twin++)
+		if (is_twin(key + twin, file))
+			return complete_request(t, key + twin, result, end);
+	return false;
+}
+
+// free_aio_key makes room for a request, if need be by giving up on one whose result was reaped unseen.
+GLOBAL u64 free_aio_key(struct thread *t, u64 key)
+{
+#pragma nounroll
+	for (u64 twin = 0; twin < MAX_TWINS; twin++)
+		if (!is_twin(key + twin, 0))
+			return key + twin;
+	key += t ? t->sent % MAX_TWINS : 0;
+	complete_request(t, key, NO_RESULT, NONE);
+	return key;
+}
+
+// read_iocb returns the key of io_submit's request at an index, or 0. t->file holds the context.
+INLINE u64 read_iocb(struct thread *t, u32 index, struct user_iocb *iocb)
+{
+	u64 address = user_word(t->args[3], index, t->compat);
+
+	return bpf_probe_read_user(iocb, sizeof(*iocb), (void *)address) ? 0 : aio_key(t->file, address, iocb->data);
+}
+
+INLINE u64 aio_guard(const struct thread *t, u32 index)
+{
+	return mix(t->origin.tid, t->submissions) + index;
+}
+
+// submit_aio reports whether more requests follow.
+GLOBAL int submit_aio(struct task *task, struct thread *t, u32 index)
+{
+	struct user_iocb iocb;
+
+	if (!task || !t || index >= t->args[2])
+		return false;
+	u64 key = read_iocb(t, index, &iocb);
+	if (!key) {
+		add(&task->counters[COUNTER_UNOBSERVED], 1);
+		return true;
+	}
+	bool vector = iocb.opcode == AIO_READV || iocb.opcode == AIO_WRITEV;
+	u16 opcode = vector ? iocb.opcode - AIO_READV : iocb.opcode;
+	struct file *file = file_of(iocb.fd);
+	if (opcode > AIO_FDSYNC || is_ignored(task, file))
+		return true;
+	struct request *r = new_request(t, SCRATCH_ENTER,
+					opcode == AIO_READ    ? OP_READ
+					: opcode == AIO_WRITE ? OP_WRITE
+							      : OP_SYNC,
+					CALL_LIBAIO);
+	struct namer n = namer_of(task, t, SCRATCH_ENTER);
+	if (!r)
+		return false;
+	r->file = (u64)file;
+	r->guard = aio_guard(t, index);
+	r->event.name = name_file(&n, file);
+	if (opcode <= AIO_WRITE)
+		describe_transfer(r, iocb.offset,
+				  vector ? vector_size(iocb.buffer, iocb.size, t->compat) : (s64)iocb.size, iocb.flags);
+	hold_request(task, free_aio_key(t, key), r);
+	return true;
+}
+
+// enter_aio_submit holds every request at once, because one can complete before io_submit returns.
+GLOBAL int enter_aio_submit(struct task *task, struct thread *t)
+{
+	if (!task || !t)
+		return 0;
+	t->file = find_context(t->args[1]);
+	t->submissions++;
+	if ((s64)t->args[2] < 0)
+		t->args[2] = 0;
+#pragma nounroll
+	for (u32 i = 0; i < MAX_AIO_BATCH && submit_aio(task, t, i); i++)
+		;
+	return 0;
+}
+
+GLOBAL int has_guard(u64 key, u64 guard)
+{
+	struct request *r = bpf_map_lookup_elem(&requests, &key);
+
+	return r && r->guard == guard;
+}
+
+// withdraw_aio takes back a request that the kernel did not accept, and reports whether more follow. Only the first of
+// a call can be said to have failed.
+GLOBAL int withdraw_aio(struct thread *t, u32 index, s64 result)
+{
+	struct user_iocb iocb;
+
+	if (!t || index >= t->args[2])
+		return false;
+	u64 key = read_iocb(t, index, &iocb), guard = aio_guard(t, index);
+#pragma nounroll
+	for (u64 twin = 0; twin < MAX_TWINS; twin++) {
+		u64 held = key + twin;
+		if (!has_guard(held, guard))
+			continue;
+		if (result < 0 && index == 0)
+			complete_request(t, held, result, NONE);
+		else
+			bpf_map_delete_elem(&requests, &held);
+		break;
+	}
+	return true;
+}
+
+GLOBAL int leave_aio_submit(struct task *task, struct thread *t, s64 result)
+{
+	u32 accepted = result > 0 ? result : 0;
+
+	if (task && accepted > MAX_AIO_BATCH)
+		add(&task->counters[COUNTER_UNOBSERVED], accepted - MAX_AIO_BATCH);
+#pragma nounroll
+	for (u32 i = 0; i < MAX_AIO_BATCH && withdraw_aio(t, accepted + i, result); i++)
+		;
+	return 0;
+}
+
+GLOBAL int reap_one(struct thread *t, u64 context, u32 index, s64 count)
+{
+	struct user_io_event event;
+
+	if (!t || index >= count ||
+	    bpf_probe_read_user(&event, sizeof(event), (struct user_io_event *)t->args[4] + index))
+		return false;
+	complete_aio(t, aio_key(context, event.iocb, event.data), 0, event.result, NONE);
+	return true;
+}
+
+GLOBAL int reap_aio(struct thread *t, s64 count)
+{
+	u64 context = t && count > 0 ? find_context(t->args[1]) : 0;
+
+#pragma nounroll
+	for (u32 i = 0; i < MAX_AIO_BATCH && reap_one(t, context, i, count); i++)
+		;
+	return 0;
+}
+
+// This may run in an interrupt, on behalf of any process.
+SEC("fentry/aio_complete")
+int on_aio_complete(u64 *ctx)
+{
+	struct aio_kiocb *iocb = (void *)argument(ctx, 0);
+	u64 key = aio_key((u64)READ(iocb, ki_ctx), READ(iocb, ki_res.obj), READ(iocb, ki_res.data));
+
+	complete_aio(NULL, key, (u64)READ(iocb, rw.ki_filp), READ(iocb, ki_res.res), READ(iocb, rw.ki_pos));
+	return 0;
+}

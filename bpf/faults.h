@@ -1,0 +1,135 @@
+// Page faults on mapped files. The loader uses fentry where it may, which sees every fault with its time. Else it uses
+// the filemap tracepoints, which see only those that the page cache serves.
+#pragma once
+
+#include "files.h"
+#include "membership.h"
+
+#define FAULT_FLAG_WRITE (1 << 0)
+#define FAULT_FLAG_TRIED (1 << 5)
+#define VM_FAULT_SIGBUS 0x2
+#define VM_FAULT_MAJOR 0x4
+#define VM_FAULT_RETRY 0x400
+
+// In an event's arg.
+#define FAULT_WRITE 1
+#define FAULT_MAJOR 2
+
+SEC("fentry/handle_mm_fault")
+int on_fault_entry(u64 *ctx)
+{
+	struct vm_area_struct *vma = (void *)argument(ctx, 0);
+	struct file *file = READ(vma, vm_file);
+	struct thread *t = file ? this_thread() : NULL;
+	struct task *task = t && t->mode == MODE_TRACED ? task_of(t->origin.task) : NULL;
+	u32 flags = ctx[2];
+
+	// A fault that had to wait for storage is tried a second time, and is still one fault.
+	if (!t || !task || (t->fault.start && (flags & FAULT_FLAG_TRIED)))
+		return 0;
+	struct event *e = &t->fault;
+	struct namer n = namer_of(task, t, SCRATCH_FAULT);
+
+	start_event(e, t, OP_FAULT, CALL_PAGE_FAULT);
+	e->name = name_path(&n, (u64)visible_path(file));
+	e->offset = mapped_offset(vma, ctx[1] & ~((u64)page_size - 1));
+	e->size = page_size;
+	e->arg = flags & FAULT_FLAG_WRITE ? FAULT_WRITE : 0;
+	e->storage = storage_read();
+	e->start = bpf_ktime_get_ns();
+	return 0;
+}
+
+SEC("fexit/handle_mm_fault")
+int on_fault_exit(u64 *ctx)
+{
+	struct thread *t = this_thread();
+	u32 outcome = ctx[4];
+
+	if (!t || !t->fault.start)
+		return 0;
+	struct event *e = &t->fault;
+	if (outcome & VM_FAULT_MAJOR)
+		e->arg |= FAULT_MAJOR;
+	if (outcome & VM_FAULT_RETRY)
+		return 0;
+	e->duration = bpf_ktime_get_ns() - e->start;
+	if (e->storage != NONE)
+		e->storage = storage_read() - e->storage;
+	if (outcome & VM_FAULT_SIGBUS)
+		e->error = EFAULT;
+	emit(task_of(e->origin.task), t, e);
+	e->start = 0;
+	return 0;
+}
+
+struct bpf_iter_task_vma {
+	u64 opaque;
+};
+
+extern int bpf_iter_task_vma_new(struct bpf_iter_task_vma *it, struct task_struct *task, u64 address) __ksym;
+extern struct vm_area_struct *bpf_iter_task_vma_next(struct bpf_iter_task_vma *it) __ksym;
+extern void bpf_iter_task_vma_destroy(struct bpf_iter_task_vma *it) __ksym;
+
+// mapped_file finds the file through which the running process maps a page cache.
+GLOBAL u64 mapped_file(u64 mapping)
+{
+	struct bpf_iter_task_vma iterator;
+	struct vm_area_struct *vma;
+	u64 found = 0;
+
+	bpf_iter_task_vma_new(&iterator, bpf_get_current_task_btf(), 0);
+	while (!found && (vma = bpf_iter_task_vma_next(&iterator))) {
+		struct file *file = READ(vma, vm_file);
+		if ((u64)READ(file, f_mapping) == mapping)
+			found = (u64)file;
+	}
+	bpf_iter_task_vma_destroy(&iterator);
+	return found;
+}
+
+GLOBAL int emit_cache_fault(u64 mapping, u64 first, u64 last, u32 call)
+{
+	struct thread *t = this_thread();
+	struct task *task = t && t->mode == MODE_TRACED ? task_of(t->origin.task) : NULL;
+
+	if (!t || !task)
+		return 0;
+	struct namer n = namer_of(task, t, call == CALL_PAGE_FAULT ? SCRATCH_FAULT : SCRATCH_FAULT_AROUND);
+	struct inode *inode = READ((struct address_space *)mapping, host);
+	u64 key = mix(mix(n.salt + n.view, mapping), READ(inode, i_ino) ^ (u64)READ(inode, i_generation) << 32);
+	struct known_name *slot = known_slot(key);
+	struct event *e = &t->fault;
+
+	if (!slot)
+		return 0;
+	start_event(e, t, OP_FAULT, call);
+	e->name = recall(slot, key);
+	if (!e->name) {
+		struct file *file = (void *)mapped_file(mapping);
+		e->name = file ? name_path(&n, (u64)visible_path(file)) : 0;
+		if (e->name && !n.private)
+			remember(slot, key, e->name);
+	}
+	e->offset = first * page_size;
+	e->size = (last - first + 1) * page_size;
+	e->start = bpf_ktime_get_ns();
+	emit(task, t, e);
+	e->start = 0;
+	return 0;
+}
+
+SEC("tp_btf/mm_filemap_fault")
+int on_cache_fault(u64 *ctx)
+{
+	emit_cache_fault(argument(ctx, 0), ctx[1], ctx[1], CALL_PAGE_FAULT);
+	return 0;
+}
+
+// A fault on a cached page maps its neighbours with it.
+SEC("tp_btf/mm_filemap_map_pages")
+int on_fault_around(u64 *ctx)
+{
+	emit_cache_fault(argument(ctx, 0), ctx[1], ctx[2], CALL_FAULT_AROUND);
+	return 0;
+}

@@ -1,0 +1,86 @@
+// The rank that a launcher such as mpirun or torchrun gives a process through its environment.
+#pragma once
+
+#include "maps.h"
+
+#define MAX_VARIABLES 2048
+#define MAX_RANK_DIGITS 9
+
+struct environment {
+	u64 at, end;
+	s32 ranks[RANK_VARIABLES];
+	bool mid_variable; // the last piece was too long to be all of one
+};
+
+// parse_rank takes a number that ends its string, or gives NONE.
+GLOBAL int parse_rank(const struct scratch *s, u32 start)
+{
+	int rank = 0;
+
+	if (!s)
+		return NONE;
+	const char *digits = s->exec.text + start % 32;
+	for (int i = 0; i <= MAX_RANK_DIGITS; i++) {
+		u32 digit = digits[i] - '0';
+		if (!digits[i] && i)
+			return rank;
+		if (digit > 9)
+			break;
+		rank = rank * 10 + digit;
+	}
+	return NONE;
+}
+
+INLINE void match_variable(const struct scratch *s, const char *prefix, const int length, s32 *rank)
+{
+	u8 difference = 0;
+
+#pragma unroll
+	for (int i = 0; i < length; i++)
+		difference |= s->exec.text[i] ^ prefix[i];
+	if (!difference)
+		*rank = parse_rank(s, length);
+}
+
+#define MATCH(index, prefix) match_variable(s, prefix, sizeof(prefix) - 1, &env->ranks[index])
+
+// read_variable reports whether more follow.
+GLOBAL int read_variable(struct environment *env, struct scratch *s)
+{
+	if (!env || !s || env->at >= env->end)
+		return false;
+	long length = bpf_probe_read_user_str(s->exec.text, TEXT_MAX, (void *)env->at);
+	if (length <= 0)
+		return false;
+	if (!env->mid_variable) {
+		MATCH(0, "OMPI_COMM_WORLD_RANK=");
+		MATCH(1, "PMIX_RANK=");
+		MATCH(2, "PMI_RANK=");
+		MATCH(3, "RANK=");
+	}
+	env->mid_variable = length == TEXT_MAX;
+	env->at += length - env->mid_variable;
+	return true;
+}
+
+// take_rank runs after an exec. Launchers nest, as torchrun does under srun, so a variable counts only when it differs
+// from what the process inherited.
+GLOBAL int take_rank(struct thread *t)
+{
+	struct mm_struct *mm = READ(current(), mm);
+	struct environment env = {
+		.at = READ(mm, env_start), .end = READ(mm, env_end), .ranks = {NONE, NONE, NONE, NONE}};
+	struct scratch *s = scratch_of(SCRATCH_EXEC);
+
+	if (!t)
+		return 0;
+#pragma nounroll
+	for (int i = 0; i < MAX_VARIABLES && read_variable(&env, s); i++)
+		;
+	for (int i = RANK_VARIABLES - 1; i >= 0; i--) {
+		if (env.ranks[i] != NONE && env.ranks[i] != t->launcher_ranks[i])
+			t->origin.rank = env.ranks[i];
+		t->launcher_ranks[i] = env.ranks[i];
+	}
+	return 0;
+}

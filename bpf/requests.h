@@ -1,0 +1,95 @@
+// Asynchronous requests, from submission to completion. Whoever deletes one from the map reports it, so it counts once.
+#pragma once
+
+#include "membership.h"
+#include "transfers.h"
+
+// Stands for a result that the kernel did not show. No call returns it.
+#define NO_RESULT (-MAX_ERRNO - 1)
+
+// new_request gives room to fill a request in.
+INLINE struct request *new_request(struct thread *t, enum scratch_owner owner, enum op op, enum call call)
+{
+	struct scratch *s = scratch_of(owner);
+
+	if (!s)
+		return NULL;
+	s->request = (struct request){};
+	start_event(&s->request.event, t, op, call);
+	return &s->request;
+}
+
+INLINE void describe_transfer(struct request *r, s64 offset, s64 size, u32 flags)
+{
+	struct file *file = (void *)r->file;
+
+	r->event.size = size;
+	r->direct = is_direct(file);
+	if (r->event.name & NAME_PSEUDO)
+		return;
+	r->event.offset = offset;
+	if (r->event.op == OP_WRITE && is_append(file, flags))
+		r->event.offset = size_of(file);
+	else if (offset == NONE)
+		r->event.offset = READ(file, f_pos);
+	else
+		return;
+	r->offset_at_end = true;
+}
+
+INLINE bool hold_request(struct task *task, u64 key, struct request *r)
+{
+	r->event.start = bpf_ktime_get_ns();
+	if (!bpf_map_update_elem(&requests, &key, r, BPF_NOEXIST))
+		return true;
+	add(&task->counters[COUNTER_UNOBSERVED], 1);
+	return false;
+}
+
+// complete_request reports a request. end is the file position after a transfer, or NONE. t is the running thread if
+// the program cannot have interrupted another of its programs.
+GLOBAL int complete_request(struct thread *t, u64 key, s64 result, s64 end)
+{
+	struct request *r = bpf_map_lookup_elem(&requests, &key);
+
+	if (!r)
+		return false;
+	struct event e = r->event;
+	bool offset_at_end = r->offset_at_end, direct = r->direct;
+	struct task *task = task_of(e.origin.task);
+	// A closed task's requests are user space's to take.
+	if (!task || bpf_map_delete_elem(&requests, &key))
+		return false;
+	if (result == NO_RESULT) {
+		e.flags |= EVENT_RESULT_UNKNOWN;
+		e.storage = NONE;
+		add(&task->counters[COUNTER_UNKNOWN_RESULTS], 1);
+	} else {
+		e.duration = bpf_ktime_get_ns() - e.start;
+		if (set_result(&e, result) && (e.op == OP_READ || e.op == OP_WRITE || e.op == OP_COPY))
+			e.bytes = result;
+		if (e.op == OP_READ && (direct || e.bytes == NONE))
+			e.storage = e.bytes;
+		if (e.op == OP_RENAME && !e.error)
+			task->renames++;
+	}
+	if (offset_at_end && e.bytes > 0 && end >= e.bytes)
+		e.offset = end - e.bytes;
+	else if (offset_at_end)
+		e.flags |= EVENT_OFFSET_UNCERTAIN;
+	emit(task, t && t->origin.task == e.origin.task ? t : NULL, &e);
+	return true;
+}
+
+// end_issue credits a buffered io_uring read with what its thread has fetched from storage since submitting it.
+GLOBAL int end_issue(struct thread *t)
+{
+	struct request *r = t ? bpf_map_lookup_elem(&requests, &t->issuing) : NULL;
+
+	if (!t)
+		return 0;
+	if (r && r->event.storage == 0 && r->event.origin.tid == t->origin.tid)
+		r->event.storage = storage_read() - t->storage_before;
+	t->issuing = 0;
+	return 0;
+}

@@ -1,0 +1,46 @@
+package collector
+
+import (
+	"time"
+
+	"github.com/hpc-iotrace/iotrace/loader"
+)
+
+// hungAfter is how long a call may take before the log says that it is in flight.
+const hungAfter = 10 * time.Second
+
+type hungCall struct {
+	tid   int32
+	start int64
+}
+
+// logHungCalls logs each call that has been running for hungAfter, once.
+func (c *Capture) logHungCalls(tasks []*task) error {
+	before := monotonicNow() - int64(hungAfter)
+	if len(tasks) == 0 || before < tasks[0].header.Clock.Monotonic {
+		return nil
+	}
+	pending, err := c.collector.tracer.Pending(before, kernelTasks(tasks)...)
+	if err != nil {
+		return err
+	}
+	byID := make(map[loader.TaskID]*task, len(tasks))
+	for _, t := range tasks {
+		byID[t.id] = t
+	}
+	hung := make(map[hungCall]bool, len(pending))
+	for i := range pending {
+		e := &pending[i]
+		call := hungCall{e.TID, e.Start}
+		if hung[call] = true; c.hung[call] {
+			continue
+		}
+		e.Duration = time.Duration(before-e.Start) + hungAfter
+		t := byID[e.Task]
+		t.mu.Lock()
+		t.addLeftover(e)
+		t.mu.Unlock()
+	}
+	c.hung = hung
+	return nil
+}
