@@ -187,7 +187,8 @@ int on_syscall_entry(u64 *ctx)
 
 	((u64 *)&t->spec)[0] = spec[0];
 	((u64 *)&t->spec)[1] = spec[1];
-	t->call.start = 0;
+	// A fault that was to be tried again never was.
+	t->call.start = t->fault.start = 0;
 	if (!t->spec.shape || (t->mode != MODE_TRACED && (t->mode != MODE_ARMED || t->spec.shape != SHAPE_EXEC)))
 		return 0;
 	if (t->issuing)
