@@ -2,6 +2,7 @@ package tracelog
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -46,7 +47,7 @@ func (d Damage) String() string {
 }
 
 // Damage returns the damage found so far. Opening a log finds cuts and gaps, but a corrupt frame shows only when it is
-// read: ask after Events or Totals.
+// read: ask after Events or Verify.
 func (r *Reader) Damage() Damage {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -67,16 +68,37 @@ func (r *Reader) Damage() Damage {
 	return d
 }
 
+// Verify checks the checksum of every frame, so that Damage covers the whole log. It decompresses nothing. An error is
+// one of input.
+func (r *Reader) Verify() error {
+	var body []byte
+	for i := range r.frames {
+		f := &r.frames[i]
+		body = slices.Grow(body[:0], int(f.bodySize))[:f.bodySize]
+		if err := r.readAt(body, f.bodyAt); err != nil {
+			return r.named(err)
+		}
+		if checksum(body) != f.bodySum {
+			r.noteCorrupt(f)
+		}
+	}
+	return nil
+}
+
 // noteDamage records err if it is a fault in f's bytes, and returns any other error.
 func (r *Reader) noteDamage(f *frame, err error) error {
 	if !errors.Is(err, errMalformed) {
 		return err
 	}
+	r.noteCorrupt(f)
+	return nil
+}
+
+func (r *Reader) noteCorrupt(f *frame) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.corrupt == nil {
 		r.corrupt = make(map[*frame]bool)
 	}
 	r.corrupt[f] = true
-	return nil
 }

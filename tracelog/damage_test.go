@@ -71,6 +71,9 @@ func TestAnyByteHarmedCostsOnlyItsFrame(t *testing.T) {
 					if !damage.Any() || damage.String() == "" {
 						t.Fatalf("frame %d, byte %d: no damage reported", i, at)
 					}
+					verified := readerOf(t, harmed...)
+					check(t, verified.Verify())
+					same(t, "damage after Verify alone", verified.Damage(), damage)
 				}
 			}
 		})

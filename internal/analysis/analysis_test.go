@@ -107,6 +107,44 @@ func TestSums(t *testing.T) {
 	equal(t, 3, s.FileCount)
 }
 
+func TestMappingsAndMounts(t *testing.T) {
+	on := func(op tracelog.Op, path string, bytes, storage int64) tracelog.Event {
+		e := did(op, path, 0, bytes)
+		e.File.Mount, e.File.FSType, e.Storage = filepath.Dir(path), "xfs", storage
+		return e
+	}
+	dir, warm := t.TempDir(), on(tracelog.OpFault, "/a/warm", -1, -1)
+	writeLog(t, dir+"/a.iot", "0", 0, &tracelog.Footer{},
+		on(tracelog.OpRead, "/b/read", 100, 8192), failed(tracelog.OpStat, "/b/read"), failed(tracelog.OpMmap, "/refused"),
+		on(tracelog.OpMmap, "/a/untouched", -1, -1), on(tracelog.OpMmap, "/a/warm", -1, -1), warm, warm,
+		on(tracelog.OpMmap, "/a/cold", -1, -1), on(tracelog.OpFault, "/a/cold", -1, 1<<20))
+
+	s := summarize(t, ByBytes, 0, dir)
+	equal(t, []Name{"/a/cold", "/a/warm", "/a/untouched", "/b/read", "/refused"}, each(s.Files, pathOf))
+	equal(t, Sums{Calls: 9, Errors: 2, Reads: 1, Stats: 1, BytesRead: 100, Mappings: 3, Faults: 3,
+		Storage: 1<<20 + 8192, FaultStorage: 1 << 20, Time: 9000}, s.Tasks[0].Sums)
+	equal(t, []*Mount{
+		{"/a", "xfs", 3, Sums{Calls: 6, Mappings: 3, Faults: 3, Storage: 1 << 20, FaultStorage: 1 << 20, Time: 6000}},
+		{"/b", "xfs", 1, Sums{Calls: 2, Errors: 1, Reads: 1, Stats: 1, BytesRead: 100, Storage: 8192, Time: 2000}},
+	}, summarize(t, ByBytes, 1, dir).Mounts)
+}
+
+func TestAnyChangedByteMakesTheTraceIncomplete(t *testing.T) {
+	path := t.TempDir() + "/a.iot"
+	writeLog(t, path, "0", 0, &tracelog.Footer{}, did(tracelog.OpRead, "/in", 1, 10), did(tracelog.OpRead, "/in", 1, 20))
+	equal(t, true, summarize(t, ByBytes, 0, path).Complete)
+	log, err := os.ReadFile(path)
+	must(t, err)
+	for at := range log {
+		log[at] ^= 1
+		must(t, os.WriteFile(path, log, 0o600))
+		log[at] ^= 1
+		if s := summarize(t, ByBytes, 0, path); s.Complete || s.Total.BytesRead != 30 {
+			t.Fatalf("with byte %d changed: complete=%t, %d B read", at, s.Complete, s.Total.BytesRead)
+		}
+	}
+}
+
 func TestRenamedWhileOpen(t *testing.T) {
 	dir := t.TempDir()
 	writeLog(t, dir+"/a.iot", "0", 0, &tracelog.Footer{},

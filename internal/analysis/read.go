@@ -34,6 +34,9 @@ func (t *tally) addLog(path string) error {
 		return err
 	}
 	defer log.Close()
+	if err := log.Verify(); err != nil {
+		return err
+	}
 	totals, err := log.Totals()
 	if err != nil {
 		return err

@@ -23,6 +23,7 @@ type Summary struct {
 	Steps     []*Step   `json:"steps"`
 	Tasks     []*Task   `json:"tasks"`
 	Ranks     []*Rank   `json:"ranks,omitempty"`
+	Mounts    []*Mount  `json:"mounts"`
 	FileCount int       `json:"file_count"` // of which Files may list only the top
 	Files     []*File   `json:"files"`
 	Unnamed   Sums      `json:"unnamed"` // on no file, or on one whose name was lost
@@ -62,6 +63,14 @@ type Rank struct {
 	Job  Name  `json:"job"`
 	Step Name  `json:"step"`
 	Rank int32 `json:"rank"`
+	Sums
+}
+
+// Mount is the files that lie on one mount point, across all tasks.
+type Mount struct {
+	Point  Name `json:"mount"`
+	FSType Name `json:"fstype"`
+	Files  int  `json:"files"`
 	Sums
 }
 

@@ -6,17 +6,21 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// Sums add up the I/O of a task, a rank or a file.
+// Sums add up the I/O of a task, a rank, a mount or a file.
 type Sums struct {
 	Calls        int64         `json:"calls"`
 	Errors       int64         `json:"errors"`
-	Opens        int64         `json:"opens"` // the only count that leaves failures out
+	Opens        int64         `json:"opens"` // like Mappings, it leaves failures out
 	FailedOpens  int64         `json:"failed_opens"`
 	Reads        int64         `json:"reads"`
 	Writes       int64         `json:"writes"`
 	Stats        int64         `json:"stats"`
 	BytesRead    int64         `json:"bytes_read"`
 	BytesWritten int64         `json:"bytes_written"`
+	Mappings     int64         `json:"mappings"`
+	Faults       int64         `json:"faults"`
+	Storage      int64         `json:"storage_bytes"` // fetched by reads and faults
+	FaultStorage int64         `json:"fault_storage_bytes"`
 	Time         time.Duration `json:"time_ns"`
 }
 
@@ -29,6 +33,7 @@ func (s *Sums) add(t *tracelog.Total) {
 	s.Calls += t.Calls
 	s.Errors += t.Errors
 	s.Time += t.Time
+	s.Storage += t.Storage
 	switch t.Op {
 	case tracelog.OpOpen:
 		s.Opens += t.Calls - t.Errors
@@ -41,7 +46,33 @@ func (s *Sums) add(t *tracelog.Total) {
 		s.BytesWritten += t.Bytes
 	case tracelog.OpStat:
 		s.Stats += t.Calls
+	case tracelog.OpMmap:
+		s.Mappings += t.Calls - t.Errors
+	case tracelog.OpFault:
+		s.Faults += t.Calls
+		s.FaultStorage += t.Storage
 	}
 }
 
-func (s *Sums) bytes() int64 { return s.BytesRead + s.BytesWritten }
+func (s *Sums) merge(other *Sums) {
+	s.Calls += other.Calls
+	s.Errors += other.Errors
+	s.Opens += other.Opens
+	s.FailedOpens += other.FailedOpens
+	s.Reads += other.Reads
+	s.Writes += other.Writes
+	s.Stats += other.Stats
+	s.BytesRead += other.BytesRead
+	s.BytesWritten += other.BytesWritten
+	s.Mappings += other.Mappings
+	s.Faults += other.Faults
+	s.Storage += other.Storage
+	s.FaultStorage += other.FaultStorage
+	s.Time += other.Time
+}
+
+// weight ranks by bytes. What a program takes from a mapping cannot be counted, so a low estimate stands in for it.
+func (s *Sums) weight() int64 {
+	const smallestPage = 4096
+	return s.BytesRead + s.BytesWritten + max(s.FaultStorage, max(s.Faults, s.Mappings)*smallestPage)
+}

@@ -33,12 +33,12 @@ func ParseOrder(name string) (Order, error) {
 	return 0, fmt.Errorf("unknown order %q; use bytes or time", name)
 }
 
-func (o Order) compare(a, b *File) int {
-	first, second := cmp.Compare(b.bytes(), a.bytes()), cmp.Compare(b.Time, a.Time)
+func (o Order) compare(a, b *Sums) int {
+	first, second := cmp.Compare(b.weight(), a.weight()), cmp.Compare(b.Time, a.Time)
 	if o == ByTime {
 		first, second = second, first
 	}
-	return cmp.Or(first, second, cmp.Compare(a.Path, b.Path))
+	return cmp.Or(first, second)
 }
 
 type stepKey struct{ job, step Name }
@@ -172,7 +172,10 @@ func (t *tally) finish(order Order, top int) *Summary {
 	s.Ranks = slices.SortedFunc(maps.Values(t.ranks), func(a, b *Rank) int {
 		return cmp.Or(stepKey{a.Job, a.Step}.compare(stepKey{b.Job, b.Step}), cmp.Compare(a.Rank, b.Rank))
 	})
-	s.Files = orEmpty(slices.SortedFunc(maps.Values(t.files), order.compare))
+	s.Files = orEmpty(slices.SortedFunc(maps.Values(t.files), func(a, b *File) int {
+		return cmp.Or(order.compare(&a.Sums, &b.Sums), cmp.Compare(a.Path, b.Path))
+	}))
+	s.Mounts = orEmpty(sumMounts(s.Files, order))
 	s.FileCount = len(s.Files)
 	if top > 0 {
 		s.Files = s.Files[:min(top, s.FileCount)]
@@ -181,6 +184,25 @@ func (t *tally) finish(order Order, top int) *Summary {
 		file.finishNames()
 	}
 	return &s
+}
+
+// sumMounts goes by files, because a call that only names a path does not say where it lies.
+func sumMounts(files []*File, order Order) []*Mount {
+	mounts := map[[2]Name]*Mount{}
+	for _, file := range files {
+		if file.Mount == "" {
+			continue
+		}
+		key := [2]Name{file.Mount, file.FSType}
+		if mounts[key] == nil {
+			mounts[key] = &Mount{Point: file.Mount, FSType: file.FSType}
+		}
+		mounts[key].Files++
+		mounts[key].merge(&file.Sums)
+	}
+	return slices.SortedFunc(maps.Values(mounts), func(a, b *Mount) int {
+		return cmp.Or(order.compare(&a.Sums, &b.Sums), cmp.Compare(a.Point, b.Point), cmp.Compare(a.FSType, b.FSType))
+	})
 }
 
 func (f *File) finishNames() {

@@ -98,7 +98,7 @@ func appendBase64(b []byte, s string) []byte {
 // details appends what only some operations have, and the flags.
 func (p pairs) details(b []byte, e *tracelog.Event) []byte {
 	if e.Arg != tracelog.None {
-		b = p.argument(b, e.Op, e.Arg)
+		b = p.argument(b, e.Op, e.Call, e.Arg)
 	}
 	if e.Op == tracelog.OpExec {
 		b = p.argv(b, e.Text)
@@ -124,37 +124,4 @@ func (p pairs) fileFlags(b []byte, key string, flags tracelog.FileFlags) []byte 
 	b = p.flag(b, key+"_cut", flags&tracelog.PathCut != 0)
 	b = p.flag(b, key+"_lost", flags&tracelog.PathLost != 0)
 	return p.flag(b, key+"_outside_root", flags&tracelog.OutsideRoot != 0)
-}
-
-func (p pairs) argument(b []byte, op tracelog.Op, arg int64) []byte {
-	switch {
-	case op == tracelog.OpOpen:
-		return p.bits(b, "open_flags", accessModes[arg&3], arg&^3, openFlags)
-	case op == tracelog.OpSeek && 0 <= arg && arg < int64(len(whences)):
-		return p.text(b, "whence", whences[arg])
-	case op == tracelog.OpAccess && arg == 0:
-		return p.text(b, "mode", "F_OK")
-	case op == tracelog.OpAccess:
-		return p.bits(b, "mode", "", arg, accessChecks)
-	case op == tracelog.OpFallocate && arg != 0:
-		return p.bits(b, "mode", "", arg, fallocateModes)
-	case op == tracelog.OpFork:
-		return p.number(b, "child_pid", arg)
-	case op == tracelog.OpExit:
-		return p.waitStatus(b, arg)
-	case op == tracelog.OpLost:
-		return p.number(b, "count", arg)
-	case arg != 0:
-		return p.number(b, "arg", arg)
-	}
-	return b
-}
-
-func (p pairs) waitStatus(b []byte, status int64) []byte {
-	const coreDumped = 0x80
-	exit := tracelog.ExitFromWaitStatus(int(status))
-	if exit.Signal != 0 {
-		return p.flag(p.text(b, "signal", exit.SignalName()), "core_dumped", status&coreDumped != 0)
-	}
-	return p.number(b, "exit_code", int64(exit.Code))
 }

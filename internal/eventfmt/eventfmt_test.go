@@ -94,6 +94,48 @@ func TestDetails(t *testing.T) {
 	}
 }
 
+func TestArgumentsOfMappingsLocksAndAdvice(t *testing.T) {
+	for _, c := range []struct {
+		op   tracelog.Op
+		call tracelog.Call
+		arg  int64
+		want string
+	}{
+		{tracelog.OpMmap, tracelog.CallMmap, 0x103, "prot=PROT_READ|PROT_WRITE map_flags=MAP_SHARED"},
+		{tracelog.OpMmap, tracelog.CallMmap2, 0x200, "prot=PROT_NONE map_flags=MAP_PRIVATE"},
+		{tracelog.OpMmap, tracelog.CallMmap, 0x314, "prot=PROT_EXEC|0x10 map_flags=MAP_SHARED_VALIDATE"},
+		{tracelog.OpFault, tracelog.CallPageFault, 1, "access=write fault=minor"},
+		{tracelog.OpFault, tracelog.CallPageFault, 2, "access=read fault=major"},
+		{tracelog.OpFault, tracelog.CallFaultAround, tracelog.None, ""},
+		{tracelog.OpChmod, tracelog.CallChmod, 0o100644, "mode=0644"},
+		{tracelog.OpChmod, tracelog.CallFchmod, 0o4755, "mode=04755"},
+		{tracelog.OpChmod, tracelog.CallFchmod, 0o40, "mode=0040"},
+		{tracelog.OpChmod, tracelog.CallFchmod, 0, "mode=0000"},
+		{tracelog.OpLock, tracelog.CallFlock, 6, "lock=LOCK_EX|LOCK_NB"},
+		{tracelog.OpLock, tracelog.CallFcntl, 6, "command=F_SETLK lock=F_RDLCK"},
+		{tracelog.OpLock, tracelog.CallFcntl, 38 | 1<<16, "command=F_OFD_SETLKW lock=F_WRLCK"},
+		{tracelog.OpLock, tracelog.CallFcntl, 5 | 17<<16, "command=F_GETLK lock=0x11"},
+		{tracelog.OpAdvise, tracelog.CallFadvise64, 0, "advice=POSIX_FADV_NORMAL"},
+		{tracelog.OpAdvise, tracelog.CallFadvise64, 4, "advice=POSIX_FADV_DONTNEED"},
+		{tracelog.OpSync, tracelog.CallMsync, 6, "sync_flags=MS_SYNC|MS_INVALIDATE"},
+		{tracelog.OpSync, tracelog.CallSyncFileRange, 6, "sync_flags=SYNC_FILE_RANGE_WRITE|SYNC_FILE_RANGE_WAIT_AFTER"},
+		{tracelog.OpSync, tracelog.CallSyncFileRange, 0, ""},
+	} {
+		e := tracelog.NewEvent(c.op, start)
+		e.Call, e.Arg = c.call, c.arg
+		if _, got, _ := strings.Cut(render(eventfmt.Text, e), " ok -"); strings.TrimSpace(got) != c.want {
+			t.Errorf("%v with %#x: got %q, want %q", c.call, c.arg, got, c.want)
+		}
+		var members string
+		for word := range strings.FieldsSeq(c.want) {
+			members += `,"` + strings.Replace(word, "=", `":"`, 1) + `"`
+		}
+		if got, want := render(eventfmt.JSONL, e), `"call":"`+c.call.String()+`"`+members+"}\n"; !strings.HasSuffix(got, want) {
+			t.Errorf("got %swant it to end %s", got, want)
+		}
+	}
+}
+
 // unquoted applies the documented rule: a value that starts with a quote is a Go string literal.
 func unquoted(t *testing.T, s string) string {
 	if !strings.HasPrefix(s, `"`) {

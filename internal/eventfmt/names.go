@@ -28,6 +28,31 @@ var fallocateModes = []bitName{
 
 var whences = [...]string{"SEEK_SET", "SEEK_CUR", "SEEK_END", "SEEK_DATA", "SEEK_HOLE"}
 
+var (
+	protections   = []bitName{{1, "PROT_READ"}, {2, "PROT_WRITE"}, {4, "PROT_EXEC"}}
+	mapTypes      = []bitName{{3, "MAP_SHARED_VALIDATE"}, {1, "MAP_SHARED"}, {2, "MAP_PRIVATE"}}
+	faultAccesses = [...]string{"read", "write"}
+	faultKinds    = [...]string{"minor", "major"}
+)
+
+var flockOperations = []bitName{{1, "LOCK_SH"}, {2, "LOCK_EX"}, {8, "LOCK_UN"}, {4, "LOCK_NB"}}
+
+var lockCommands = map[int64]string{
+	5: "F_GETLK", 6: "F_SETLK", 7: "F_SETLKW", 12: "F_GETLK64", 13: "F_SETLK64", 14: "F_SETLKW64",
+	36: "F_OFD_GETLK", 37: "F_OFD_SETLK", 38: "F_OFD_SETLKW",
+}
+
+var lockTypes = map[int64]string{0: "F_RDLCK", 1: "F_WRLCK", 2: "F_UNLCK"}
+
+var advices = map[int64]string{
+	0: "POSIX_FADV_NORMAL", 1: "POSIX_FADV_RANDOM", 2: "POSIX_FADV_SEQUENTIAL", 3: "POSIX_FADV_WILLNEED",
+	4: "POSIX_FADV_DONTNEED", 5: "POSIX_FADV_NOREUSE",
+}
+
+var msyncFlags = []bitName{{1, "MS_ASYNC"}, {4, "MS_SYNC"}, {2, "MS_INVALIDATE"}}
+
+var syncRangeFlags = []bitName{{1, "SYNC_FILE_RANGE_WAIT_BEFORE"}, {2, "SYNC_FILE_RANGE_WRITE"}, {4, "SYNC_FILE_RANGE_WAIT_AFTER"}}
+
 // appendBits continues the list that began at b[start], and shows bits without a name in hexadecimal.
 func appendBits(b []byte, start int, bits int64, names []bitName) []byte {
 	for _, n := range names {

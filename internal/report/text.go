@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/hpc-iotrace/iotrace/internal/analysis"
@@ -20,7 +19,8 @@ func Text(out io.Writer, s *analysis.Summary) error {
 	writeState(w, s)
 	writeSteps(w, s.Steps)
 	writeTasks(w, s)
-	writeRanks(w, s.Ranks)
+	writeRanks(w, s)
+	writeMounts(w, s)
 	writeFiles(w, s)
 	return w.Flush()
 }
@@ -61,29 +61,13 @@ func writeSteps(w *bufio.Writer, steps []*analysis.Step) {
 	t.write(w)
 }
 
-var sumHeadings = []string{"READ", "WRITTEN", "READS", "WRITES", "OPENS", "STATS", "ERRORS", "I/O TIME"}
-
-func sumCells(s *analysis.Sums) []string {
-	return []string{size(s.BytesRead), size(s.BytesWritten), count(s.Reads), count(s.Writes), count(s.Opens),
-		count(s.Stats), count(s.Errors), duration(s.Time)}
-}
-
-// sumTable starts a table with the sums between other columns.
-func sumTable(before []string, after ...string) *table {
-	return &table{firstNumber: len(before), numbers: len(sumHeadings), rows: [][]string{slices.Concat(before, sumHeadings, after)}}
-}
-
-func (t *table) addSums(before []string, s *analysis.Sums, after ...string) {
-	t.rows = append(t.rows, slices.Concat(before, sumCells(s), after))
-}
-
 func writeTasks(w *bufio.Writer, s *analysis.Summary) {
-	t := sumTable([]string{"STEP", "TASK", "EXIT"})
+	t := newSumTable(s, []string{"STEP", "TASK", "EXIT"})
 	for _, task := range s.Tasks {
-		t.addSums([]string{stepName(task.Job, task.Step), word(task.Label), ending(task)}, &task.Sums)
+		t.add([]string{stepName(task.Job, task.Step), word(task.Label), ending(task)}, &task.Sums)
 	}
 	if len(s.Tasks) > 1 {
-		t.addSums([]string{"all", "", ""}, &s.Total)
+		t.add([]string{"all", "", ""}, &s.Total)
 	}
 	w.WriteString("\nTasks\n")
 	t.write(w)
@@ -102,15 +86,27 @@ func ending(task *analysis.Task) string {
 	}
 }
 
-func writeRanks(w *bufio.Writer, ranks []*analysis.Rank) {
-	if len(ranks) == 0 {
+func writeRanks(w *bufio.Writer, s *analysis.Summary) {
+	if len(s.Ranks) == 0 {
 		return
 	}
-	t := sumTable([]string{"STEP", "RANK"})
-	for _, rank := range ranks {
-		t.addSums([]string{stepName(rank.Job, rank.Step), fmt.Sprint(rank.Rank)}, &rank.Sums)
+	t := newSumTable(s, []string{"STEP", "RANK"})
+	for _, rank := range s.Ranks {
+		t.add([]string{stepName(rank.Job, rank.Step), fmt.Sprint(rank.Rank)}, &rank.Sums)
 	}
 	w.WriteString("\nRanks\n")
+	t.write(w)
+}
+
+func writeMounts(w *bufio.Writer, s *analysis.Summary) {
+	if len(s.Mounts) == 0 {
+		return
+	}
+	t := newSumTable(s, []string{"TYPE"}, "MOUNT")
+	for _, mount := range s.Mounts {
+		t.add([]string{word(mount.FSType)}, &mount.Sums, word(mount.Point))
+	}
+	w.WriteString("\nMounts\n")
 	t.write(w)
 }
 
@@ -120,12 +116,12 @@ func writeFiles(w *bufio.Writer, s *analysis.Summary) {
 	} else {
 		fmt.Fprintf(w, "\nFiles: %s\n", count(int64(s.FileCount)))
 	}
-	t := sumTable(nil, "PATH")
+	t := newSumTable(s, nil, "PATH")
 	for _, file := range s.Files {
-		t.addSums(nil, &file.Sums, fileName(file))
+		t.add(nil, &file.Sums, fileName(file))
 	}
 	if s.Unnamed.Calls > 0 {
-		t.addSums(nil, &s.Unnamed, unnamedRow)
+		t.add(nil, &s.Unnamed, unnamedRow)
 	}
 	if len(t.rows) > 1 {
 		t.write(w)

@@ -1,0 +1,80 @@
+package eventfmt
+
+import (
+	"strconv"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// argument spells out an event's Arg, as docs/format.md lays it out.
+func (p pairs) argument(b []byte, op tracelog.Op, call tracelog.Call, arg int64) []byte {
+	switch {
+	case op == tracelog.OpOpen:
+		return p.bits(b, "open_flags", accessModes[arg&3], arg&^3, openFlags)
+	case op == tracelog.OpSeek && 0 <= arg && arg < int64(len(whences)):
+		return p.text(b, "whence", whences[arg])
+	case op == tracelog.OpAccess:
+		return p.bitsOr(b, "mode", "F_OK", arg, accessChecks)
+	case op == tracelog.OpFallocate:
+		return p.bitsOr(b, "mode", "", arg, fallocateModes)
+	case op == tracelog.OpChmod:
+		return p.permissions(b, arg)
+	case op == tracelog.OpMmap:
+		return p.bitsOr(p.bitsOr(b, "prot", "PROT_NONE", arg&0xff, protections), "map_flags", "", arg>>8, mapTypes)
+	case op == tracelog.OpFault:
+		return p.text(p.text(b, "access", faultAccesses[arg&1]), "fault", faultKinds[arg>>1&1])
+	case call == tracelog.CallFlock:
+		return p.bitsOr(b, "lock", "", arg, flockOperations)
+	case op == tracelog.OpLock:
+		return p.choice(p.choice(b, "command", arg&0xffff, lockCommands), "lock", arg>>16, lockTypes)
+	case op == tracelog.OpAdvise:
+		return p.choice(b, "advice", arg, advices)
+	case call == tracelog.CallMsync:
+		return p.bitsOr(b, "sync_flags", "", arg, msyncFlags)
+	case call == tracelog.CallSyncFileRange:
+		return p.bitsOr(b, "sync_flags", "", arg, syncRangeFlags)
+	case op == tracelog.OpFork:
+		return p.number(b, "child_pid", arg)
+	case op == tracelog.OpExit:
+		return p.waitStatus(b, arg)
+	case op == tracelog.OpLost:
+		return p.number(b, "count", arg)
+	case arg != 0:
+		return p.number(b, "arg", arg)
+	}
+	return b
+}
+
+// bitsOr writes none for no bits, or nothing if none is empty.
+func (p pairs) bitsOr(b []byte, key, none string, bits int64, names []bitName) []byte {
+	if bits == 0 {
+		return p.text(b, key, none)
+	}
+	return p.bits(b, key, "", bits, names)
+}
+
+// choice gives a value without a name in hexadecimal, so that a key is always a string.
+func (p pairs) choice(b []byte, key string, value int64, names map[int64]string) []byte {
+	if name, known := names[value]; known {
+		return p.text(b, key, name)
+	}
+	return p.bitsOr(b, key, "0x0", value, nil)
+}
+
+// permissions keeps the bits that chmod uses.
+func (p pairs) permissions(b []byte, mode int64) []byte {
+	b = append(p.quoteMark(p.key(b, "mode")), '0')
+	for shift := 6; shift > 0 && mode&0o7777>>shift == 0; shift -= 3 {
+		b = append(b, '0')
+	}
+	return p.quoteMark(strconv.AppendInt(b, mode&0o7777, 8))
+}
+
+func (p pairs) waitStatus(b []byte, status int64) []byte {
+	const coreDumped = 0x80
+	exit := tracelog.ExitFromWaitStatus(int(status))
+	if exit.Signal != 0 {
+		return p.flag(p.text(b, "signal", exit.SignalName()), "core_dumped", status&coreDumped != 0)
+	}
+	return p.number(b, "exit_code", int64(exit.Code))
+}
