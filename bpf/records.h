@@ -181,8 +181,10 @@ struct thread {
 	s64 storage_before;
 	bool appends, positioned;
 	bool path_pending;
-	bool in_chain;			    // the next io_uring request is linked to the one before
-	u32 closing;			    // files that the pending exec will close
+	bool in_chain;	// the next io_uring request is linked to the one before
+	u32 closing;	// files that the pending exec will close
+	u32 chain_slot; // the fixed file that this chain of requests opens, plus one
+	u64 chain_name;
 	u64 submissions;		    // calls of io_submit
 	u64 issuing;			    // the io_uring read to which the thread's storage reads are due
 	s32 launcher_ranks[RANK_VARIABLES]; // as the environment had them at the last exec
@@ -195,7 +197,7 @@ struct request {
 	struct event event;
 	u64 file;
 	u64 guard;	    // tells it from a later request at the same address
-	u32 slot;	    // where an open puts a fixed file
+	u32 slot;	    // the fixed file that it opens or uses, plus one
 	bool offset_at_end; // an append, or a transfer at the file's position
 	bool direct;
 	bool silent; // will show no completion if it succeeds

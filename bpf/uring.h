@@ -138,6 +138,7 @@ GLOBAL int describe_uring_range(struct request *r, u64 req, u32 opcode, u32 comp
 	struct io_rw *rw = (void *)req;
 	struct io_sync *sync = (void *)req;
 	struct io_ftrunc *truncation = (void *)req;
+	struct io_fadvise *advice = (void *)req;
 
 	if (!r)
 		return 0;
@@ -152,6 +153,12 @@ GLOBAL int describe_uring_range(struct request *r, u64 req, u32 opcode, u32 comp
 		e->size = READ(sync, len);
 		if (opcode == URING_FALLOCATE)
 			e->arg = READ(sync, mode);
+	} else if (opcode == URING_FADVISE && bpf_core_field_exists(advice->len)) {
+		e->offset = READ(advice, offset);
+		e->size = peek64(&advice->len);
+		if (bpf_core_field_size(advice->len) == sizeof(u32))
+			e->size = (u32)e->size;
+		e->arg = READ(advice, advice);
 	} else if (opcode == URING_FTRUNCATE && bpf_core_field_exists(truncation->len)) {
 		e->size = READ(truncation, len);
 	}
@@ -179,6 +186,7 @@ GLOBAL int name_uring_files(struct task *task, const struct namer *n, struct req
 	struct file *file = uring_file(req, fixed, fd);
 	r->file = (u64)file;
 	if (e->op != OP_COPY) {
+		r->slot = fixed ? fd + 1 : 0;
 		if (is_ignored(task, file) && !r->linked)
 			return false;
 		e->name = name_file(n, file);
@@ -193,6 +201,21 @@ GLOBAL int name_uring_files(struct task *task, const struct namer *n, struct req
 	e->offset = READ(splice, off_in) != NONE ? READ(splice, off_in) : position_of(source, e->name);
 	e->offset2 = READ(splice, off_out) != NONE ? READ(splice, off_out) : position_of(file, e->name2);
 	return true;
+}
+
+// follow_chain names a request after the open before it in its chain, which has yet to fill their slot. A close has
+// no file by the time it completes.
+INLINE void follow_chain(struct thread *t, struct request *r)
+{
+	if (!r->slot)
+		return;
+	if (r->event.op == OP_OPEN) {
+		t->chain_slot = r->slot;
+		t->chain_name = r->event.name;
+	} else if (r->slot == t->chain_slot) {
+		r->event.name = t->chain_name;
+		r->file = 0;
+	}
 }
 
 // The loader attaches this to io_uring_submit_sqe on kernels before 6.4.
@@ -210,6 +233,8 @@ int on_uring_submit(u64 *ctx)
 	u32 flags = READ(req, flags);
 	bool linked = t->in_chain || (flags & URING_LINKS);
 
+	if (!t->in_chain)
+		t->chain_slot = 0;
 	t->in_chain = flags & URING_LINKS;
 	if (t->issuing)
 		end_issue(t);
@@ -232,6 +257,7 @@ int on_uring_submit(u64 *ctx)
 		look_afresh(&n, t);
 	if (!name_uring_paths(&n, r, key, opcode) && !name_uring_files(task, &n, r, key))
 		return 0;
+	follow_chain(t, r);
 	describe_uring_range(r, key, opcode, t->compat);
 	// An unlinked read is issued next, by this thread, unless it goes to a worker.
 	t->storage_before = storage_read();

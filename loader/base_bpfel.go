@@ -258,6 +258,9 @@ type baseThread struct {
 	PathPending   bool
 	InChain       bool
 	Closing       uint32
+	ChainSlot     uint32
+	_             [4]byte
+	ChainName     uint64
 	Submissions   uint64
 	Issuing       uint64
 	LauncherRanks [4]int32

@@ -50,6 +50,12 @@ struct io_sync {
 	int mode;
 };
 
+struct io_fadvise {
+	u64 offset;
+	u32 len; // 64 bits since Linux 6.11
+	u32 advice;
+};
+
 struct io_ftrunc {
 	s64 len;
 };
