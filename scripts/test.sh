@@ -3,10 +3,10 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-binaries=(iotrace workload iotrace.so)
+binaries=(iotrace workload workload32 iotrace.so)
 left_out='/tests/repo$'
 if [[ ${1:-} == --quick ]]; then
-	binaries=(iotrace workload)
+	binaries=(iotrace workload workload32)
 	left_out='/tests/(repo|tools|slurm|cluster)(/|$)'
 fi
 list=$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)

@@ -1,0 +1,105 @@
+//go:build linux
+
+package vm
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hpc-iotrace/iotrace/tests/harness"
+)
+
+// Guest is one boot of a kernel.
+type Guest struct {
+	Kernel Kernel
+	// Suites are packages, such as ./tests/capture, whose tests go on the guest's PATH, as capture.test.
+	Suites []string
+	// HostPrograms puts this machine's /usr, read-only, in the place of busybox, and builds the Slurm plugin.
+	HostPrograms bool
+	// Script is run by sh -e, as root, in /tmp.
+	Script string
+}
+
+const (
+	// lifetime only turns a hang into a failure.
+	lifetime = 40 * time.Minute
+	// statusPrefix begins the last line that init.sh prints.
+	statusPrefix = "guest exit status: "
+)
+
+// Run boots the guest, copies what its script prints to output, and returns the script's exit status. A guest that
+// crashes or hangs fails t.
+func (g Guest) Run(t harness.T, output io.Writer) int {
+	t.Helper()
+	if g.HostPrograms && g.Kernel.Arch != runtime.GOARCH {
+		t.Fatalf("%v cannot run this machine's %s programs", g.Kernel, runtime.GOARCH)
+	}
+	fetched, dir := g.Kernel.fetch(t), harness.TempDir(t)
+	g.writeImage(t, fetched, dir)
+
+	ctx, cancel := context.WithTimeout(context.Background(), lifetime)
+	defer cancel()
+	argv := g.qemuCommand(fetched)
+	qemu := exec.CommandContext(ctx, harness.Tool(t, argv[0]), argv[1:]...)
+	var complaints strings.Builder
+	qemu.Dir, qemu.Stderr = dir, &complaints
+	qemu.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	printed, err := qemu.StdoutPipe()
+	harness.Check(t, err)
+	harness.Check(t, qemu.Start())
+
+	status, finished := relay(printed, output)
+	timeout := ctx.Err()
+	cancel()
+	err = qemu.Wait()
+	if !finished {
+		console, _ := os.ReadFile(dir + "/console")
+		t.Fatalf("%v ended before its script did (QEMU: %v; timeout: %v)\n%s\n%s", g.Kernel, err, timeout, &complaints, console)
+	}
+	return status
+}
+
+// relay copies the guest's output up to its exit status.
+func relay(printed io.Reader, output io.Writer) (status int, finished bool) {
+	for lines := bufio.NewReader(printed); ; {
+		line, err := lines.ReadString('\n')
+		text, number, last := strings.Cut(line, statusPrefix)
+		fmt.Fprint(output, text)
+		if last {
+			status, err = strconv.Atoi(strings.TrimSpace(number))
+		}
+		if last || err != nil {
+			return status, err == nil
+		}
+	}
+}
+
+func (g Guest) qemuCommand(fetched string) []string {
+	m := machines[g.Kernel.Arch]
+	argv := slices.Concat(m.qemu, []string{
+		"-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-nic", "none", "-m", "2G",
+		// Two processors take turns on one thread. With a thread each, QEMU can run stale code while the kernel patches
+		// itself, as it does for every tracepoint that is attached.
+		"-accel", "tcg,thread=single", "-smp", "2",
+		"-kernel", fetched + "/vmlinuz", "-initrd", "initramfs",
+		"-append", "console=" + m.console + " quiet panic=-1 oops=panic mitigations=off cryptomgr.notests init_on_alloc=0",
+		"-serial", "file:console",
+		"-device", "virtio-serial-pci", "-chardev", "file,id=output,path=/dev/stdout", "-device", "virtserialport,chardev=output",
+		"-drive", "file=ext4.img,format=raw,if=virtio,cache=unsafe",
+		"-drive", "file=xfs.img,format=raw,if=virtio,cache=unsafe",
+	})
+	if g.HostPrograms {
+		argv = append(argv, "-virtfs", "local,path=/usr,mount_tag=usr,security_model=none,readonly=on,multidevs=remap")
+	}
+	return argv
+}

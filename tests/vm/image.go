@@ -1,0 +1,72 @@
+//go:build linux
+
+package vm
+
+import (
+	_ "embed"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/hpc-iotrace/iotrace/tests/harness"
+)
+
+//go:embed init.sh
+var initScript string
+
+// binDir is the guest's $IOTRACE_TEST_BIN.
+const binDir = "/opt/iotrace"
+
+// fetch returns the folder that holds the kernel and the start of its root file system.
+func (k Kernel) fetch(t harness.T) string {
+	t.Helper()
+	return strings.TrimSpace(onHost(t, nil, "scripts/fetch-guest.sh", k.Series, k.Arch))
+}
+
+// writeImage writes the initramfs and the empty disks into dir.
+func (g Guest) writeImage(t harness.T, fetched, dir string) {
+	t.Helper()
+	root := filepath.Join(dir, "root")
+	onHost(t, nil, "cp", "-a", fetched+"/root", root)
+	g.build(t, root+binDir)
+	harness.Check(t, os.WriteFile(root+"/init", []byte(initScript), 0o755))
+	harness.Check(t, os.WriteFile(root+"/job", []byte(g.Script+"\n"), 0o755))
+	onHost(t, nil, "sh", "-ec", `
+		PATH=$PATH:/usr/sbin:/sbin
+		cd "$1"
+		chmod -R a+rX root
+		(cd root && find . | cpio --quiet -o -H newc -R 0:0) >initramfs
+		truncate -s 4G ext4.img
+		mkfs.ext4 -q -b 4096 -N 400000 -E lazy_itable_init=1,lazy_journal_init=1 ext4.img
+		truncate -s 512M xfs.img
+		mkfs.xfs -q -m reflink=1 xfs.img`, "image", dir)
+}
+
+func (g Guest) build(t harness.T, bin string) {
+	t.Helper()
+	arch := []string{"GOARCH=" + g.Kernel.Arch}
+	onHost(t, arch, "go", "build", "-o", bin+"/", "./cmd/iotrace", "./tests/workload")
+	onHost(t, []string{"GOARCH=" + machines[g.Kernel.Arch].compat}, "go", "build", "-o", bin+"/workload32", "./tests/workload")
+	for _, suite := range g.Suites {
+		onHost(t, arch, "go", "test", "-c", "-vet=off", "-tags=guest", "-o", bin+"/"+path.Base(suite)+".test", suite)
+	}
+	if g.HostPrograms {
+		onHost(t, nil, "make", "-C", "spankhook", "SLURM_PREFIX=", "OUT="+bin+"/iotrace.so")
+	}
+}
+
+// onHost runs a command at the top of the source tree, and returns its output.
+func onHost(t harness.T, env []string, argv ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Dir, cmd.Stderr = harness.Root(t), &stderr
+	cmd.Env = append(append(os.Environ(), "CGO_ENABLED=0"), env...)
+	output, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v: %v\n%s", argv, err, &stderr)
+	}
+	return string(output)
+}

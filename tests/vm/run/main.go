@@ -1,0 +1,49 @@
+//go:build linux
+
+// Command run runs a shell command in one guest, and fails if it does.
+//
+//	go run ./tests/vm/run 6.1-arm64 'capture.test -test.v -test.run TestCalls'
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/hpc-iotrace/iotrace/tests/harness"
+	"github.com/hpc-iotrace/iotrace/tests/vm"
+)
+
+var suiteName = regexp.MustCompile(`\b(capture|guest|slurm|tools)\.test\b`)
+
+func main() {
+	hostPrograms := flag.Bool("usr", false, "use this machine's /usr, such as its Slurm and fio, in the place of busybox")
+	flag.Usage = func() {
+		fmt.Fprintf(os.Stderr, "Usage: run [-usr] KERNEL COMMAND\nThe kernels are %v.\n", vm.Kernels)
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+	chosen := slices.IndexFunc(vm.Kernels, func(k vm.Kernel) bool { return k.String() == flag.Arg(0) })
+	if flag.NArg() != 2 || chosen < 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+
+	guest := vm.Guest{Kernel: vm.Kernels[chosen], HostPrograms: *hostPrograms, Script: flag.Arg(1)}
+	for _, match := range suiteName.FindAllStringSubmatch(guest.Script, -1) {
+		suite := "./tests/" + match[1]
+		if match[1] == "guest" {
+			suite = "./tests/vm/guest"
+		}
+		if !slices.Contains(guest.Suites, suite) {
+			guest.Suites = append(guest.Suites, suite)
+		}
+	}
+	harness.Program(func(t harness.T) {
+		if status := guest.Run(t, os.Stdout); status != 0 {
+			t.Errorf("exit status %d", status)
+		}
+	})
+}
