@@ -8,12 +8,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"sync"
 )
 
-// PrebuiltVariable names a folder that already holds iotrace, workload and, for the Slurm tests, iotrace.so. With it
-// the harness needs neither Go nor the source. Every user must be able to run what is there.
+// PrebuiltVariable names a folder that already holds iotrace, workload, workload32 and, for the Slurm tests,
+// iotrace.so. With it the harness needs neither Go nor the source. Every user must be able to run what is there.
 const PrebuiltVariable = "IOTRACE_TEST_BIN"
+
+// Arch32 is the 32-bit ABI that this machine also runs, as a GOARCH.
+var Arch32 = map[string]string{"amd64": "386", "arm64": "arm"}[runtime.GOARCH]
 
 var (
 	buildDir   = sync.OnceValues(func() (string, error) { return makeTempDir(&process) })
@@ -22,6 +26,10 @@ var (
 	iotrace  = binary("iotrace", func(out string) []string { return []string{"go", "build", "-o", out, "./cmd/iotrace"} })
 	workload = binary("workload", func(out string) []string { return []string{"go", "build", "-o", out, "./tests/workload"} })
 	plugin   = binary("iotrace.so", func(out string) []string { return []string{"make", "-C", "spankhook", "OUT=" + out} })
+
+	workload32 = binary("workload32", func(out string) []string {
+		return []string{"env", "GOARCH=" + Arch32, "go", "build", "-o", out, "./tests/workload"}
+	})
 )
 
 // Iotrace returns the path of the iotrace binary.
@@ -29,6 +37,9 @@ func Iotrace(t T) string { t.Helper(); return need(t, iotrace) }
 
 // Workload returns the path of the program in tests/workload.
 func Workload(t T) string { t.Helper(); return need(t, workload) }
+
+// Workload32 returns the path of the same program, built for Arch32.
+func Workload32(t T) string { t.Helper(); return need(t, workload32) }
 
 // Plugin returns the path of the SPANK plugin.
 func Plugin(t T) string { t.Helper(); return need(t, plugin) }

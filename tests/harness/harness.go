@@ -19,6 +19,17 @@ import (
 // Patience bounds every wait. It only turns a hang into a failure, and allows for software emulation.
 const Patience = 3 * time.Minute
 
+// EmulatedVariable is set where the tests run under software emulation.
+const EmulatedVariable = "IOTRACE_TEST_EMULATED"
+
+// Scaled picks the size of a big case: full, or small under emulation.
+func Scaled(full, small int) int {
+	if os.Getenv(EmulatedVariable) != "" {
+		return small
+	}
+	return full
+}
+
 // T is the part of testing.TB that the harness uses.
 type T interface {
 	Helper()

@@ -23,6 +23,14 @@ func Footer(t T, path string) *tracelog.Footer {
 	return footer
 }
 
+// Totals returns the rows of totals in the one log below l.
+func (l Logs) Totals(t T) []tracelog.Total {
+	t.Helper()
+	totals, err := OpenLog(t, l.Only(t)).Totals()
+	Check(t, err)
+	return totals
+}
+
 // Scan streams the events of each log in turn. The Event is reused between calls.
 func (l Logs) Scan(t T, visit func(*tracelog.Event)) {
 	t.Helper()

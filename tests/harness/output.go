@@ -14,7 +14,7 @@ import (
 // Logs is the path of a log, or of a folder of logs.
 type Logs string
 
-// Absent is the value of Offset, Size or Bytes in an Event that lacks the key.
+// Absent is the value of an offset or a size in an Event that lacks the key.
 const Absent = -1
 
 // Event is a line of `iotrace cat --format jsonl`.
@@ -36,6 +36,18 @@ type Event struct {
 	Size     int64     `json:"size"`
 	Bytes    int64     `json:"bytes"`
 	Errno    string    `json:"errno"`
+
+	Offset2         int64  `json:"offset2"`
+	Mount           string `json:"mount"`
+	FSType          string `json:"fstype"`
+	FileID          string `json:"file_id"`
+	Count           int64  `json:"count"`
+	Interrupted     bool   `json:"interrupted"`
+	Private         bool   `json:"private"`
+	OffsetUncertain bool   `json:"offset_uncertain"`
+	PathBytes       []byte `json:"path_base64"`
+	PathCut         bool   `json:"path_cut"`
+	OutsideRoot     bool   `json:"path_outside_root"`
 }
 
 // Events are in the order that iotrace printed them.
@@ -89,7 +101,7 @@ func ParseEvents(t T, text string) Events {
 	t.Helper()
 	var events Events
 	for line := range strings.Lines(text) {
-		event := Event{Offset: Absent, Size: Absent, Bytes: Absent}
+		event := Event{Offset: Absent, Size: Absent, Bytes: Absent, Offset2: Absent}
 		if err := json.Unmarshal([]byte(line), &event); err != nil {
 			t.Fatalf("%v in the line %q", err, line)
 		}
@@ -179,6 +191,22 @@ func (events Events) Op(op string) Events {
 // Under returns the events on path, or on anything below it.
 func (events Events) Under(path string) Events {
 	return events.Where(func(e Event) bool { return Within(e.Path, path) })
+}
+
+// Deed is the part of an event that the workload can foretell.
+type Deed struct {
+	Op, Call, Path, Path2, Errno string
+	Offset, Offset2, Size, Bytes int64
+	Uncertain                    bool
+}
+
+// Deeds returns what the events did, without who, when, and on which file system.
+func (events Events) Deeds() []Deed {
+	var deeds []Deed
+	for _, e := range events {
+		deeds = append(deeds, Deed{e.Op, e.Call, e.Path, e.Path2, e.Errno, e.Offset, e.Offset2, e.Size, e.Bytes, e.OffsetUncertain})
+	}
+	return deeds
 }
 
 // Bytes sums the bytes that the events moved.

@@ -6,7 +6,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -33,13 +32,16 @@ func init() {
 		if !ok {
 			fail("no set of calls %q", args[0])
 		}
-		check(unix.Chdir(args[1]))
+		expect("chdir", "chdir", args[1]).done(unix.Chdir(args[1]))
 		set(args[1])
-		printExpected()
+		printEvents(expected)
 	})
 }
 
-const cwd = unix.AT_FDCWD
+const (
+	cwd       = unix.AT_FDCWD
+	far int64 = 5<<32 + 3 // takes two registers on a 32-bit ABI
+)
 
 // create makes a file of size bytes, and returns its descriptor at offset 0.
 func create(path string, size int64) int {
@@ -61,34 +63,6 @@ func vector(sizes ...int) [][]byte {
 		buffers = append(buffers, make([]byte, size))
 	}
 	return buffers
-}
-
-// raw makes a call that has no exact wrapper. Arguments are ints, strings and byte slices.
-func raw(number uintptr, args ...any) (int, error) {
-	var words [6]uintptr
-	for i, arg := range args {
-		switch arg := arg.(type) {
-		case int:
-			words[i] = uintptr(arg)
-		case string:
-			words[i] = pin(append([]byte(arg), 0))
-		case []byte:
-			words[i] = pin(arg)
-		}
-	}
-	result, _, errno := unix.Syscall6(number, words[0], words[1], words[2], words[3], words[4], words[5])
-	if errno != 0 {
-		return 0, errno
-	}
-	return int(result), nil
-}
-
-// pinned keeps buffers on the heap, where they do not move.
-var pinned [][]byte
-
-func pin(buffer []byte) uintptr {
-	pinned = append(pinned, buffer)
-	return uintptr(unsafe.Pointer(&buffer[0]))
 }
 
 func openCalls(dir string) {
@@ -156,9 +130,8 @@ func seek(path string, fd int, offset int64, whence int, want int64) {
 	}
 }
 
-// farCalls use offsets that take two registers on a 32-bit ABI. The file is sparse.
+// farCalls use offsets beyond 4 GiB, in a sparse file.
 func farCalls(dir string) {
-	const far = 5<<32 + 3
 	file := dir + "/file"
 	fd := create(file, 0)
 
@@ -171,6 +144,8 @@ func farCalls(dir string) {
 	seek(file, fd, far+5, io.SeekStart, far+5)
 	expect("read", "read", file).whole(far+5, 8).returns(unix.Read(fd, make([]byte, 8)))
 	expect("fallocate", "fallocate", file).at(far + 6).size(9).done(unix.Fallocate(fd, 0, far+6, 9))
+	expect("read", "preadv", file).whole(far+7, 10).returns(unix.Preadv(fd, vector(4, 6), far+7))
+	expect("write", "pwritev2", file).whole(far+8, 11).returns(unix.Pwritev2(fd, vector(11), far+8, 0))
 }
 
 func syncCalls(dir string) {
@@ -180,6 +155,7 @@ func syncCalls(dir string) {
 	expect("sync", "fsync", file).done(unix.Fsync(fd))
 	expect("sync", "fdatasync", file).done(unix.Fdatasync(fd))
 	expect("sync", "syncfs", file).done(unix.Syncfs(fd))
+	expect("sync", "sync_file_range", file).at(far).size(far + 1).done(unix.SyncFileRange(fd, far, far+1, unix.SYNC_FILE_RANGE_WRITE))
 	expect("sync", "sync", "").returns(raw(unix.SYS_SYNC))
 }
 
@@ -203,7 +179,7 @@ func inspectCalls(dir string) {
 	expect("readdir", "getdents64", sub).size(4096).lists(raw(unix.SYS_GETDENTS64, folder, make([]byte, 4096), 4096))
 	expect("readdir", "getdents64", sub).size(512).moves(0).returns(raw(unix.SYS_GETDENTS64, folder, make([]byte, 512), 512))
 
-	check(unix.Fchdir(folder))
+	expect("chdir", "fchdir", sub).done(unix.Fchdir(folder))
 	expect("stat", "newfstatat", file).done(unix.Fstatat(cwd, "file", &stat, 0))
 }
 

@@ -18,6 +18,18 @@ func legacyCalls(dir string) {
 	expect("stat", "stat", file).returns(raw(unix.SYS_STAT, "sub/file", stat))
 	expect("stat", "lstat", file).returns(raw(unix.SYS_LSTAT, file, stat))
 	expect("access", "access", file).returns(raw(unix.SYS_ACCESS, "sub/file", unix.R_OK))
+	expect("chmod", "chmod", file).returns(raw(unix.SYS_CHMOD, "sub/file", 0o600))
+	// On a 32-bit ABI these two take 16-bit ids.
+	expect("chown", "chown", file).optional().returns(raw(unix.SYS_CHOWN, "sub/file", 0, 0))
+	expect("chown", "lchown", file).optional().returns(raw(unix.SYS_LCHOWN, file, 0, 0))
+	expect("utimes", "utimes", file).returns(raw(unix.SYS_UTIMES, "sub/file", 0))
+	expect("utimes", "futimesat", file).returns(raw(unix.SYS_FUTIMESAT, folder, "file", 0))
+	expect("symlink", "symlink", dir+"/link").to(file).returns(raw(unix.SYS_SYMLINK, "sub/file", "link"))
+	expect("readlink", "readlink", dir+"/link").returns(raw(unix.SYS_READLINK, "link", stat, len(stat)))
+	expect("mknod", "mknod", dir+"/node").returns(raw(unix.SYS_MKNOD, "node", unix.S_IFREG|0o644, 0))
+	replaced := create(dir+"/replaced", 0)
+	must(raw(unix.SYS_DUP2, replaced, replaced)) // closes nothing
+	expect("close", "dup2", dir+"/replaced").returns(raw(unix.SYS_DUP2, folder, replaced))
 	expect("link", "link", file).to(dir + "/a").returns(raw(unix.SYS_LINK, "sub/file", "a"))
 	expect("rename", "rename", dir+"/a").to(dir + "/b").returns(raw(unix.SYS_RENAME, "a", dir+"/b"))
 	expect("rmdir", "rmdir", sub).fails(unix.ENOTEMPTY).returns(raw(unix.SYS_RMDIR, "sub"))

@@ -20,6 +20,11 @@ type event struct {
 	Size   *int64 `json:"size,omitempty"`
 	Bytes  *int64 `json:"bytes,omitempty"`
 	Errno  string `json:"errno,omitempty"`
+
+	Offset2 *int64 `json:"offset2,omitempty"`
+	TID     int    `json:"tid,omitempty"`
+
+	mayLack bool
 }
 
 var expected []*event
@@ -40,7 +45,16 @@ func (e *event) fails(errno unix.Errno) *event { e.Errno = unix.ErrnoName(errno)
 // whole is a transfer that moves all that it asks for.
 func (e *event) whole(offset, size int64) *event { return e.at(offset).size(size).moves(size) }
 
+// landsAt is the offset in the target of a copy.
+func (e *event) landsAt(offset int64) *event { e.Offset2 = &offset; return e }
+
+// optional is a call that a kernel may lack. Its refusal is an event all the same.
+func (e *event) optional() *event { e.mayLack = true; return e }
+
 func (e *event) done(err error) {
+	if e.mayLack && errors.Is(err, unix.ENOSYS) {
+		e.fails(unix.ENOSYS).Bytes = nil
+	}
 	var errno unix.Errno
 	if errors.As(err, &errno) != (e.Errno != "") || unix.ErrnoName(errno) != e.Errno {
 		fail("%s on %q: got %v, want %q", e.Call, e.Path, err, e.Errno)
@@ -58,9 +72,10 @@ func (e *event) returns(result int, err error) int {
 // lists is returns for a directory, whose size in bytes only the kernel knows.
 func (e *event) lists(result int, err error) { e.moves(int64(result)).done(err) }
 
-func printExpected() {
+// printEvents writes a line at a time, so that processes can share a pipe.
+func printEvents(events []*event) {
 	out := json.NewEncoder(os.Stdout)
-	for _, e := range expected {
+	for _, e := range events {
 		check(out.Encode(e))
 	}
 }

@@ -32,6 +32,9 @@ type step struct {
 var steps = map[string]step{}
 
 func register(name, usage, help string, run func(args []string)) {
+	if _, taken := steps[name]; taken {
+		fail("two steps are called %q", name)
+	}
 	steps[name] = step{usage, help, run}
 }
 

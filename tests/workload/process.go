@@ -27,11 +27,7 @@ func init() {
 		pid := must(syscall.ForkExec(self, append([]string{"workload"}, args...), &syscall.ProcAttr{
 			Env: os.Environ(), Files: []uintptr{0, 1, 2},
 		}))
-		var status unix.WaitStatus
-		must(unix.Wait4(pid, &status, 0, nil))
-		if status != 0 {
-			fail("child ended with wait status %#x", status)
-		}
+		awaitChild(pid)
 	})
 	register("exec", "PROGRAM ARGV...", "become PROGRAM", execute)
 	register("thread-exec", "PROGRAM ARGV...", "the same from a thread that is not the leader, whose id it prints", func(args []string) {
@@ -42,6 +38,14 @@ func init() {
 		}()
 		sleep(nil)
 	})
+}
+
+func awaitChild(pid int) {
+	var status unix.WaitStatus
+	must(unix.Wait4(pid, &status, 0, nil))
+	if status != 0 {
+		fail("child ended with wait status %#x", status)
+	}
 }
 
 func execute(args []string) { check(unix.Exec(args[0], args[1:], os.Environ())) }
