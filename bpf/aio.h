@@ -76,23 +76,23 @@ GLOBAL int complete_aio(struct thread *t, u64 key, u64 file, s64 result, s64 end
 }
 
 // free_aio_key makes room for a request, if need be by giving up on one whose result was reaped unseen.
-GLOBAL u64 free_aio_key(struct thread *t, u64 key)
+INLINE u64 free_aio_key(struct thread *t, u64 key)
 {
 #pragma nounroll
 	for (u64 twin = 0; twin < MAX_TWINS; twin++)
 		if (!is_twin(key + twin, 0))
 			return key + twin;
-	key += t ? t->sent % MAX_TWINS : 0;
+	key += t->sent % MAX_TWINS;
 	complete_request(t, key, NO_RESULT, NONE);
 	return key;
 }
 
-// read_iocb returns the key of io_submit's request at an index, or 0. t->file holds the context.
-INLINE u64 read_iocb(struct thread *t, u32 index, struct user_iocb *iocb)
+// read_iocb copies the start of io_submit's request at an index, and returns its key, or 0. t->file holds the context.
+INLINE u64 read_iocb(struct thread *t, u32 index, u64 *iocb, u32 size)
 {
 	u64 address = user_word(t->args[3], index, t->compat);
 
-	return bpf_probe_read_user(iocb, sizeof(*iocb), (void *)address) ? 0 : aio_key(t->file, address, iocb->data);
+	return bpf_probe_read_user(iocb, size, (void *)address) ? 0 : aio_key(t->file, address, *iocb);
 }
 
 INLINE u64 aio_guard(const struct thread *t, u32 index)
@@ -100,23 +100,23 @@ INLINE u64 aio_guard(const struct thread *t, u32 index)
 	return mix(t->origin.tid, t->submissions) + index;
 }
 
-// submit_aio reports whether more requests follow.
-GLOBAL int submit_aio(struct task *task, struct thread *t, u32 index)
+// describe_aio fills in the scratch's request, and returns its key, or 0 if it is not one to record.
+GLOBAL u64 describe_aio(struct task *task, struct thread *t, u32 index)
 {
 	struct user_iocb iocb;
 
-	if (!task || !t || index >= t->args[2])
-		return false;
-	u64 key = read_iocb(t, index, &iocb);
+	if (!task || !t)
+		return 0;
+	u64 key = read_iocb(t, index, &iocb.data, sizeof(iocb));
 	if (!key) {
 		add(&task->counters[COUNTER_UNOBSERVED], 1);
-		return true;
+		return 0;
 	}
 	bool vector = iocb.opcode == AIO_READV || iocb.opcode == AIO_WRITEV;
 	u16 opcode = vector ? iocb.opcode - AIO_READV : iocb.opcode;
 	struct file *file = file_of(iocb.fd);
 	if (opcode > AIO_FDSYNC || is_ignored(task, file))
-		return true;
+		return 0;
 	struct request *r = new_request(t, SCRATCH_ENTER,
 					opcode == AIO_READ    ? OP_READ
 					: opcode == AIO_WRITE ? OP_WRITE
@@ -124,22 +124,34 @@ GLOBAL int submit_aio(struct task *task, struct thread *t, u32 index)
 					CALL_LIBAIO);
 	struct namer n = namer_of(task, t, SCRATCH_ENTER);
 	if (!r)
-		return false;
+		return 0;
 	r->file = (u64)file;
 	r->guard = aio_guard(t, index);
 	r->event.name = name_file(&n, file);
 	if (opcode <= AIO_WRITE)
 		describe_transfer(r, iocb.offset,
 				  vector ? vector_size(iocb.buffer, iocb.size, t->compat) : (s64)iocb.size, iocb.flags);
-	hold_request(task, free_aio_key(t, key), r);
+	return key;
+}
+
+// submit_aio reports whether more requests follow.
+GLOBAL int submit_aio(struct task *task, struct thread *t, u32 index)
+{
+	if (!task || !t || index >= t->args[2])
+		return false;
+	u64 key = describe_aio(task, t, index);
+	if (!key)
+		return true;
+	key = free_aio_key(t, key);
+	struct scratch *s = scratch_of(SCRATCH_ENTER);
+	if (s)
+		hold_request(task, key, &s->request);
 	return true;
 }
 
 // enter_aio_submit holds every request at once, because one can complete before io_submit returns.
-GLOBAL int enter_aio_submit(struct task *task, struct thread *t)
+INLINE void enter_aio_submit(struct task *task, struct thread *t)
 {
-	if (!task || !t)
-		return 0;
 	t->file = find_context(t->args[1]);
 	t->submissions++;
 	if ((s64)t->args[2] < 0)
@@ -147,7 +159,6 @@ GLOBAL int enter_aio_submit(struct task *task, struct thread *t)
 #pragma nounroll
 	for (u32 i = 0; i < MAX_AIO_BATCH && submit_aio(task, t, i); i++)
 		;
-	return 0;
 }
 
 GLOBAL int has_guard(u64 key, u64 guard)
@@ -161,11 +172,11 @@ GLOBAL int has_guard(u64 key, u64 guard)
 // a call can be said to have failed.
 GLOBAL int withdraw_aio(struct thread *t, u32 index, s64 result)
 {
-	struct user_iocb iocb;
+	u64 data;
 
 	if (!t || index >= t->args[2])
 		return false;
-	u64 key = read_iocb(t, index, &iocb), guard = aio_guard(t, index);
+	u64 key = read_iocb(t, index, &data, sizeof(data)), guard = aio_guard(t, index);
 #pragma nounroll
 	for (u64 twin = 0; twin < MAX_TWINS; twin++) {
 		u64 held = key + twin;

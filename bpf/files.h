@@ -118,12 +118,10 @@ GLOBAL int climb(struct walk *w, struct scratch *s)
 	return true;
 }
 
-GLOBAL int walk_to_root(struct walk *w, struct scratch *s, u64 mount, u64 dentry)
+INLINE void walk_to_root(struct walk *w, struct scratch *s, u64 mount, u64 dentry)
 {
 	struct fs_struct *fs = READ(current(), fs);
 
-	if (!w)
-		return 0;
 	*w = (struct walk){
 		.dentry = dentry,
 		.mount = mount,
@@ -133,9 +131,8 @@ GLOBAL int walk_to_root(struct walk *w, struct scratch *s, u64 mount, u64 dentry
 #pragma nounroll
 	for (int depth = 0; depth < MAX_DEPTH; depth++)
 		if (!climb(w, s))
-			return 0;
+			return;
 	w->flags |= NAME_CUT;
-	return 0;
 }
 
 INLINE bool is_storage_kind(u8 kind)

@@ -7,7 +7,8 @@
 #include <bpf/bpf_helpers.h>
 
 // The verifier checks a global function once, not at each call, which keeps loading quick. Such a function takes
-// kernel pointers as numbers, and must test its other pointers for NULL.
+// kernel pointers as numbers, and must test its other pointers for NULL. Older verifiers do not take those as a map's
+// key, check even a function that is never reached, and allow a chain of calls 8 frames and 512 bytes of stack.
 #define GLOBAL __noinline
 #define INLINE static __always_inline
 
@@ -190,6 +191,8 @@ INLINE struct path *visible_path(struct file *file)
 // maple_child returns the slot of a maple tree's node that covers an address.
 GLOBAL u64 maple_child(u64 node, u64 address)
 {
+	if (!bpf_core_type_exists(struct maple_range_64))
+		return 0;
 	struct maple_arange_64 *arange = (void *)(node & ~255ULL);
 	struct maple_range_64 *range = (void *)arange;
 	const unsigned long *pivots = range->pivot;

@@ -78,10 +78,11 @@ GLOBAL int flush_tally(struct task *task, struct tally *tally)
 	if (!task || !tally || !tally->counts.calls)
 		return 0;
 	if (!send(task, tally->key.shard, tally, sizeof(*tally), ORDINARY, tally->counts.time % WAKE_EVERY < 4)) {
-		struct counts *sum = bpf_map_lookup_elem(&spill, &tally->key);
+		struct tally_key key = tally->key;
+		struct counts *sum = bpf_map_lookup_elem(&spill, &key);
 		if (!sum) {
-			bpf_map_update_elem(&spill, &tally->key, &zero, BPF_NOEXIST);
-			sum = bpf_map_lookup_elem(&spill, &tally->key);
+			bpf_map_update_elem(&spill, &key, &zero, BPF_NOEXIST);
+			sum = bpf_map_lookup_elem(&spill, &key);
 		}
 		if (!sum) {
 			u32 slot = tally->key.task % MAX_TASKS;
@@ -172,13 +173,10 @@ GLOBAL int close_gap(struct task *task, struct thread *t)
 	return true;
 }
 
-GLOBAL int drop(struct task *task, struct thread *t, const struct event *e)
+INLINE void drop(struct task *task, struct thread *t, const struct event *e)
 {
-	if (!task || !e)
-		return 0;
 	widen_gap(t ? &t->gap : &task->gap, 1, e->start, e->start + e->duration);
 	tally_event(task, t, e);
-	return 0;
 }
 
 // emit reports a finished operation. t is the running thread if it belongs to the event's task, else NULL.

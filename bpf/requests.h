@@ -84,10 +84,11 @@ GLOBAL int complete_request(struct thread *t, u64 key, s64 result, s64 end)
 // end_issue credits a buffered io_uring read with what its thread has fetched from storage since submitting it.
 GLOBAL int end_issue(struct thread *t)
 {
-	struct request *r = t ? bpf_map_lookup_elem(&requests, &t->issuing) : NULL;
-
 	if (!t)
 		return 0;
+	u64 key = t->issuing;
+	struct request *r = bpf_map_lookup_elem(&requests, &key);
+
 	if (r && r->event.storage == 0 && r->event.origin.tid == t->origin.tid)
 		r->event.storage = storage_read() - t->storage_before;
 	t->issuing = 0;

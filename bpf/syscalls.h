@@ -12,8 +12,9 @@
 #define F_GETLK64 12
 #define F_OFD_GETLK 36
 
-INLINE bool is_watched(u32 number)
+INLINE bool is_watched(u64 number)
 {
+	barrier_var(number);
 	return number < MAX_SYSCALL && (call_specs[0][number].shape || call_specs[1][number].shape);
 }
 
@@ -137,9 +138,9 @@ GLOBAL int enter_other(struct task *task, struct thread *t)
 }
 
 // enter fills in the pending call, and reports whether it is one to record.
-GLOBAL int enter(struct task *task, struct thread *t)
+INLINE bool enter(struct task *task, struct thread *t)
 {
-	if (!task || !t || (t->spec.shape != SHAPE_DATA && !is_of_interest(task, t)))
+	if (t->spec.shape != SHAPE_DATA && !is_of_interest(task, t))
 		return false;
 	struct event *e = &t->call;
 	struct file *file = NULL;
@@ -211,9 +212,9 @@ INLINE void name_opened(struct task *task, struct thread *t, s32 fd)
 }
 
 // leave completes and emits the pending call.
-GLOBAL int leave(struct task *task, struct thread *t, s64 result)
+INLINE int leave(struct task *task, struct thread *t, s64 result)
 {
-	if (!task || !t)
+	if (!task)
 		return 0;
 	struct event *e = &t->call;
 	bool ok = set_result(e, result);
