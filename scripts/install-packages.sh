@@ -10,7 +10,7 @@ declare -A groups=(
 	[bpf]="clang-16|clang llvm-16|llvm libbpf-dev"
 	[slurm]="gcc libc6-dev libslurm-dev slurmctld slurmd slurm-client munge iproute2"
 	[mpi]="openmpi-bin libopenmpi-dev libpmix-dev"
-	[tools]="fio git python3 strace tar zstd"
+	[tools]="e2fsprogs fio git mount python3 strace tar xfsprogs zstd"
 	[vm]="qemu-system-x86 qemu-system-arm cpio debian-archive-keyring e2fsprogs kmod xfsprogs xz-utils"
 	[lint]="clang-format-16|clang-format shellcheck gcc libc6-dev libslurm-dev libopenmpi-dev"
 )

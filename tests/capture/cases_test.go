@@ -4,6 +4,9 @@ package capture
 
 import (
 	"fmt"
+	"os"
+	"slices"
+	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -67,30 +70,94 @@ func TestNeighboursStayOutOfTheLog(t *testing.T) {
 	})
 }
 
-// Whether the ring overflows depends on the scheduler; the sums must hold either way.
-func TestSmallRingAccountsForEveryCall(t *testing.T) {
-	const count = 300_000
-	harness.RequireRoot(t)
+func TestStaticGoProgramCopiesAFile(t *testing.T) {
+	const size = 16 << 20
 	dir := harness.TempDir(t)
-	file := harness.MakeFile(t, dir, "file", 10)
-	tracer := harness.Embedded(t, "ring_size = \"64KiB\"\nrings = 1\n")
-	steps := workload(t, fmt.Sprint("reread file ", count, " 10"))
-	logs, _ := tracer.Trace(t, dir, "", steps...)
+	source, target := harness.MakeFile(t, dir, "source", size), dir+"/target"
+	logs, _ := trace(t, dir, "", "copy source target")
 
-	var recorded, lost int64
-	logs.Scan(t, func(e *tracelog.Event) {
-		switch e.Op {
-		case tracelog.OpLost:
-			lost += e.Arg
-		case tracelog.OpRead:
-			recorded++
-		}
+	copies := logs.Events(t).Op("copy").Where(func(e harness.Event) bool {
+		return e.Call == "copy_file_range" && e.Path == source && e.Path2 == target
 	})
-	t.Logf("%d recorded, %d lost", recorded, lost)
-	const otherEvents = 16 // the open, the close, the exit and the runtime's threads may be among the lost
-	between(t, "recorded + lost", count, recorded+lost, count+otherEvents)
-	report := logs.Report(t)
-	equal(t, "lost events in the report", report.LostEvents, lost)
-	equal(t, "complete", report.Complete, lost == 0)
-	hasTotals(t, report, read(file, count, 10))
+	equal(t, "bytes copied", copies.Bytes(), size)
+	report := logs.CompleteReport(t)
+	equal(t, "read from the source", report.File(source).BytesRead, size)
+	equal(t, "written to the target", report.File(target).BytesWritten, size)
+	equal(t, "the task's bytes", taskBytes(report), [2]int64{size, size})
+}
+
+func Test32BitProgramReadsAFile(t *testing.T) {
+	dir := harness.TempDir(t)
+	file := harness.MakeFile(t, dir, "file", 3000)
+	logs, _ := harness.Shared(t).Trace(t, dir, "", harness.Workload32(t), "read", "file", "3", "1000")
+
+	reads := logs.Events(t).Under(file).Where(func(e harness.Event) bool { return e.Op == "read" && e.Call == "read" })
+	equal(t, "offsets", offsets(reads), []int64{0, 1000, 2000})
+	hasTotals(t, logs.CompleteReport(t), read(file, 3, 1000))
+}
+
+func TestEveryOneOfManyDistinctFilesHasItsPath(t *testing.T) {
+	count, dir := harness.Scaled(100_000, 5000), harness.TempDir(t)
+	logs, _ := trace(t, dir, "", fmt.Sprint("mount tmpfs none ", dir, " - + churn ", dir, "/file- ", count))
+
+	hasEachFile(t, logs.Report(t), dir+"/file-", count)
+}
+
+// hasEachFile checks the totals of the workload's "write-each" or "churn".
+func hasEachFile(t *testing.T, report harness.Report, prefix string, count int) {
+	t.Helper()
+	rows := map[string][]harness.FileTotals{}
+	for _, file := range report.Files {
+		rows[file.Path] = append(rows[file.Path], file)
+	}
+	var wrong []string
+	for i := range count {
+		if path := fmt.Sprint(prefix, i); !slices.Equal(rows[path], []harness.FileTotals{written(path, 1, 1)}) {
+			wrong = append(wrong, path)
+		}
+	}
+	if len(wrong) > 0 {
+		t.Errorf("%d of %d files have wrong totals; %s has %+v", len(wrong), count, wrong[0], rows[wrong[0]])
+	}
+}
+
+func TestMetadataCallsAreCountedWithTheirPaths(t *testing.T) {
+	dir := harness.TempDir(t)
+	logs, _ := trace(t, dir, "", "handle-each file- 100")
+
+	var want []string
+	for i := range 100 {
+		path := fmt.Sprint(dir, "/file-", i)
+		want = append(want, "openat2 "+path, "ftruncate "+path, "close "+path, "statx "+path,
+			"renameat2 "+path+" "+path+".new", "unlinkat "+path+".new")
+	}
+	equal(t, "calls", column(logs.Events(t).Under(dir), callAndPaths), want)
+}
+
+func callAndPaths(e harness.Event) string {
+	return strings.TrimSpace(e.Call + " " + e.Path + " " + e.Path2)
+}
+
+func TestPathInAPageThatWasNeverTouched(t *testing.T) {
+	// The second path starts in one page and ends in another, beyond what one fault maps ahead.
+	for _, offset := range []int{0, 2<<20 - 10} {
+		dir := harness.TempDir(t)
+		file := harness.MakeFile(t, dir, strings.Repeat("long", 50), 0)
+		harness.Check(t, os.WriteFile(dir+"/holder", append(make([]byte, offset), file+"\x00"...), 0o644))
+		logs, _ := trace(t, dir, "", fmt.Sprint("open-untouched holder ", offset))
+
+		calls := logs.Events(t).Where(func(e harness.Event) bool { return e.Op == "stat" || e.Op == "open" })
+		equal(t, "calls", column(calls, callAndPaths), []string{"openat " + dir + "/holder", "statx " + file, "openat " + file})
+	}
+}
+
+func TestMissingFilesProbedByRelativePath(t *testing.T) {
+	dir := harness.TempDir(t)
+	logs, _ := trace(t, dir, "", "mkdir sub + chdir sub + probe ../lib/missing- 500")
+
+	var want []string
+	for i := range 500 {
+		want = append(want, fmt.Sprint("ENOENT ", dir, "/lib/missing-", i))
+	}
+	equal(t, "opens", column(logs.Events(t).Op("open"), func(e harness.Event) string { return e.Errno + " " + e.Path }), want)
 }

@@ -7,6 +7,7 @@ package capture
 import (
 	"io"
 	"os/exec"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -36,6 +37,13 @@ func eachCollector(t *testing.T, test func(*testing.T, *harness.Tracer)) {
 	harness.RequireRoot(t)
 	t.Run("daemon", func(t *testing.T) { test(t, harness.Shared(t)) })
 	t.Run("embedded", func(t *testing.T) { test(t, harness.Embedded(t, "")) })
+}
+
+// eachABI runs test with the native workload and with the 32-bit one.
+func eachABI(t *testing.T, test func(t *testing.T, program, arch string)) {
+	t.Helper()
+	t.Run("native", func(t *testing.T) { test(t, harness.Workload(t), runtime.GOARCH) })
+	t.Run("32-bit", func(t *testing.T) { test(t, harness.Workload32(t), harness.Arch32) })
 }
 
 func untraced(dir string, argv ...string) *exec.Cmd {
@@ -97,6 +105,10 @@ func offsets(events harness.Events) []int64 {
 	return column(events, func(e harness.Event) int64 { return e.Offset })
 }
 
+func pathsOf(events harness.Events) []string {
+	return column(events, func(e harness.Event) string { return e.Path })
+}
+
 // written is what the workload's "write" adds to a report.
 func written(path string, count, size int64) harness.FileTotals {
 	return harness.FileTotals{Path: path, Opens: 1, Writes: count, BytesWritten: count * size}
@@ -105,6 +117,11 @@ func written(path string, count, size int64) harness.FileTotals {
 // read is what the workload's "read" and "reread" add to a report.
 func read(path string, count, size int64) harness.FileTotals {
 	return harness.FileTotals{Path: path, Opens: 1, Reads: count, BytesRead: count * size}
+}
+
+// taskBytes returns what the only task read and wrote.
+func taskBytes(report harness.Report) [2]int64 {
+	return [2]int64{report.Tasks[0].BytesRead, report.Tasks[0].BytesWritten}
 }
 
 func hasTotals(t *testing.T, report harness.Report, want ...harness.FileTotals) {

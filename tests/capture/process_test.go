@@ -10,19 +10,17 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// awaitBlockedRead waits until pid sleeps in a read of its standard input.
-func awaitBlockedRead(t *testing.T, pid int) {
+// awaitBlocked waits until pid sleeps in a system call on a descriptor.
+func awaitBlocked(t *testing.T, pid, number, fd int) {
 	t.Helper()
-	harness.Await(t, "the read to block", func() bool {
+	harness.Await(t, "the call to block", func() bool {
 		call, err := os.ReadFile(fmt.Sprintf("/proc/%d/syscall", pid))
 		harness.Check(t, err)
-		return strings.HasPrefix(string(call), fmt.Sprintf("%d 0x0 ", unix.SYS_READ))
+		return strings.HasPrefix(string(call), fmt.Sprintf("%d %#x ", number, fd))
 	})
 }
 
@@ -168,8 +166,8 @@ func TestDescriptorsOpenedBeforeTracing(t *testing.T) {
 		harness.Start(t, cmd).Succeed(t)
 
 		events := logs.Events(t)
-		equal(t, "reads", offsets(events.Under(input.Name())), []int64{300, 400})
-		equal(t, "writes", offsets(events.Under(output.Name())), []int64{0, 50, 100})
+		equal(t, "reads", offsets(events.Under(input.Name()).Op("read")), []int64{300, 400})
+		equal(t, "writes", offsets(events.Under(output.Name()).Op("write")), []int64{0, 50, 100})
 		hasTotals(t, logs.CompleteReport(t),
 			harness.FileTotals{Path: input.Name(), Reads: 2, BytesRead: 200},
 			harness.FileTotals{Path: output.Name(), Writes: 3, BytesWritten: 150})

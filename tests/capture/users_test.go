@@ -3,12 +3,15 @@
 package capture
 
 import (
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 )
@@ -87,4 +90,46 @@ func TestNoLogWhereTheUserMayNotWrite(t *testing.T) {
 	entries, err := os.ReadDir(string(logs))
 	harness.Check(t, err)
 	equal(t, "entries in root's folder", len(entries), 0)
+}
+
+// The program works in a folder that its user cannot list, and learns the name from its environment.
+func TestSetuidProgramRevealsNoPaths(t *testing.T) {
+	const secret = "unlisted-name"
+	dir, vault := userDir(t), harness.TempDir(t)
+	harness.Check(t, os.Chmod(vault, 0o700))
+	program, err := os.ReadFile(harness.Workload(t))
+	harness.Check(t, err)
+	setuid := harness.TempDir(t) + "/setuid"
+	harness.Check(t, os.WriteFile(setuid, program, 0o755))
+	harness.Check(t, os.Chmod(setuid, 0o755|os.ModeSetuid))
+
+	const script = `"$0" write {HIDDEN} 3 100 + rename {HIDDEN} {HIDDEN}2 + hold {HIDDEN}2 9 + copy {HIDDEN}2 {HIDDEN}3 + probe {HIDDEN}- 2 \
+		+ child write {HIDDEN}4 1 50 && "$1" write public 2 10`
+	for _, level := range []string{"terse", "verbose"} {
+		cmd, logs := harness.Shared(t).Prepare(t, dir, level, "sh", "-c", script, setuid, harness.Workload(t))
+		harness.Check(t, os.Chown(string(logs), userID, groupID))
+		cmd.Env = append(cmd.Env, "HIDDEN="+vault+"/"+secret)
+		harness.Start(t, asUser(cmd)).Succeed(t)
+
+		log, err := os.Open(logs.Only(t))
+		harness.Check(t, err)
+		defer log.Close()
+		frames, err := zstd.NewReader(log)
+		harness.Check(t, err)
+		defer frames.Close()
+		content, err := io.ReadAll(frames)
+		harness.Check(t, err)
+		for _, text := range []string{string(content), logs.Read(t, "cat").Stdout, logs.Read(t, "report", "--top", "0").Stdout} {
+			if strings.Contains(text, secret) || strings.Contains(text, filepath.Base(vault)) {
+				t.Errorf("at level %s, the log names what the setuid program touched", level)
+			}
+		}
+		report := logs.Report(t)
+		hasTotals(t, report, written(dir+"/public", 2, 10))
+		equal(t, "the task's bytes written", report.Tasks[0].BytesWritten, 300+300+50+20)
+		if level == "verbose" {
+			private := logs.Events(t).Where(func(e harness.Event) bool { return e.Private })
+			equal(t, "bytes of private writes", private.Op("write").Bytes(), 300+50)
+		}
+	}
 }

@@ -35,7 +35,7 @@ func newPipe() (name string, out, in int) {
 
 func splice(from int, fromOffset *int64, to int, toOffset *int64, size int) (int, error) {
 	moved, err := unix.Splice(from, fromOffset, to, toOffset, size, 0)
-	return int(moved), err //nolint:unconvert // its type depends on the ABI
+	return int(moved), err
 }
 
 func copyCalls(dir string) {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"io"
 	"os"
 
@@ -86,7 +87,8 @@ func symlinkCalls(dir string) {
 	symlink(sub+"/beside", file).done(unix.Symlinkat("file", folder, "beside"))
 	symlink(sub+"/from-above", file).done(unix.Symlinkat("file", cwd, "sub/from-above"))
 	symlink(sub+"/by-full-path", file).done(unix.Symlinkat("file", cwd, sub+"/by-full-path"))
-	symlink(sub+"/dangling", dir+"/missing").done(unix.Symlinkat("../missing", folder, "dangling"))
+	// The link's folder could itself be a link, so ".." stays.
+	symlink(sub+"/dangling", sub+"/../missing").done(unix.Symlinkat("../missing", folder, "dangling"))
 	symlink(sub+"/beside", file).fails(unix.EEXIST).done(unix.Symlinkat("file", folder, "beside"))
 
 	expect("readlink", "readlinkat", sub+"/beside").returns(unix.Readlinkat(folder, "beside", make([]byte, 64)))
@@ -183,7 +185,7 @@ func deniedCalls(dir string) {
 	fd := create(file, 10)
 	deny(unix.SYS_PWRITE64)
 	denied := func() {
-		if _, err := unix.Pwrite(fd, make([]byte, 99), 99); err != unix.EPERM { //nolint:errorlint // a bare errno
+		if _, err := unix.Pwrite(fd, make([]byte, 99), 99); !errors.Is(err, unix.EPERM) {
 			fail("the denied call gave %v", err)
 		}
 	}
