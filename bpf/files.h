@@ -3,6 +3,7 @@
 #pragma once
 
 #include "output.h"
+#include "userdata.h"
 
 #define MAX_DEPTH 512
 
@@ -297,7 +298,7 @@ INLINE long copy_text(struct scratch *s, u64 address, bool in_kernel)
 {
 	if (in_kernel)
 		return bpf_probe_read_kernel_str(s->name.text, TEXT_MAX + 1, (void *)address);
-	return bpf_probe_read_user_str(s->name.text, TEXT_MAX + 1, (void *)address);
+	return user_text(s->name.text, TEXT_MAX + 1, address);
 }
 
 // name_text names a call's path argument. An empty one means the descriptor itself.

@@ -1,7 +1,7 @@
 // The rank that a launcher such as mpirun or torchrun gives a process through its environment.
 #pragma once
 
-#include "maps.h"
+#include "userdata.h"
 
 #define MAX_VARIABLES 2048
 #define MAX_RANK_DIGITS 9
@@ -49,7 +49,7 @@ GLOBAL int read_variable(struct environment *env, struct scratch *s)
 {
 	if (!env || !s || env->at >= env->end)
 		return false;
-	long length = bpf_probe_read_user_str(s->exec.text, TEXT_MAX, (void *)env->at);
+	long length = user_text(s->exec.text, TEXT_MAX, env->at);
 	if (length <= 0)
 		return false;
 	if (!env->mid_variable) {

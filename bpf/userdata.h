@@ -19,6 +19,12 @@ INLINE s64 user_u32(u64 address, s64 fallback)
 	return bpf_probe_read_user(&value, sizeof(value), (void *)address) ? fallback : value;
 }
 
+// user_text returns the length with the NUL, or an error. For an empty string, older kernels' helper returns 0.
+INLINE long user_text(char *text, u32 size, u64 address)
+{
+	return bpf_probe_read_user_str(text, size, (void *)address) ?: 1;
+}
+
 // user_word reads element index of an array of pointers or longs.
 GLOBAL s64 user_word(u64 array, u64 index, u32 compat)
 {
