@@ -40,6 +40,23 @@ int on_fault_entry(u64 *ctx)
 	return 0;
 }
 
+// set_try_aside keeps what a try did, because the next can look like a new fault: after a signal, or after a
+// try under the mapping's own lock.
+INLINE void set_try_aside(struct thread *t)
+{
+	struct event *e = &t->fault;
+	s64 now = storage_read();
+
+	if (now == e->storage && !(e->arg & FAULT_MAJOR))
+		return;
+	if (t->unfinished_name != e->name)
+		t->unfinished_storage = t->unfinished_arg = 0;
+	t->unfinished_name = e->name;
+	t->unfinished_arg |= e->arg;
+	t->unfinished_storage += now - e->storage;
+	e->storage = now;
+}
+
 SEC("fexit/handle_mm_fault")
 int on_fault_exit(u64 *ctx)
 {
@@ -51,11 +68,18 @@ int on_fault_exit(u64 *ctx)
 	struct event *e = &t->fault;
 	if (outcome & VM_FAULT_MAJOR)
 		e->arg |= FAULT_MAJOR;
-	if (outcome & VM_FAULT_RETRY)
+	if (outcome & VM_FAULT_RETRY) {
+		set_try_aside(t);
 		return 0;
+	}
 	e->duration = bpf_ktime_get_ns() - e->start;
 	if (e->storage != NONE)
 		e->storage = storage_read() - e->storage;
+	if (t->unfinished_name == e->name) {
+		e->storage += t->unfinished_storage;
+		e->arg |= t->unfinished_arg & FAULT_MAJOR;
+		t->unfinished_storage = t->unfinished_arg = 0;
+	}
 	if (outcome & VM_FAULT_SIGBUS)
 		e->error = EFAULT;
 	emit(task_of(e->origin.task), t, e);

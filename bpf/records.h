@@ -185,6 +185,9 @@ struct thread {
 	u32 closing;	// files that the pending exec will close
 	u32 chain_slot; // the fixed file that this chain of requests opens, plus one
 	u64 chain_name;
+	u64 unfinished_name;	// the file of a fault that is to be tried again
+	s64 unfinished_storage; // what that fault has fetched so far
+	s64 unfinished_arg;
 	u64 submissions;		    // calls of io_submit
 	u64 issuing;			    // the io_uring read to which the thread's storage reads are due
 	s32 launcher_ranks[RANK_VARIABLES]; // as the environment had them at the last exec

@@ -250,21 +250,24 @@ type baseThread struct {
 		Arg        uint8
 		Unused     [2]uint8
 	}
-	Args          [8]uint64
-	File          uint64
-	StorageBefore int64
-	Appends       bool
-	Positioned    bool
-	PathPending   bool
-	InChain       bool
-	Closing       uint32
-	ChainSlot     uint32
-	_             [4]byte
-	ChainName     uint64
-	Submissions   uint64
-	Issuing       uint64
-	LauncherRanks [4]int32
-	Gap           struct {
+	Args              [8]uint64
+	File              uint64
+	StorageBefore     int64
+	Appends           bool
+	Positioned        bool
+	PathPending       bool
+	InChain           bool
+	Closing           uint32
+	ChainSlot         uint32
+	_                 [4]byte
+	ChainName         uint64
+	UnfinishedName    uint64
+	UnfinishedStorage int64
+	UnfinishedArg     int64
+	Submissions       uint64
+	Issuing           uint64
+	LauncherRanks     [4]int32
+	Gap               struct {
 		_     structs.HostLayout
 		Count uint64
 		First uint64
