@@ -36,9 +36,23 @@ func StartDaemon(t T, config string) *Tracer {
 	return tracer
 }
 
-var sharedDaemon = sync.OnceValues(func() (*Tracer, error) { return startDaemon(&process, "") })
+var sharedDaemon = sync.OnceValues(func() (*Tracer, error) {
+	if os.Getenv(EmulatedVariable) == "" {
+		return startDaemon(&process, "")
+	}
+	// Under emulation, clearing large rings and attaching the programs would take most of each test's time. An idle
+	// traced process keeps them attached.
+	tracer, err := startDaemon(&process, `ring_size = "4MiB"`)
+	if err != nil {
+		return nil, err
+	}
+	cmd, _ := tracer.Prepare(&process, "/", "", "sh", "-c", "echo traced; exec sleep 100000")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
+	Start(&process, cmd).AwaitOutput(&process, "traced")
+	return tracer, nil
+})
 
-// Shared returns the one daemon, with the default configuration, that the tests of a package share.
+// Shared returns the one daemon that the tests of a package share. Unless emulated, it has the default configuration.
 func Shared(t T) *Tracer {
 	t.Helper()
 	RequireRoot(t)
