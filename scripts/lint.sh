@@ -32,7 +32,7 @@ golangci() {
 		echo "Installing golangci-lint $golangci_version in $golangci_dir"
 		GOBIN=$golangci_dir go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_version" || return
 	fi
-	"$golangci_dir/golangci-lint" run ./...
+	"$golangci_dir/golangci-lint" run --build-tags=guest ./...
 }
 
 # The reading side is promised to build on macOS, and the workload runs on every ABI that is traced.
@@ -62,7 +62,7 @@ compile_c() {
 }
 
 check golangci-lint golangci
-check "go vet" go vet ./...
+check "go vet" go vet -tags=guest ./...
 check "go vet for other systems" vet_other_systems
 check "C warnings" compile_c
 check clang-format "$clang_format" --dry-run -Werror "${c_sources[@]}"

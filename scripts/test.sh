@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
-# Runs every test. --quick leaves out the suites that need more than Go and the kernel.
+# Runs every test. --quick leaves out the suites that need more than Go and this machine's kernel.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 binaries=(iotrace workload workload32 iotrace.so)
-left_out='/tests/repo$'
+left_out='/tests/(repo|vm)$'
 if [[ ${1:-} == --quick ]]; then
 	binaries=(iotrace workload workload32)
-	left_out='/tests/(repo|tools|slurm|cluster)(/|$)'
+	left_out='/tests/(repo|tools|slurm|cluster|vm)(/|$)'
 fi
 list=$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
 mapfile -t packages < <(grep -Ev "$left_out" <<<"$list")
@@ -21,5 +21,8 @@ scripts/with-binaries.sh "${binaries[@]}" -- \
 if [[ ${1:-} != --quick ]]; then
 	# These run the Go toolchain, so they keep to the caller's own caches.
 	go test -count=1 ./tests/repo || status=1
+	# One guest more than there are cores, since each also waits.
+	echo "Testing under QEMU, which prints nothing for some minutes."
+	go test -count=1 -timeout=90m -parallel=$(($(nproc) + 1)) ./tests/vm || status=1
 fi
 exit $status

@@ -76,8 +76,8 @@ func (c *Cluster) writeFiles(t harness.T) {
 	}{c.config, c.dir}))
 	cgroupConf, ok := map[string]string{
 		"":   "CgroupPlugin=cgroup/v1\n", // unused, but Slurm refuses to choose on a machine with both versions
-		"v1": "CgroupPlugin=cgroup/v1\nConstrainRAMSpace=yes\n",
-		"v2": "CgroupPlugin=cgroup/v2\nConstrainRAMSpace=yes\nIgnoreSystemd=yes\n",
+		"v1": "CgroupPlugin=cgroup/v1\n",
+		"v2": "CgroupPlugin=cgroup/v2\nIgnoreSystemd=yes\n",
 	}[c.config.Cgroups]
 	if !ok {
 		t.Fatalf("cgroups must be v1, v2 or empty, not %q", c.config.Cgroups)

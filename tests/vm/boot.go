@@ -26,6 +26,9 @@ type Guest struct {
 	Suites []string
 	// HostPrograms puts this machine's /usr, read-only, in the place of busybox, and builds the Slurm plugin.
 	HostPrograms bool
+	// CountedClock gives the guest one processor, and a clock that counts its instructions. A deadline such as the
+	// plugin's then holds however slow or busy this machine is.
+	CountedClock bool
 	// Script is run by sh -e, as root, in /tmp.
 	Script string
 }
@@ -88,9 +91,8 @@ func (g Guest) qemuCommand(fetched string) []string {
 	m := machines[g.Kernel.Arch]
 	argv := slices.Concat(m.qemu, []string{
 		"-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-nic", "none", "-m", "2G",
-		// Two processors take turns on one thread. With a thread each, QEMU can run stale code while the kernel patches
-		// itself, as it does for every tracepoint that is attached.
-		"-accel", "tcg,thread=single", "-smp", "2",
+		// Processors take turns on one thread, which costs the least in all. There are as many guests as cores anyway.
+		"-accel", "tcg,thread=single",
 		"-kernel", fetched + "/vmlinuz", "-initrd", "initramfs",
 		"-append", "console=" + m.console + " quiet panic=-1 oops=panic mitigations=off cryptomgr.notests init_on_alloc=0",
 		"-serial", "file:console",
@@ -98,6 +100,11 @@ func (g Guest) qemuCommand(fetched string) []string {
 		"-drive", "file=ext4.img,format=raw,if=virtio,cache=unsafe",
 		"-drive", "file=xfs.img,format=raw,if=virtio,cache=unsafe",
 	})
+	if g.CountedClock {
+		argv = append(argv, "-smp", "1", "-icount", "shift=1") // 2 ns for each instruction
+	} else {
+		argv = append(argv, "-smp", "2")
+	}
 	if g.HostPrograms {
 		argv = append(argv, "-virtfs", "local,path=/usr,mount_tag=usr,security_model=none,readonly=on,multidevs=remap")
 	}

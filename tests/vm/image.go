@@ -31,6 +31,11 @@ func (g Guest) writeImage(t harness.T, fetched, dir string) {
 	root := filepath.Join(dir, "root")
 	onHost(t, nil, "cp", "-a", fetched+"/root", root)
 	g.build(t, root+binDir)
+	harness.Check(t, os.Mkdir(root+"/etc", 0o755))
+	if g.HostPrograms {
+		// Debian reaches slurmd, among others, through these links.
+		onHost(t, nil, "cp", "-a", "/etc/alternatives", root+"/etc")
+	}
 	harness.Check(t, os.WriteFile(root+"/init", []byte(initScript), 0o755))
 	harness.Check(t, os.WriteFile(root+"/job", []byte(g.Script+"\n"), 0o755))
 	onHost(t, nil, "sh", "-ec", `

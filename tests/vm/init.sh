@@ -2,17 +2,17 @@
 # A guest's first process. It furnishes the machine, runs /job, and prints its status. If it fails, the kernel panics.
 # shellcheck shell=sh
 set -eu
-export PATH=/opt/iotrace:/usr/sbin:/usr/bin HOME=/root IOTRACE_TEST_BIN=/opt/iotrace
+export PATH=/opt/iotrace:/usr/sbin:/usr/bin HOME=/root IOTRACE_TEST_BIN=/opt/iotrace IOTRACE_TEST_EMULATED=1
 
 # The initramfs is not an ordinary mount: nothing can pivot_root away from it.
 if [ $# = 0 ]; then
 	busybox mkdir /new
 	busybox mount -t tmpfs -o mode=755 root /new
-	busybox cp -a /bin /init /job /lib /lib64 /opt /sbin /usr /new
+	busybox cp -a /bin /etc /init /job /lib /lib64 /opt /sbin /usr /new
 	exec busybox switch_root /new /init switched
 fi
 
-busybox mkdir -p /dev /etc /proc /root /run /sys /tmp /var /xfs
+busybox mkdir -p /dev /proc /root /run /sys /tmp /var /xfs
 busybox mount -t proc proc /proc
 busybox --install -s /usr/bin
 ln -s ../bin/busybox /sbin/modprobe
@@ -47,6 +47,6 @@ until ls /dev/vport*p1 >/dev/null 2>&1; do sleep 0.1; done
 exec >"$(echo /dev/vport*p1)" 2>&1 </dev/null
 cd /tmp
 status=0
-sh -e /job || status=$?
+/bin/sh -e /job || status=$?
 echo "guest exit status: $status"
 exec sleep 1000000

@@ -11,6 +11,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 	"github.com/hpc-iotrace/iotrace/tests/vm"
@@ -32,6 +33,7 @@ func main() {
 	}
 
 	guest := vm.Guest{Kernel: vm.Kernels[chosen], HostPrograms: *hostPrograms, Script: flag.Arg(1)}
+	guest.CountedClock = strings.Contains(guest.Script, "slurm.test")
 	for _, match := range suiteName.FindAllStringSubmatch(guest.Script, -1) {
 		suite := "./tests/" + match[1]
 		if match[1] == "guest" {

@@ -1,0 +1,107 @@
+//go:build linux && guest
+
+package guest
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hpc-iotrace/iotrace/tests/harness"
+)
+
+func TestNFS(t *testing.T) {
+	mount := mountNFS(t)
+	t.Run("bytes", func(t *testing.T) { bytesAreExact(t, mount) })
+	t.Run("stalled server", func(t *testing.T) { stalledCallIsInFlight(t, mount) })
+}
+
+func bytesAreExact(t *testing.T, mount string) {
+	const count, size = 64, 16384
+	// Made behind the client's back, so that none of it is in the client's cache.
+	harness.MakeFile(t, export, "in", count*size)
+	logs, _ := harness.Shared(t).Trace(t, mount, "",
+		workload(t, fmt.Sprintf("read in %d %d + write out %[1]d %[2]d + append out 1 7", count, size))...)
+
+	onServer, err := os.Stat(export + "/out")
+	harness.Check(t, err)
+	equal(t, "size on the server", onServer.Size(), count*size+7)
+	report := logs.CompleteReport(t)
+	for _, want := range []harness.FileTotals{
+		{Path: mount + "/in", Opens: 1, Reads: count, BytesRead: count * size},
+		{Path: mount + "/out", Opens: 2, Writes: count + 1, BytesWritten: onServer.Size()},
+	} {
+		equal(t, "totals", report.File(want.Path), want)
+	}
+	events := logs.Events(t).Under(mount)
+	for _, e := range events {
+		if e.Mount != mount || e.FSType != "nfs4" {
+			t.Fatalf("want nfs4 at %s, got %+v", mount, e)
+		}
+	}
+	for _, op := range []string{"read", "write"} {
+		for i, e := range events.Op(op) {
+			equal(t, "offset of a "+op, e.Offset, int64(i)*size)
+		}
+	}
+	var fetched int64
+	for _, e := range transfers(t, logs, "read", mount+"/in") {
+		fetched += e.Storage
+	}
+	equal(t, "bytes fetched from the server", fetched, count*size)
+}
+
+func stalledCallIsInFlight(t *testing.T, mount string) {
+	const threshold = 10 * time.Second
+	path := mount + "/stalled"
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_SYNC, 0o644)
+	harness.Check(t, err)
+	t.Cleanup(func() { file.Close() })
+	cmd, logs := harness.Shared(t).Prepare(t, "/", "", workload(t, "say ready + write-fd 3 1 4096")...)
+	cmd.ExtraFiles = []*os.File{file}
+	resume := stallServer(t)
+	process := harness.Start(t, cmd)
+	t.Cleanup(resume) // before the wait for the process
+	process.AwaitOutput(t, "ready")
+
+	var hanging []transfer
+	harness.Await(t, "the write in flight", func() bool {
+		time.Sleep(2 * time.Second)
+		hanging = transfers(t, logs, "write", path)
+		return len(hanging) > 0
+	})
+	if e := hanging[0]; process.Ended() || len(hanging) != 1 || !e.InFlight || e.Size != 4096 || e.Bytes != 0 || e.FSType != "nfs4" {
+		t.Fatalf("want one write of 4096 bytes in flight on nfs4, got %+v", hanging)
+	}
+	resume()
+	process.Succeed(t)
+
+	events := transfers(t, logs, "write", path)
+	if len(events) != 2 || events[1].InFlight || events[1].Bytes != 4096 || events[1].Duration < threshold {
+		t.Errorf("want the write in flight, then its end after more than %v; got %+v", threshold, events)
+	}
+	equal(t, "totals", logs.CompleteReport(t).File(path), harness.FileTotals{Path: path, Writes: 1, BytesWritten: 4096})
+}
+
+type transfer struct {
+	Op, Path, FSType string
+	Size, Bytes      int64
+	Storage          int64         `json:"storage_bytes"`
+	Duration         time.Duration `json:"dur_ns"`
+	InFlight         bool          `json:"in_flight"`
+}
+
+func transfers(t *testing.T, logs harness.Logs, op, path string) (found []transfer) {
+	t.Helper()
+	for line := range strings.Lines(logs.Read(t, "cat", "--format", "jsonl").Stdout) {
+		var e transfer
+		harness.Check(t, json.Unmarshal([]byte(line), &e))
+		if e.Op == op && e.Path == path {
+			found = append(found, e)
+		}
+	}
+	return found
+}

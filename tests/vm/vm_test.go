@@ -1,0 +1,81 @@
+//go:build linux
+
+package vm
+
+import (
+	"fmt"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func TestGuests(t *testing.T) {
+	for _, kernel := range Kernels {
+		t.Run(kernel.String(), func(t *testing.T) {
+			pass(t, Guest{
+				Kernel: kernel,
+				Suites: []string{"./tests/vm/guest", "./tests/capture"},
+				Script: "guest.test -test.v || failed=1; capture.test -test.v -test.timeout=35m; exit ${failed:-0}",
+			}, "TestProbes", "TestNFS", "TestCalls")
+		})
+	}
+
+	const (
+		v2 = `export IOTRACE_TEST_CGROUPS=v2
+			cd /sys/fs/cgroup
+			mkdir system.slice
+			for group in . system.slice; do echo +cpuset +cpu +memory +pids >$group/cgroup.subtree_control; done`
+		v1 = `export IOTRACE_TEST_CGROUPS=v1
+			umount /sys/fs/cgroup
+			mount -t tmpfs cgroups /sys/fs/cgroup
+			cd /sys/fs/cgroup
+			for controllers in cpuset cpu,cpuacct devices freezer memory; do
+				mkdir $controllers
+				mount -t cgroup -o $controllers cgroup $controllers
+			done
+			ln -s cpu,cpuacct cpuacct`
+		// Accounting is what makes Slurm give each task a cgroup.
+		accounting = "\nexport IOTRACE_TEST_SLURM_CONF=JobAcctGatherType=jobacct_gather/cgroup"
+	)
+	for _, layout := range []struct{ name, setup, test string }{
+		{"v2", v2 + accounting, "TestCgroupOfATask"},
+		{"v2-shared", v2, "TestCgroupThatTasksShare"},
+		{"v1", v1 + accounting, "TestCgroupOfATask"},
+	} {
+		t.Run("slurm-"+layout.name, func(t *testing.T) {
+			tests := []string{layout.test, "TestScancel"}
+			pass(t, Guest{
+				Kernel: Kernel{"6.1", runtime.GOARCH}, Suites: []string{"./tests/slurm"}, HostPrograms: true, CountedClock: true,
+				Script: fmt.Sprintf("%s\nslurm.test -test.v -test.parallel=1 -test.run '^(%s)$'", layout.setup, strings.Join(tests, "|")),
+			}, tests...)
+		})
+	}
+}
+
+func TestAFailingScriptIsSeenToFail(t *testing.T) {
+	t.Parallel()
+	var output strings.Builder
+	status := Guest{Kernel: Kernels[0], Script: "ls /sys/class/net; printf unended; sh -c 'exit 7'; echo unreached"}.Run(t, &output)
+	if status != 7 || output.String() != "lo\nunended" {
+		t.Errorf("want status 7 and no network device but lo, got %d and %q", status, &output)
+	}
+}
+
+var progress = regexp.MustCompile(`(?m)^(=== (RUN|PAUSE|CONT)| +--- PASS).*\n`)
+
+// pass runs a guest whose script must succeed, skip nothing, and have run the named tests among others.
+func pass(t *testing.T, guest Guest, tests ...string) {
+	t.Helper()
+	t.Parallel()
+	var output strings.Builder
+	defer func() { t.Logf("\n%s", progress.ReplaceAllString(output.String(), "")) }()
+	if status := guest.Run(t, &output); status != 0 || strings.Contains(output.String(), "--- SKIP") {
+		t.Errorf("a test failed or skipped; the exit status is %d", status)
+	}
+	for _, test := range tests {
+		if !strings.Contains(output.String(), "--- PASS: "+test+" ") {
+			t.Errorf("%s did not pass", test)
+		}
+	}
+}
