@@ -1,59 +1,42 @@
 //go:build linux
 
-// Command bench measures iotrace on this machine. It fails when a trace lacks anything, never for being slow.
+// Command bench measures iotrace on this machine. It fails when a tracer missed a call, never for being slow.
 package main
 
 import (
+	"flag"
 	"fmt"
-	"os"
-	"os/exec"
-	"strconv"
-	"time"
+	"regexp"
 
 	"github.com/hpc-iotrace/iotrace/tests/harness"
-	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-const (
-	reads    = 5_000_000
-	readSize = 4096
+var (
+	rounds  = flag.Int("rounds", 9, "interleaved rounds for each ratio")
+	only    = flag.String("only", "", "run just the sections and workloads that match this `regexp`")
+	tracers = flag.String("tracers", "", "compare just the tracers that match this `regexp`")
 )
 
-func main() { harness.Program(backToBackReads) }
+func matches(pattern *string, name string) bool { return regexp.MustCompile(*pattern).MatchString(name) }
 
-func backToBackReads(t harness.T) {
-	tracer, dir := harness.Shared(t), harness.TempDir(t)
-	file := harness.MakeFile(t, dir, "file", readSize)
-	argv := []string{harness.Workload(t), "reread", file, strconv.Itoa(reads), strconv.Itoa(readSize)}
-
-	untraced := timeRun(t, exec.Command(argv[0], argv[1:]...))
-	cmd, logs := tracer.Prepare(t, dir, "", argv...)
-	traced := timeRun(t, cmd)
-
-	recorded := 0
-	logs.Scan(t, func(e *tracelog.Event) {
-		if e.Op == tracelog.OpRead && e.File != nil && e.File.Path == file && e.Offset == 0 && e.Bytes == readSize {
-			recorded++
+func main() {
+	flag.Parse()
+	harness.Program(func(t harness.T) {
+		harness.RequireRoot(t)
+		b := newBench(t)
+		fmt.Printf("Medians of %d interleaved rounds, with their quartiles. Each ratio is taken within one round.\n", *rounds)
+		for _, w := range b.workloads() {
+			if matches(only, w.name) {
+				b.overhead(w)
+			}
+		}
+		for _, section := range []struct {
+			name string
+			run  func()
+		}{{"neighbour", b.neighbour}, {"flood", b.flood}, {"logs", b.logs}, {"start", b.start}, {"memory", b.memory}} {
+			if matches(only, section.name) {
+				section.run()
+			}
 		}
 	})
-	report := logs.CompleteReport(t)
-	log, err := os.Stat(logs.Only(t))
-	harness.Check(t, err)
-
-	fmt.Printf("%d back-to-back cached reads of %d B, one run, default configuration\n", reads, readSize)
-	fmt.Printf("  recorded  %d\n", recorded)
-	fmt.Printf("  lost      %d\n", report.LostEvents)
-	fmt.Printf("  untraced  %.2f s\n", untraced.Seconds())
-	fmt.Printf("  traced    %.2f s until the log is closed, %.2f times as long\n", traced.Seconds(), traced.Seconds()/untraced.Seconds())
-	fmt.Printf("  log       %.2f B an event\n", float64(log.Size())/float64(report.Events))
-
-	if totals := report.File(file); recorded != reads || totals.Reads != reads || totals.BytesRead != reads*readSize {
-		t.Errorf("want %d reads; the log has %d events and the totals %+v", reads, recorded, totals)
-	}
-}
-
-func timeRun(t harness.T, cmd *exec.Cmd) time.Duration {
-	start := time.Now()
-	harness.Start(t, cmd).Succeed(t)
-	return time.Since(start)
 }
