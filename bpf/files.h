@@ -216,9 +216,9 @@ INLINE u64 path_key(const struct namer *n, u64 mount, struct dentry *dentry)
 	return mix(key, READ(inode, i_ino) ^ (u64)READ(inode, i_generation) << 32);
 }
 
-GLOBAL u64 name_path(const struct namer *n, u64 address)
+// A call costs as much as all of this, so the path of reads and writes has it in line.
+INLINE u64 name_path_in_line(const struct namer *n, const struct path *path)
 {
-	struct path *path = (void *)address;
 	u64 mount = (u64)READ(path, mnt);
 	struct dentry *dentry = READ(path, dentry);
 
@@ -228,6 +228,11 @@ GLOBAL u64 name_path(const struct namer *n, u64 address)
 	struct known_name *slot = known_slot(key);
 	u64 name = slot && !n->fresh ? recall(slot, key) : 0;
 	return name ?: describe(n, mount, (u64)dentry, key);
+}
+
+GLOBAL u64 name_path(const struct namer *n, u64 address)
+{
+	return name_path_in_line(n, (void *)address);
 }
 
 INLINE u64 name_file(const struct namer *n, struct file *file)

@@ -13,5 +13,6 @@ const volatile struct {
 	enum level *level;
 	enum counter *counter;
 	enum mode *mode;
+	enum lane *lane;
 	struct name_head *name_head;
 } exported_types;

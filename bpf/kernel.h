@@ -84,6 +84,15 @@ INLINE struct task_struct *current(void)
 	return (struct task_struct *)bpf_get_current_task();
 }
 
+INLINE u32 current_tid(void)
+{
+#ifdef DIRECT_READS
+	return READ(current(), pid);
+#else
+	return bpf_get_current_pid_tgid();
+#endif
+}
+
 INLINE bool is_x86(void)
 {
 	return bpf_core_field_exists(((struct pt_regs___x86 *)0)->orig_ax);

@@ -5,9 +5,10 @@
 #include "records.h"
 
 #define MAX_TASKS 2048
-#define MAX_THREADS 32768
+#define MAX_THREADS 16384
+#define THREAD_HINTS 65536
 #define MAX_SYSCALL 512
-#define KNOWN_NAMES (1 << 18)
+#define KNOWN_NAMES (1 << 17)
 #define TEXT_MAX 4096
 #define COMPONENT_MAX 256
 
@@ -29,6 +30,19 @@ const volatile u32 page_size;
 // A slot of a cache that forgets on collision. Writers race, so check is the key mixed with the name.
 struct known_name {
 	u64 check, name;
+};
+
+// What is known of the thread ids with the same low bits, without the call that a hash lookup costs.
+struct thread_hint {
+	u32 threads; // how many are followed
+	u32 slot;    // of the one that was looked up last
+};
+
+// The programs that batch their events. A preempted program must not share a batch, so each has its own.
+enum lane {
+	LANE_SYSCALLS,
+	LANE_URING,
+	LANE_COUNT
 };
 
 // Room for what does not fit on the stack. A preempted program must not share it, so each has its own.
@@ -60,16 +74,27 @@ struct scratch {
 };
 
 MAP(tasks, ARRAY, u32, struct task, MAX_TASKS, BPF_F_MMAPABLE);
-MAP(threads, HASH, u32, struct thread, MAX_THREADS, 0);
+// Page alignment, which comes with mmap, keeps two threads or processors off one cache line.
+MAP(threads, ARRAY, u32, struct thread, MAX_THREADS, BPF_F_MMAPABLE);
+MAP(thread_slots, HASH, u32, u32, MAX_THREADS, 0);
+MAP(thread_hints, ARRAY, u32, struct thread_hint, THREAD_HINTS, 0);
+// The loader sizes this to LANE_COUNT for each processor.
+MAP(batches, ARRAY, u32, struct batch, 1, BPF_F_MMAPABLE);
 // A process's entry goes with its last thread; the one that deletes it reports the exit.
 MAP(processes, HASH, u32, u32, MAX_THREADS, 0);
-MAP(requests, HASH, u64, struct request, 32768, 0);
+MAP(requests, HASH, u64, struct request, 16384, 0);
 MAP(cgroups, HASH, struct cgroup_key, u32, 4 * MAX_TASKS, 0);
 MAP(known_names, ARRAY, u32, struct known_name, KNOWN_NAMES, 0);
 // Tallies that found no room in the ring.
 MAP(spill, HASH, struct tally_key, struct counts, 65536, 0);
 MAP(unattributed, ARRAY, u32, struct unattributed, MAX_TASKS, 0);
 MAP(scratches, PERCPU_ARRAY, u32, struct scratch, SCRATCH_COUNT, 0);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_QUEUE);
+	__type(value, u32);
+	__uint(max_entries, MAX_THREADS);
+} free_slots SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);

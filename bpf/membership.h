@@ -2,11 +2,10 @@
 #pragma once
 
 #include "output.h"
+#include "threads.h"
 
 #define MAX_GROUP_THREADS 1024
 #define MAX_CGROUP_DEPTH 4
-
-static const struct thread blank_thread;
 
 INLINE void enter_task(struct task *task, struct thread *t, u32 serial, enum mode mode)
 {
@@ -20,10 +19,8 @@ INLINE void enter_task(struct task *task, struct thread *t, u32 serial, enum mod
 INLINE struct thread *add_thread(struct task *task, struct task_struct *thread)
 {
 	u32 tid = READ(thread, pid), tgid = READ(thread, tgid), serial = task->serial;
-	struct thread *t = NULL;
+	struct thread *t = thread_in(new_slot(tid));
 
-	if (!bpf_map_update_elem(&threads, &tid, &blank_thread, BPF_ANY))
-		t = bpf_map_lookup_elem(&threads, &tid);
 	if (!t) {
 		add(&task->counters[COUNTER_UNTRACED_THREADS], 1);
 		return NULL;
@@ -55,13 +52,6 @@ GLOBAL int obey_move(struct thread *t)
 	return 0;
 }
 
-INLINE struct thread *this_thread(void)
-{
-	u32 tid = bpf_get_current_pid_tgid();
-
-	return bpf_map_lookup_elem(&threads, &tid);
-}
-
 // task_now returns the task of the running thread, between two of its operations.
 INLINE struct task *task_now(struct thread *t)
 {
@@ -87,7 +77,7 @@ GLOBAL int claim_thread(u64 address, u32 serial, u32 mode)
 
 	if (!task || (READ(thread, flags) & PF_EXITING))
 		return false;
-	struct thread *t = bpf_map_lookup_elem(&threads, &tid);
+	struct thread *t = find_thread(tid);
 	if (t && task_of(t->origin.task)) {
 		if (t->origin.task != serial)
 			t->move = (u64)mode << 32 | serial;
@@ -102,7 +92,7 @@ GLOBAL int claim_thread(u64 address, u32 serial, u32 mode)
 	t->private = mode == MODE_TRACED && t->uid && READ(cred, euid.val) != t->uid;
 	enter_task(task, t, serial, mode);
 	if (READ(thread, flags) & PF_EXITING)
-		bpf_map_delete_elem(&threads, &tid);
+		forget_thread(tid);
 	return true;
 }
 

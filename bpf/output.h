@@ -4,8 +4,6 @@
 
 #include "maps.h"
 
-#define SHORT_EVENT __builtin_offsetof(struct event, arg)
-
 // The last quarter of a ring is kept for names, so that a flood cannot leave its totals without them.
 enum priority {
 	ORDINARY,
@@ -16,18 +14,22 @@ enum priority {
 // thread's records try it.
 #define WAKE_EVERY 64
 
+INLINE bool is_congested(const struct task *task, u64 used)
+{
+	return used > task->settings.ring_size - task->settings.ring_size / 4;
+}
+
 INLINE bool send(struct task *task, u32 shard, void *record, u64 size, enum priority priority, bool may_wake)
 {
 	u32 index = task->settings.first_ring + shard;
-	u64 capacity = task->settings.ring_size;
 	void *ring = bpf_map_lookup_elem(&rings, &index);
 
 	if (!ring)
 		return false;
 	u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
-	if (priority == ORDINARY && used > capacity - capacity / 4)
+	if (priority == ORDINARY && is_congested(task, used))
 		return false;
-	u64 wake = may_wake && used > capacity / 8 ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+	u64 wake = may_wake && used > task->settings.ring_size / 8 ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 	return bpf_ringbuf_output(ring, record, size, wake) == 0;
 }
 
@@ -103,6 +105,25 @@ GLOBAL int flush_tally(struct task *task, struct tally *tally)
 	return 0;
 }
 
+INLINE struct tally *tally_of(struct thread *t, u64 name, u32 op)
+{
+	return &t->tallies[((name >> 8) + op) % TALLY_SLOTS];
+}
+
+INLINE bool is_tally_for(const struct tally *tally, u64 name, u32 op, s32 rank)
+{
+	return tally->counts.calls && tally->key.name == name && tally->key.op == op && tally->key.rank == rank;
+}
+
+INLINE void count_event(struct counts *counts, const struct event *e, u64 time, s64 storage)
+{
+	counts->calls++;
+	counts->errors += e->error != 0;
+	counts->bytes += e->bytes > 0 ? e->bytes : 0;
+	counts->storage += storage > 0 ? storage : 0;
+	counts->time += time;
+}
+
 // tally_side counts an event on one file. A copy has two sides. Without a thread to hold it, the tally leaves at once.
 GLOBAL int tally_side(struct task *task, struct thread *t, const struct event *e, u32 op)
 {
@@ -118,8 +139,8 @@ GLOBAL int tally_side(struct task *task, struct thread *t, const struct event *e
 	if (e->flags & EVENT_PRIVATE)
 		name = 0;
 	if (t) {
-		tally = &t->tallies[((name >> 8) + op) % TALLY_SLOTS];
-		if (tally->key.name != name || tally->key.op != op || tally->key.rank != e->origin.rank)
+		tally = tally_of(t, name, op);
+		if (!is_tally_for(tally, name, op, e->origin.rank))
 			flush_tally(task, tally);
 	}
 	tally->key = (struct tally_key){
@@ -130,11 +151,7 @@ GLOBAL int tally_side(struct task *task, struct thread *t, const struct event *e
 		.rank = e->origin.rank,
 		.name = name,
 	};
-	tally->counts.calls++;
-	tally->counts.errors += e->error != 0;
-	tally->counts.bytes += e->bytes > 0 ? e->bytes : 0;
-	tally->counts.storage += e->storage > 0 && !target ? e->storage : 0;
-	tally->counts.time += copy ? e->duration / 2 : e->duration;
+	count_event(&tally->counts, e, copy ? e->duration / 2 : e->duration, target ? 0 : e->storage);
 	if (!t)
 		flush_tally(task, tally);
 	return 0;
@@ -190,9 +207,7 @@ GLOBAL int emit(struct task *task, struct thread *t, struct event *e)
 		tally_event(task, t, e);
 		return 0;
 	}
-	bool brief = e->arg == NONE && !e->name2;
-	if ((t && t->gap.count && !close_gap(task, t)) ||
-	    !send(task, e->shard, e, brief ? SHORT_EVENT : sizeof(*e), ORDINARY, wake_turn(t)))
+	if ((t && t->gap.count && !close_gap(task, t)) || !send(task, e->shard, e, sizeof(*e), ORDINARY, wake_turn(t)))
 		drop(task, t, e);
 	return 0;
 }

@@ -17,14 +17,14 @@ INLINE bool gained_rights(const struct thread *t, struct linux_binprm *program)
 INLINE struct thread *take_leaders_id(u32 old_tid)
 {
 	u32 tid = bpf_get_current_pid_tgid();
-	struct thread *t = bpf_map_lookup_elem(&threads, &old_tid);
+	struct thread *t = find_thread(old_tid);
 
 	if (!t || tid == old_tid)
 		return t;
 	t->origin.tid = t->origin.pid;
-	bpf_map_update_elem(&threads, &tid, t, BPF_ANY);
-	bpf_map_delete_elem(&threads, &old_tid);
-	return bpf_map_lookup_elem(&threads, &tid);
+	forget_thread(tid);
+	bind_slot(tid, unbind_slot(old_tid));
+	return t;
 }
 
 // emit_exec sends the pending call with the new command line, whose pages the kernel has just written.
@@ -98,7 +98,7 @@ int on_exit(void)
 {
 	u64 ids = bpf_get_current_pid_tgid();
 	u32 tid = ids, tgid = ids >> 32;
-	struct thread *t = bpf_map_lookup_elem(&threads, &tid);
+	struct thread *t = find_thread(tid);
 
 	if (!t)
 		return 0;
@@ -124,6 +124,6 @@ int on_exit(void)
 		e->start = 0;
 	}
 	settle(task, t);
-	bpf_map_delete_elem(&threads, &tid);
+	forget_thread(tid);
 	return 0;
 }

@@ -11,6 +11,7 @@ enum record_type {
 	RECORD_EVENT = 1,
 	RECORD_NAME,
 	RECORD_TALLY,
+	RECORD_BATCH,
 };
 
 // The same values as tracelog's.
@@ -33,7 +34,7 @@ struct origin {
 	u32 pid, tid; // as the collector's PID namespace sees them
 };
 
-// A read or write is sent without the fields from arg on. An exec is followed by its command line.
+// An exec is followed by its command line.
 struct event {
 	u8 type;
 	u8 op;
@@ -48,6 +49,18 @@ struct event {
 	s64 arg;
 	u64 name2;
 	s64 offset2;
+};
+
+#define BATCH_SIZE 32
+
+// Events that wait on one processor to enter a ring together. Only the first count are sent.
+struct batch {
+	u8 type;
+	bool busy; // a program is changing it
+	u16 count;
+	u32 ring;
+	struct event events[BATCH_SIZE];
+	u64 padding[7];
 };
 
 enum name_flag {
@@ -163,9 +176,9 @@ enum mode {
 #define RANK_VARIABLES 4
 
 struct thread {
-	struct event call;  // the system call in progress, while start is not 0
-	struct event fault; // likewise, the page fault
+	struct event call; // the system call in progress, while start is not 0
 	struct origin origin;
+	u32 tid; // the kernel's own; 0 while the slot is free
 	u8 mode;
 	u8 shard;
 	bool private; // runs with more rights than the user has
@@ -193,7 +206,8 @@ struct thread {
 	s32 launcher_ranks[RANK_VARIABLES]; // as the environment had them at the last exec
 	struct gap gap;
 	struct tally tallies[TALLY_SLOTS];
-};
+	struct event fault; // the page fault in progress, while start is not 0
+} __attribute__((aligned(64)));
 
 // An asynchronous request that has not completed.
 struct request {

@@ -1,6 +1,7 @@
 // Asynchronous requests, from submission to completion. Whoever deletes one from the map reports it, so it counts once.
 #pragma once
 
+#include "batches.h"
 #include "membership.h"
 #include "transfers.h"
 
@@ -46,9 +47,9 @@ INLINE bool hold_request(struct task *task, u64 key, struct request *r)
 	return false;
 }
 
-// complete_request reports a request. end is the file position after a transfer, or NONE. t is the running thread if
+// finish_request reports a request. end is the file position after a transfer, or NONE. t is the running thread if
 // the program cannot have interrupted another of its programs.
-GLOBAL int complete_request(struct thread *t, u64 key, s64 result, s64 end)
+INLINE bool finish_request(struct thread *t, u64 key, s64 result, s64 end, bool in_uring_lane)
 {
 	struct request *r = bpf_map_lookup_elem(&requests, &key);
 
@@ -77,8 +78,18 @@ GLOBAL int complete_request(struct thread *t, u64 key, s64 result, s64 end)
 		e.offset = end - e.bytes;
 	else if (offset_at_end)
 		e.flags |= EVENT_OFFSET_UNCERTAIN;
-	emit(task, t && t->origin.task == e.origin.task ? t : NULL, &e);
+	if (t && t->origin.task != e.origin.task)
+		t = NULL;
+	if (in_uring_lane)
+		emit_often(task, t, &e, LANE_URING);
+	else
+		emit(task, t, &e);
 	return true;
+}
+
+GLOBAL int complete_request(struct thread *t, u64 key, s64 result, s64 end)
+{
+	return finish_request(t, key, result, end, false);
 }
 
 // end_issue credits a buffered io_uring read with what its thread has fetched from storage since submitting it.

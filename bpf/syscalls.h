@@ -2,6 +2,7 @@
 #pragma once
 
 #include "aio.h"
+#include "batches.h"
 #include "closes.h"
 #include "transfers.h"
 
@@ -160,7 +161,7 @@ INLINE bool enter(struct task *task, struct thread *t)
 	t->path_pending = false;
 	if (file) {
 		struct namer n = namer_of(task, t, SCRATCH_ENTER);
-		e->name = name_file(&n, file);
+		e->name = name_path_in_line(&n, &file->f_path);
 	} else if (t->spec.path) {
 		name_paths(task, t, SCRATCH_ENTER);
 	}
@@ -211,10 +212,10 @@ INLINE void name_opened(struct task *task, struct thread *t, s32 fd)
 	t->call.name = name_file(&n, file_of(fd)) ?: t->call.name;
 }
 
-// leave completes and emits the pending call.
-INLINE int leave(struct task *task, struct thread *t, s64 result)
+// leave_other completes any call but a read or write, and reports whether it is an event.
+GLOBAL int leave_other(struct task *task, struct thread *t, s64 result)
 {
-	if (!task)
+	if (!task || !t)
 		return 0;
 	struct event *e = &t->call;
 	bool ok = set_result(e, result);
@@ -222,12 +223,6 @@ INLINE int leave(struct task *task, struct thread *t, s64 result)
 	if (t->path_pending)
 		name_paths(task, t, SCRATCH_EXIT);
 	switch (t->spec.shape) {
-	case SHAPE_DATA:
-		if (t->spec.pointer)
-			e->size = vector_size(ARG(t, pointer), ARG(t, size), t->compat);
-		if (ok)
-			leave_data(t, result);
-		break;
 	case SHAPE_OPENAT2:
 		e->arg = user_s64(ARG(t, arg), NONE);
 		__attribute__((fallthrough));
@@ -260,8 +255,7 @@ INLINE int leave(struct task *task, struct thread *t, s64 result)
 	}
 	if (ok && e->op == OP_RENAME)
 		task->renames++;
-	emit(task, t, e);
-	return 0;
+	return true;
 }
 
 SEC("tp_btf/sys_exit")
@@ -276,7 +270,9 @@ int on_syscall_exit(u64 *ctx)
 	if (!t || !t->call.start || t->syscall != number)
 		return 0;
 	t->call.duration = bpf_ktime_get_ns() - t->call.start;
-	leave(task_of(t->origin.task), t, ctx[1]);
+	struct task *task = task_of(t->origin.task);
+	if (task && (t->spec.shape == SHAPE_DATA ? leave_data(t, ctx[1]) : leave_other(task, t, ctx[1])))
+		emit_often(task, t, &t->call, LANE_SYSCALLS);
 	t->call.start = 0;
 	return 0;
 }

@@ -31,15 +31,12 @@ INLINE void enter_data(struct thread *t, struct file *file)
 		e->offset = READ(file, f_pos);
 }
 
-// leave_data checks the offset guessed on entry: nothing locks a file's position or size at the tracepoints.
-INLINE void leave_data(struct thread *t, s64 moved)
+// check_offset checks the offset guessed on entry: nothing locks a file's position or size at the tracepoints.
+INLINE void check_offset(struct thread *t, s64 moved)
 {
 	struct event *e = &t->call;
 	struct file *file = (void *)t->file;
 
-	e->bytes = moved;
-	if (e->op == OP_READ && t->storage_before != NONE)
-		e->storage = storage_read() - t->storage_before;
 	if (e->offset == NONE || !moved || (t->positioned && !t->appends))
 		return;
 	s64 began = (t->positioned ? size_of(file) : READ(file, f_pos)) - moved;
@@ -48,6 +45,21 @@ INLINE void leave_data(struct thread *t, s64 moved)
 	e->flags |= EVENT_OFFSET_UNCERTAIN;
 	if (began > e->offset)
 		e->offset = began;
+}
+
+INLINE bool leave_data(struct thread *t, s64 result)
+{
+	struct event *e = &t->call;
+
+	if (t->spec.pointer)
+		e->size = vector_size(ARG(t, pointer), ARG(t, size), t->compat);
+	if (!set_result(e, result))
+		return true;
+	e->bytes = result;
+	if (e->op == OP_READ && t->storage_before != NONE)
+		e->storage = storage_read() - t->storage_before;
+	check_offset(t, result);
+	return true;
 }
 
 INLINE s64 position_of(struct file *file, u64 name)

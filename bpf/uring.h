@@ -307,6 +307,11 @@ GLOBAL int rename_on_completion(struct thread *t, struct request *r, u64 address
 	return 0;
 }
 
+GLOBAL int finish_uring(struct thread *t, u64 key, s64 result, s64 end)
+{
+	return finish_request(t, key, result, end, true);
+}
+
 // Only the request is taken from the tracepoint, whose other arguments change between releases.
 SEC("tp_btf/io_uring_complete")
 int on_uring_complete(u64 *ctx)
@@ -322,6 +327,6 @@ int on_uring_complete(u64 *ctx)
 		end_issue(t);
 	if (r->linked || r->event.op == OP_OPEN || r->file != (u64)READ(req, file))
 		rename_on_completion(t, r, key);
-	complete_request(t, key, READ(req, cqe.res), READ((struct io_rw *)req, kiocb.ki_pos));
+	finish_uring(t, key, READ(req, cqe.res), READ((struct io_rw *)req, kiocb.ki_pos));
 	return 0;
 }

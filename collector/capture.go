@@ -164,6 +164,7 @@ func (c *Capture) keepLogsFresh() {
 		case <-ticker.C:
 		}
 		tasks := c.snapshot()
+		c.collector.logError("draining the rings", c.rings.Drain())
 		c.collector.logError("looking for hung calls", c.logHungCalls(tasks))
 		for _, t := range tasks {
 			c.collector.logError("refreshing a log", t.refresh())

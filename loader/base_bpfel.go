@@ -13,6 +13,16 @@ import (
 	"github.com/cilium/ebpf"
 )
 
+type baseBatch struct {
+	_       structs.HostLayout
+	Type    uint8
+	Busy    bool
+	Count   uint16
+	Ring    uint32
+	Events  [32]baseEvent
+	Padding [7]uint64
+}
+
 type baseCallSpec struct {
 	_          structs.HostLayout
 	Call       uint8
@@ -93,6 +103,14 @@ type baseKnownName struct {
 	Name  uint64
 }
 
+type baseLane uint32
+
+const (
+	baseLaneLANE_SYSCALLS baseLane = 0
+	baseLaneLANE_URING    baseLane = 1
+	baseLaneLANE_COUNT    baseLane = 2
+)
+
 type baseLevel uint32
 
 const (
@@ -140,6 +158,7 @@ const (
 	baseRecordTypeRECORD_EVENT baseRecordType = 1
 	baseRecordTypeRECORD_NAME  baseRecordType = 2
 	baseRecordTypeRECORD_TALLY baseRecordType = 3
+	baseRecordTypeRECORD_BATCH baseRecordType = 4
 )
 
 type baseRequest struct {
@@ -215,7 +234,6 @@ type baseTask struct {
 type baseThread struct {
 	_      structs.HostLayout
 	Call   baseEvent
-	Fault  baseEvent
 	Origin struct {
 		_    structs.HostLayout
 		Task uint32
@@ -223,11 +241,13 @@ type baseThread struct {
 		Pid  uint32
 		Tid  uint32
 	}
+	Tid     uint32
 	Mode    uint8
 	Shard   uint8
 	Private bool
 	Compat  bool
 	Syscall uint32
+	_       [4]byte
 	Move    uint64
 	View    uint64
 	Sent    uint32
@@ -274,6 +294,14 @@ type baseThread struct {
 		Last  uint64
 	}
 	Tallies [4]baseTally
+	Fault   baseEvent
+	_       [8]byte
+}
+
+type baseThreadHint struct {
+	_       structs.HostLayout
+	Threads uint32
+	Slot    uint32
 }
 
 type baseUnattributed struct {
@@ -285,7 +313,9 @@ type baseUnattributed struct {
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
+	baseMapBatches          = "batches"
 	baseMapCgroups          = "cgroups"
+	baseMapFreeSlots        = "free_slots"
 	baseMapKnownNames       = "known_names"
 	baseMapProcesses        = "processes"
 	baseMapRequests         = "requests"
@@ -293,9 +323,13 @@ const (
 	baseMapScratches        = "scratches"
 	baseMapSpill            = "spill"
 	baseMapTasks            = "tasks"
+	baseMapThreadHints      = "thread_hints"
+	baseMapThreadSlots      = "thread_slots"
 	baseMapThreads          = "threads"
 	baseMapUnattributed     = "unattributed"
 	baseProgAdopt           = "adopt"
+	baseProgFlushHere       = "flush_here"
+	baseProgForget          = "forget"
 	baseProgOnAioComplete   = "on_aio_complete"
 	baseProgOnBeginExec     = "on_begin_exec"
 	baseProgOnCacheFault    = "on_cache_fault"
@@ -362,6 +396,8 @@ type baseSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type baseProgramSpecs struct {
 	Adopt           *ebpf.ProgramSpec `ebpf:"adopt"`
+	FlushHere       *ebpf.ProgramSpec `ebpf:"flush_here"`
+	Forget          *ebpf.ProgramSpec `ebpf:"forget"`
 	OnAioComplete   *ebpf.ProgramSpec `ebpf:"on_aio_complete"`
 	OnBeginExec     *ebpf.ProgramSpec `ebpf:"on_begin_exec"`
 	OnCacheFault    *ebpf.ProgramSpec `ebpf:"on_cache_fault"`
@@ -385,7 +421,9 @@ type baseProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type baseMapSpecs struct {
+	Batches      *ebpf.MapSpec `ebpf:"batches"`
 	Cgroups      *ebpf.MapSpec `ebpf:"cgroups"`
+	FreeSlots    *ebpf.MapSpec `ebpf:"free_slots"`
 	KnownNames   *ebpf.MapSpec `ebpf:"known_names"`
 	Processes    *ebpf.MapSpec `ebpf:"processes"`
 	Requests     *ebpf.MapSpec `ebpf:"requests"`
@@ -393,6 +431,8 @@ type baseMapSpecs struct {
 	Scratches    *ebpf.MapSpec `ebpf:"scratches"`
 	Spill        *ebpf.MapSpec `ebpf:"spill"`
 	Tasks        *ebpf.MapSpec `ebpf:"tasks"`
+	ThreadHints  *ebpf.MapSpec `ebpf:"thread_hints"`
+	ThreadSlots  *ebpf.MapSpec `ebpf:"thread_slots"`
 	Threads      *ebpf.MapSpec `ebpf:"threads"`
 	Unattributed *ebpf.MapSpec `ebpf:"unattributed"`
 }
@@ -427,7 +467,9 @@ func (o *baseObjects) Close() error {
 //
 // It can be passed to loadBaseObjects or ebpf.CollectionSpec.LoadAndAssign.
 type baseMaps struct {
+	Batches      *ebpf.Map `ebpf:"batches"`
 	Cgroups      *ebpf.Map `ebpf:"cgroups"`
+	FreeSlots    *ebpf.Map `ebpf:"free_slots"`
 	KnownNames   *ebpf.Map `ebpf:"known_names"`
 	Processes    *ebpf.Map `ebpf:"processes"`
 	Requests     *ebpf.Map `ebpf:"requests"`
@@ -435,13 +477,17 @@ type baseMaps struct {
 	Scratches    *ebpf.Map `ebpf:"scratches"`
 	Spill        *ebpf.Map `ebpf:"spill"`
 	Tasks        *ebpf.Map `ebpf:"tasks"`
+	ThreadHints  *ebpf.Map `ebpf:"thread_hints"`
+	ThreadSlots  *ebpf.Map `ebpf:"thread_slots"`
 	Threads      *ebpf.Map `ebpf:"threads"`
 	Unattributed *ebpf.Map `ebpf:"unattributed"`
 }
 
 func (m *baseMaps) Close() error {
 	return _BaseClose(
+		m.Batches,
 		m.Cgroups,
+		m.FreeSlots,
 		m.KnownNames,
 		m.Processes,
 		m.Requests,
@@ -449,6 +495,8 @@ func (m *baseMaps) Close() error {
 		m.Scratches,
 		m.Spill,
 		m.Tasks,
+		m.ThreadHints,
+		m.ThreadSlots,
 		m.Threads,
 		m.Unattributed,
 	)
@@ -469,6 +517,8 @@ type baseVariables struct {
 // It can be passed to loadBaseObjects or ebpf.CollectionSpec.LoadAndAssign.
 type basePrograms struct {
 	Adopt           *ebpf.Program `ebpf:"adopt"`
+	FlushHere       *ebpf.Program `ebpf:"flush_here"`
+	Forget          *ebpf.Program `ebpf:"forget"`
 	OnAioComplete   *ebpf.Program `ebpf:"on_aio_complete"`
 	OnBeginExec     *ebpf.Program `ebpf:"on_begin_exec"`
 	OnCacheFault    *ebpf.Program `ebpf:"on_cache_fault"`
@@ -491,6 +541,8 @@ type basePrograms struct {
 func (p *basePrograms) Close() error {
 	return _BaseClose(
 		p.Adopt,
+		p.FlushHere,
+		p.Forget,
 		p.OnAioComplete,
 		p.OnBeginExec,
 		p.OnCacheFault,

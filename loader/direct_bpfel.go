@@ -16,7 +16,9 @@ import (
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
+	directMapBatches          = "batches"
 	directMapCgroups          = "cgroups"
+	directMapFreeSlots        = "free_slots"
 	directMapKnownNames       = "known_names"
 	directMapProcesses        = "processes"
 	directMapRequests         = "requests"
@@ -24,9 +26,13 @@ const (
 	directMapScratches        = "scratches"
 	directMapSpill            = "spill"
 	directMapTasks            = "tasks"
+	directMapThreadHints      = "thread_hints"
+	directMapThreadSlots      = "thread_slots"
 	directMapThreads          = "threads"
 	directMapUnattributed     = "unattributed"
 	directProgAdopt           = "adopt"
+	directProgFlushHere       = "flush_here"
+	directProgForget          = "forget"
 	directProgOnAioComplete   = "on_aio_complete"
 	directProgOnBeginExec     = "on_begin_exec"
 	directProgOnCacheFault    = "on_cache_fault"
@@ -93,6 +99,8 @@ type directSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type directProgramSpecs struct {
 	Adopt           *ebpf.ProgramSpec `ebpf:"adopt"`
+	FlushHere       *ebpf.ProgramSpec `ebpf:"flush_here"`
+	Forget          *ebpf.ProgramSpec `ebpf:"forget"`
 	OnAioComplete   *ebpf.ProgramSpec `ebpf:"on_aio_complete"`
 	OnBeginExec     *ebpf.ProgramSpec `ebpf:"on_begin_exec"`
 	OnCacheFault    *ebpf.ProgramSpec `ebpf:"on_cache_fault"`
@@ -116,7 +124,9 @@ type directProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type directMapSpecs struct {
+	Batches      *ebpf.MapSpec `ebpf:"batches"`
 	Cgroups      *ebpf.MapSpec `ebpf:"cgroups"`
+	FreeSlots    *ebpf.MapSpec `ebpf:"free_slots"`
 	KnownNames   *ebpf.MapSpec `ebpf:"known_names"`
 	Processes    *ebpf.MapSpec `ebpf:"processes"`
 	Requests     *ebpf.MapSpec `ebpf:"requests"`
@@ -124,6 +134,8 @@ type directMapSpecs struct {
 	Scratches    *ebpf.MapSpec `ebpf:"scratches"`
 	Spill        *ebpf.MapSpec `ebpf:"spill"`
 	Tasks        *ebpf.MapSpec `ebpf:"tasks"`
+	ThreadHints  *ebpf.MapSpec `ebpf:"thread_hints"`
+	ThreadSlots  *ebpf.MapSpec `ebpf:"thread_slots"`
 	Threads      *ebpf.MapSpec `ebpf:"threads"`
 	Unattributed *ebpf.MapSpec `ebpf:"unattributed"`
 }
@@ -158,7 +170,9 @@ func (o *directObjects) Close() error {
 //
 // It can be passed to loadDirectObjects or ebpf.CollectionSpec.LoadAndAssign.
 type directMaps struct {
+	Batches      *ebpf.Map `ebpf:"batches"`
 	Cgroups      *ebpf.Map `ebpf:"cgroups"`
+	FreeSlots    *ebpf.Map `ebpf:"free_slots"`
 	KnownNames   *ebpf.Map `ebpf:"known_names"`
 	Processes    *ebpf.Map `ebpf:"processes"`
 	Requests     *ebpf.Map `ebpf:"requests"`
@@ -166,13 +180,17 @@ type directMaps struct {
 	Scratches    *ebpf.Map `ebpf:"scratches"`
 	Spill        *ebpf.Map `ebpf:"spill"`
 	Tasks        *ebpf.Map `ebpf:"tasks"`
+	ThreadHints  *ebpf.Map `ebpf:"thread_hints"`
+	ThreadSlots  *ebpf.Map `ebpf:"thread_slots"`
 	Threads      *ebpf.Map `ebpf:"threads"`
 	Unattributed *ebpf.Map `ebpf:"unattributed"`
 }
 
 func (m *directMaps) Close() error {
 	return _DirectClose(
+		m.Batches,
 		m.Cgroups,
+		m.FreeSlots,
 		m.KnownNames,
 		m.Processes,
 		m.Requests,
@@ -180,6 +198,8 @@ func (m *directMaps) Close() error {
 		m.Scratches,
 		m.Spill,
 		m.Tasks,
+		m.ThreadHints,
+		m.ThreadSlots,
 		m.Threads,
 		m.Unattributed,
 	)
@@ -200,6 +220,8 @@ type directVariables struct {
 // It can be passed to loadDirectObjects or ebpf.CollectionSpec.LoadAndAssign.
 type directPrograms struct {
 	Adopt           *ebpf.Program `ebpf:"adopt"`
+	FlushHere       *ebpf.Program `ebpf:"flush_here"`
+	Forget          *ebpf.Program `ebpf:"forget"`
 	OnAioComplete   *ebpf.Program `ebpf:"on_aio_complete"`
 	OnBeginExec     *ebpf.Program `ebpf:"on_begin_exec"`
 	OnCacheFault    *ebpf.Program `ebpf:"on_cache_fault"`
@@ -222,6 +244,8 @@ type directPrograms struct {
 func (p *directPrograms) Close() error {
 	return _DirectClose(
 		p.Adopt,
+		p.FlushHere,
+		p.Forget,
 		p.OnAioComplete,
 		p.OnBeginExec,
 		p.OnCacheFault,

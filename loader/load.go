@@ -18,6 +18,9 @@ var baseProgramNames = []string{
 	baseProgOnExit, baseProgOnExec, baseProgOnNewThread, baseProgOnCgroupMove, baseProgOnSyscallExit, baseProgOnSyscallEntry,
 }
 
+// commandNames are the programs that are run from user space.
+var commandNames = []string{baseProgAdopt, baseProgForget, baseProgFlushHere}
+
 // compatArch is the 32-bit ABI that each supported kernel also serves.
 var compatArch = map[string]string{"amd64": "386", "arm64": "arm"}
 
@@ -40,11 +43,16 @@ func (t *Tracer) load(config Config) error {
 	if err := o.start(base); err != nil {
 		return err
 	}
-	programs, err := o.load(baseProgAdopt)
+	programs, err := o.load(commandNames...)
 	if err != nil {
 		return err
 	}
-	t.adopt = programs[0]
+	for i, name := range commandNames {
+		t.commands[name] = programs[i]
+	}
+	if err := t.freeAllSlots(); err != nil {
+		return err
+	}
 
 	t.probes = []string{ProbeSyscalls}
 	if !slices.Contains(config.Disable, ProbeDirectReads) && o.kernelHas("bpf_rdonly_cast") {
@@ -62,6 +70,9 @@ func (t *Tracer) load(config Config) error {
 		}
 	}
 	t.loadTiers(o, config)
+	if t.batches, err = t.maps[baseMapBatches].Memory(); err != nil {
+		return err
+	}
 	t.table, err = t.maps[baseMapTasks].Memory()
 	return err
 }
@@ -72,9 +83,14 @@ func (o *object) kernelHas(function string) bool {
 	return err == nil && kernel.TypeByName(function, &f) == nil
 }
 
+func (o *object) use(spec *ebpf.CollectionSpec) {
+	o.spec = spec
+	spec.Maps[baseMapBatches].MaxEntries = uint32(ebpf.MustPossibleCPU()) * uint32(baseLaneLANE_COUNT)
+}
+
 // start makes the maps, which both objects share, and learns the constants.
 func (o *object) start(spec *ebpf.CollectionSpec) (err error) {
-	o.spec = spec
+	o.use(spec)
 	for name, m := range spec.Maps {
 		if strings.HasPrefix(name, ".") {
 			continue
@@ -92,10 +108,12 @@ func (o *object) start(spec *ebpf.CollectionSpec) (err error) {
 }
 
 // switchTo loads the base programs of another object.
-func (o *object) switchTo(parse func() (*ebpf.CollectionSpec, error)) (_ []*ebpf.Program, err error) {
-	if o.spec, err = parse(); err != nil {
+func (o *object) switchTo(parse func() (*ebpf.CollectionSpec, error)) ([]*ebpf.Program, error) {
+	spec, err := parse()
+	if err != nil {
 		return nil, err
 	}
+	o.use(spec)
 	if err := o.setConstants(); err != nil {
 		return nil, err
 	}

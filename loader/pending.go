@@ -22,7 +22,7 @@ func (t *Tracer) Pending(before int64, tasks ...*Task) ([]Event, error) {
 			pending = append(pending, e)
 		}
 	}
-	threads := scan(t.maps[baseMapThreads], func(_ *uint32, thread *baseThread) {
+	threads := t.scanThreads(func(thread *baseThread) {
 		add(&thread.Call)
 		add(&thread.Fault)
 	})

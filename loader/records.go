@@ -65,25 +65,25 @@ type decoder struct {
 }
 
 const (
-	eventSize      = int(unsafe.Sizeof(baseEvent{}))
-	shortEventSize = int(unsafe.Offsetof(baseEvent{}.Arg))
-	nameHeadSize   = int(unsafe.Sizeof(baseNameHead{}))
+	eventSize    = int(unsafe.Sizeof(baseEvent{}))
+	nameHeadSize = int(unsafe.Sizeof(baseNameHead{}))
 )
 
-// decode takes a record in a buffer that has room for a whole event, even if the record is a short one.
 func (d *decoder) decode(record []byte) {
 	head := unsafe.Pointer(unsafe.SliceData(record))
 	switch baseRecordType(record[0]) {
 	case baseRecordTypeRECORD_EVENT:
-		raw := (*baseEvent)(head)
-		if len(record) == shortEventSize {
-			raw.Arg, raw.Name2, raw.Offset2 = tracelog.None, 0, tracelog.None
-		}
-		decodeEvent(&d.event, raw)
+		decodeEvent(&d.event, (*baseEvent)(head))
 		if len(record) > eventSize {
 			d.event.Text = string(bytes.TrimSuffix(record[eventSize:], []byte{0}))
 		}
 		d.sink.Event(&d.event)
+	case baseRecordTypeRECORD_BATCH:
+		batch := (*baseBatch)(head)
+		for i := range batch.Count {
+			decodeEvent(&d.event, &batch.Events[i])
+			d.sink.Event(&d.event)
+		}
 	case baseRecordTypeRECORD_NAME:
 		d.name = decodeName((*baseNameHead)(head), record[nameHeadSize:])
 		d.sink.Name(&d.name)

@@ -50,7 +50,7 @@ func (t *Tracer) CloseTasks(tasks ...*Task) (map[TaskID]*Remains, error) {
 	}
 	// A thread's entry goes last, so with none left no program is still at work for these tasks.
 	busy := false
-	errs = append(errs, scan(t.maps[baseMapThreads], func(_ *uint32, thread *baseThread) {
+	errs = append(errs, t.scanThreads(func(thread *baseThread) {
 		busy = busy || remains[TaskID(thread.Origin.Task)] != nil
 	}))
 	errs = append(errs, scan(t.maps[baseMapRequests], func(_ *uint64, request *baseRequest) {
@@ -59,6 +59,7 @@ func (t *Tracer) CloseTasks(tasks ...*Task) (map[TaskID]*Remains, error) {
 	if busy {
 		errs = append(errs, t.barrier(), t.takeThreads(remains), t.takeRequests(remains))
 	}
+	errs = append(errs, t.flushBatches(func(int) bool { return true }))
 	errs = append(errs, take(t.maps[baseMapSpill], func(key *baseTallyKey, counts *baseCounts) bool {
 		r := remains[TaskID(key.Task)]
 		if r != nil {
@@ -73,11 +74,12 @@ func (t *Tracer) CloseTasks(tasks ...*Task) (map[TaskID]*Remains, error) {
 }
 
 func (t *Tracer) takeThreads(remains map[TaskID]*Remains) error {
-	threads := take(t.maps[baseMapThreads], func(_ *uint32, thread *baseThread) bool {
+	var errs []error
+	threads := t.scanThreads(func(thread *baseThread) {
 		id := TaskID(thread.Origin.Task)
 		r := remains[id]
 		if r == nil {
-			return false
+			return
 		}
 		for i := range thread.Tallies {
 			if tally := &thread.Tallies[i]; tally.Counts.Calls > 0 {
@@ -88,9 +90,9 @@ func (t *Tracer) takeThreads(remains map[TaskID]*Remains) error {
 		if Mode(thread.Mode) == Now && thread.Origin.Pid == thread.Origin.Tid {
 			r.Running++
 		}
-		return true
+		errs = append(errs, t.forget(thread))
 	})
-	return errors.Join(threads, take(t.maps[baseMapProcesses], func(_, id *uint32) bool { return remains[TaskID(*id)] != nil }))
+	return errors.Join(threads, errors.Join(errs...), take(t.maps[baseMapProcesses], func(_, id *uint32) bool { return remains[TaskID(*id)] != nil }))
 }
 
 func (t *Tracer) takeRequests(remains map[TaskID]*Remains) error {
@@ -160,7 +162,7 @@ func (k *Task) release() error {
 // HasThreads reports whether any thread of the tasks is alive.
 func (t *Tracer) HasThreads(tasks ...*Task) (bool, error) {
 	found := false
-	err := scan(t.maps[baseMapThreads], func(_ *uint32, thread *baseThread) {
+	err := t.scanThreads(func(thread *baseThread) {
 		for _, task := range tasks {
 			found = found || TaskID(thread.Origin.Task) == task.id
 		}
@@ -171,7 +173,7 @@ func (t *Tracer) HasThreads(tasks ...*Task) (bool, error) {
 // HeldNames returns the names that the kernel may yet use without sending them again.
 func (k *Task) HeldNames() ([]NameID, error) {
 	var held []NameID
-	threads := scan(k.tracer.maps[baseMapThreads], func(_ *uint32, thread *baseThread) {
+	threads := k.tracer.scanThreads(func(thread *baseThread) {
 		if TaskID(thread.Origin.Task) != k.id {
 			return
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/ringbuf"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 )
 
 // The bounds of [Tracer.OpenRings].
@@ -23,6 +25,8 @@ const (
 
 // pollInterval bounds how long a record waits: the programs wake a reader only when its ring is filling up.
 const pollInterval = 100 * time.Millisecond
+
+const readerNice = -15
 
 // Rings carry the records of one job. Each thread keeps to one of them.
 type Rings struct {
@@ -73,8 +77,11 @@ func (t *Tracer) reserveRingSlots(count int) (int, error) {
 	return 0, errors.New("this node traces as many jobs as it has rings for")
 }
 
-// Drain returns once the sinks have had every record that the rings hold now.
+// Drain returns once the sinks have had every record that was made for the rings until now.
 func (r *Rings) Drain() error {
+	if err := r.tracer.flushBatches(func(ring int) bool { return ring >= r.first && ring < r.first+len(r.rings) }); err != nil {
+		return err
+	}
 	var group errgroup.Group
 	for _, ring := range r.rings {
 		group.Go(ring.drain)
@@ -130,6 +137,10 @@ func openRing(size int, sink Sink) (*ring, error) {
 	}
 	r := &ring{buffer: buffer, reader: reader, drained: make(chan struct{}, 1), stopped: make(chan struct{})}
 	go func() {
+		// A reader must keep up with all the tasks that it serves, however busy their processors. The thread ends
+		// with the goroutine, and nothing inherits its priority. Without the privilege it stays as it is.
+		runtime.LockOSThread()
+		_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), readerNice)
 		r.err = r.read(&decoder{sink: sink})
 		close(r.stopped)
 	}()

@@ -93,7 +93,7 @@ func (k *Task) ID() TaskID { return k.id }
 
 // Adopt makes all threads of a process, and all that they start, part of the task. process is an open /proc/PID.
 func (k *Task) Adopt(process *os.File, mode Mode) error {
-	threads, err := k.tracer.adopt.Run(&ebpf.RunOptions{Context: [3]uint64{uint64(process.Fd()), uint64(k.id), uint64(mode)}})
+	threads, err := k.tracer.commands[baseProgAdopt].Run(&ebpf.RunOptions{Context: [3]uint64{uint64(process.Fd()), uint64(k.id), uint64(mode)}})
 	if err != nil {
 		return fmt.Errorf("adopting %s: %w", process.Name(), err)
 	}

@@ -23,11 +23,12 @@ type Config struct {
 // Tracer is the programs and maps in the kernel. It is safe for concurrent use.
 type Tracer struct {
 	maps     map[string]*ebpf.Map
-	adopt    *ebpf.Program
-	programs []*ebpf.Program // those to attach
+	commands map[string]*ebpf.Program // those that are run from here
+	programs []*ebpf.Program          // those to attach
 	probes   []string
 	missing  map[string]error
 	table    *ebpf.Memory // of the tasks map
+	batches  *ebpf.Memory
 
 	mu        sync.Mutex
 	links     []link.Link
@@ -42,7 +43,7 @@ func Load(config Config) (*Tracer, error) {
 	if err := checkHost(); err != nil {
 		return nil, err
 	}
-	t := &Tracer{missing: map[string]error{}}
+	t := &Tracer{missing: map[string]error{}, commands: map[string]*ebpf.Program{}}
 	if err := t.load(config); err != nil {
 		return nil, errors.Join(explain(err), t.Close())
 	}
@@ -74,8 +75,8 @@ func (t *Tracer) Skipped() int64 {
 func (t *Tracer) Close() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	errs := []error{t.detach(), t.adopt.Close()}
-	for _, program := range t.programs {
+	errs := []error{t.detach()}
+	for _, program := range slices.AppendSeq(t.programs, maps.Values(t.commands)) {
 		errs = append(errs, program.Close())
 	}
 	for m := range maps.Values(t.maps) {
