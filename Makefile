@@ -49,7 +49,8 @@ format:
 	@scripts/lint.sh --format
 
 bench:
-	@scripts/with-binaries.sh iotrace workload -- go run -exec "'$(CURDIR)/scripts/as-root.sh'" ./tests/bench
+	@scripts/install-packages.sh bpf slurm tools bench
+	@scripts/with-binaries.sh iotrace workload -- go run -exec "'$(CURDIR)/scripts/as-root.sh'" ./tests/bench $(BENCH)
 
 clean:
 	rm -rf bin dist

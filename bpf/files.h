@@ -66,16 +66,6 @@ INLINE bool send_name(const struct namer *n, struct scratch *s, u64 length)
 	return send(task, n->shard, &s->name, sizeof(s->name.head) + length, VITAL, (s->name.head.name >> 8) % 16 == 0);
 }
 
-struct walk {
-	u64 dentry, mount;
-	u64 root_dentry, root_mount;
-	u64 hash;
-	u32 length;
-	u16 below_mount;
-	u8 flags;
-	bool crossed;
-};
-
 // climb goes up one folder or mount and reports whether there is more. With a scratch it also copies the component.
 GLOBAL int climb(struct walk *w, struct scratch *s)
 {
@@ -173,7 +163,6 @@ GLOBAL u64 describe(const struct namer *n, u64 mount, u64 dentry, u64 key)
 {
 	struct scratch *s = n ? scratch_of(n->scratch) : NULL;
 	struct known_name *slot = known_slot(key);
-	struct walk w = {};
 
 	if (!n || !s || !slot)
 		return 0;
@@ -181,6 +170,7 @@ GLOBAL u64 describe(const struct namer *n, u64 mount, u64 dentry, u64 key)
 	struct super_block *sb = READ((struct vfsmount *)mount, mnt_sb);
 	struct file_system_type *fs_type = READ(sb, s_type);
 	const char *fs_name = READ(fs_type, name);
+	struct walk *w = &s->walk;
 	struct name_head *head = &s->name.head;
 
 	*head = (struct name_head){
@@ -189,20 +179,20 @@ GLOBAL u64 describe(const struct namer *n, u64 mount, u64 dentry, u64 key)
 		.device = READ(sb, s_dev),
 		.generation = READ(inode, i_generation),
 	};
-	walk_to_root(&w, NULL, mount, dentry);
-	bool pseudo = !is_storage_kind(head->kind) || (w.flags & NAME_INTERNAL) || is_pseudo_fs(READ(sb, s_magic)) ||
+	walk_to_root(w, NULL, mount, dentry);
+	bool pseudo = !is_storage_kind(head->kind) || (w->flags & NAME_INTERNAL) || is_pseudo_fs(READ(sb, s_magic)) ||
 		      (head->kind != KIND_BLOCK && peek64(fs_name) == WORD_DEVTMPFS);
-	u64 name =
-		make_name(mix(mix(w.hash + w.flags, head->inode), (u64)head->device << 32 | head->generation), pseudo);
+	u64 name = make_name(mix(mix(w->hash + w->flags, head->inode), (u64)head->device << 32 | head->generation),
+			     pseudo);
 	if (n->private || recall(slot, key) == name)
 		return name;
 
-	walk_to_root(&w, s, mount, dentry);
+	walk_to_root(w, s, mount, dentry);
 	head->name = name;
-	head->flags = w.flags | NAME_WALKED;
-	head->below_mount = w.below_mount;
+	head->flags = w->flags | NAME_WALKED;
+	head->below_mount = w->below_mount;
 	bpf_probe_read_kernel_str(head->fstype, sizeof(head->fstype), fs_name);
-	if (send_name(n, s, w.length))
+	if (send_name(n, s, w->length))
 		remember(slot, key, name);
 	return name;
 }

@@ -59,6 +59,17 @@ enum scratch_owner {
 	SCRATCH_COUNT
 };
 
+// The way up from a file to the root.
+struct walk {
+	u64 dentry, mount;
+	u64 root_dentry, root_mount;
+	u64 hash;
+	u32 length;
+	u16 below_mount;
+	u8 flags;
+	bool crossed;
+};
+
 struct scratch {
 	union {
 		struct {
@@ -71,6 +82,7 @@ struct scratch {
 		} exec;
 	};
 	struct request request;
+	struct walk walk;
 };
 
 MAP(tasks, ARRAY, u32, struct task, MAX_TASKS, BPF_F_MMAPABLE);

@@ -213,10 +213,8 @@ INLINE void name_opened(struct task *task, struct thread *t, s32 fd)
 }
 
 // leave_other completes any call but a read or write, and reports whether it is an event.
-GLOBAL int leave_other(struct task *task, struct thread *t, s64 result)
+INLINE bool leave_other(struct task *task, struct thread *t, s64 result)
 {
-	if (!task || !t)
-		return 0;
 	struct event *e = &t->call;
 	bool ok = set_result(e, result);
 

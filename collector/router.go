@@ -32,10 +32,19 @@ func (r *router) lock(id loader.TaskID) *task {
 	return t
 }
 
-func (r *router) Event(e *loader.Event) {
-	if t := r.lock(e.Task); t != nil {
-		t.addEvent(e)
-		t.mu.Unlock()
+// Events locks a task once for each run of its events, since the readers of all rings may want it.
+func (r *router) Events(events []loader.Event) {
+	for i := 0; i < len(events); {
+		id := events[i].Task
+		t := r.lock(id)
+		for ; i < len(events) && events[i].Task == id; i++ {
+			if t != nil {
+				t.addEvent(&events[i])
+			}
+		}
+		if t != nil {
+			t.mu.Unlock()
+		}
 	}
 }
 

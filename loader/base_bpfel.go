@@ -181,6 +181,18 @@ type baseScratch struct {
 		Text [4352]int8
 	}
 	Request baseRequest
+	Walk    struct {
+		_          structs.HostLayout
+		Dentry     uint64
+		Mount      uint64
+		RootDentry uint64
+		RootMount  uint64
+		Hash       uint64
+		Length     uint32
+		BelowMount uint16
+		Flags      uint8
+		Crossed    bool
+	}
 }
 
 type baseTally struct {
@@ -295,7 +307,7 @@ type baseThread struct {
 	}
 	Tallies [4]baseTally
 	Fault   baseEvent
-	_       [8]byte
+	_       [48]byte
 }
 
 type baseThreadHint struct {

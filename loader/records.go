@@ -51,17 +51,17 @@ type Name struct {
 
 // Sink takes the records of one ring. What it is passed is valid only during the call.
 type Sink interface {
-	Event(*Event)
+	Events([]Event)
 	Name(*Name)
 	Tally(*Tally)
 }
 
 // decoder reuses its values, so that no record allocates.
 type decoder struct {
-	sink  Sink
-	event Event
-	name  Name
-	tally Tally
+	sink   Sink
+	events [len(baseBatch{}.Events)]Event
+	name   Name
+	tally  Tally
 }
 
 const (
@@ -73,17 +73,17 @@ func (d *decoder) decode(record []byte) {
 	head := unsafe.Pointer(unsafe.SliceData(record))
 	switch baseRecordType(record[0]) {
 	case baseRecordTypeRECORD_EVENT:
-		decodeEvent(&d.event, (*baseEvent)(head))
+		decodeEvent(&d.events[0], (*baseEvent)(head))
 		if len(record) > eventSize {
-			d.event.Text = string(bytes.TrimSuffix(record[eventSize:], []byte{0}))
+			d.events[0].Text = string(bytes.TrimSuffix(record[eventSize:], []byte{0}))
 		}
-		d.sink.Event(&d.event)
+		d.sink.Events(d.events[:1])
 	case baseRecordTypeRECORD_BATCH:
 		batch := (*baseBatch)(head)
 		for i := range batch.Count {
-			decodeEvent(&d.event, &batch.Events[i])
-			d.sink.Event(&d.event)
+			decodeEvent(&d.events[i], &batch.Events[i])
 		}
+		d.sink.Events(d.events[:batch.Count])
 	case baseRecordTypeRECORD_NAME:
 		d.name = decodeName((*baseNameHead)(head), record[nameHeadSize:])
 		d.sink.Name(&d.name)

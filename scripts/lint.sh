@@ -56,7 +56,9 @@ compile_c() {
 	done
 	make --silent -C spankhook OUT=../.cache/lint/iotrace.so CFLAGS="-O2 ${warnings[*]}" || status=1
 	for file in tests/**/*.c; do
-		mpicc -O2 "${warnings[@]}" -c -o /dev/null "$file" || status=1
+		compiler=(mpicc)
+		[[ $file == *.bpf.c ]] && compiler=("$clang" -target bpfel -Ivmlinux)
+		"${compiler[@]}" -O2 "${warnings[@]}" -c -o /dev/null "$file" || status=1
 	done
 	return $status
 }

@@ -35,6 +35,7 @@ func (b *bench) flood() {
 	}
 	fmt.Printf("\nflood: %d back-to-back reads recorded, none lost, in one run\n", recorded)
 	fmt.Printf("  %.1f million events a CPU-second of the daemon and its writer\n", calls/seconds/1e6)
+	fmt.Printf("  %.4f allocations an event, from ring to file\n", b.allocationsPerEvent(file, calls/10))
 }
 
 // daemonSeconds is the processor time of the daemon and of the writers that it has waited for.
