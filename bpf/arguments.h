@@ -18,6 +18,7 @@ GLOBAL int name_paths(struct task *task, struct thread *t, u32 scratch)
 	struct event *e = &t->call;
 
 	look_afresh(&n, t);
+	n.tentative = e->op == OP_OPEN && scratch == SCRATCH_ENTER;
 	if (!e->name)
 		e->name = name_text(&n, FOLDER_ARG(t, fd), ARG(t, path), false);
 	if (!e->name2 && t->spec.path2)

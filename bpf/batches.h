@@ -34,8 +34,11 @@ GLOBAL int flush_batch(struct batch *b)
 	b->type = RECORD_BATCH;
 	// There was room when the batch began, so it may use what is kept back.
 	if (!send(task, b->events[0].shard, b, size, VITAL, true))
-		for (u64 i = 0; i < BATCH_SIZE && i < b->count; i++)
-			drop(task_in_slot(b->events[i].origin.task), NULL, &b->events[i]);
+		for (u64 i = 0; i < BATCH_SIZE && i < b->count; i++) {
+			task = task_in_slot(b->events[i].origin.task);
+			if (task)
+				drop(task, NULL, &b->events[i]);
+		}
 	b->count = 0;
 	return 0;
 }

@@ -11,11 +11,12 @@
 struct namer {
 	u64 salt; // makes the cache's keys particular to one task and one of its rings
 	u32 task;
+	u32 view;
 	u8 scratch;
 	u8 shard;
 	bool private;
-	bool fresh; // walk the path even if the file is known: a folder above it may have been renamed
-	u64 view;
+	bool tentative; // an open's argument, which is needed only if the call fails or hangs
+	bool fresh;	// walk the path even if the file is known: a folder above it may have been renamed
 };
 
 INLINE struct namer namer_of(const struct task *task, const struct thread *t, enum scratch_owner owner)
@@ -63,7 +64,8 @@ INLINE bool send_name(const struct namer *n, struct scratch *s, u64 length)
 		return false;
 	s->name.head.type = RECORD_NAME;
 	s->name.head.task = n->task;
-	return send(task, n->shard, &s->name, sizeof(s->name.head) + length, VITAL, (s->name.head.name >> 8) % 16 == 0);
+	return send(task, n->shard, &s->name, sizeof(s->name.head) + length, n->tentative ? ORDINARY : VITAL,
+		    (s->name.head.name >> 8) % 16 == 0);
 }
 
 // climb goes up one folder or mount and reports whether there is more. With a scratch it also copies the component.
@@ -286,7 +288,8 @@ GLOBAL int is_pseudo_text(const struct scratch *s)
 // The folder of a symbolic link's target, which the collector supplies.
 #define NO_FOLDER -1
 
-// Stands for a path whose page is not in memory yet. No name has this value.
+// Stands for a path whose page is not in memory yet, or that a crowded ring should not carry yet. No name has this
+// value.
 #define NAME_UNREADABLE 4
 
 INLINE long copy_text(struct scratch *s, u64 address, bool in_kernel)
@@ -325,5 +328,7 @@ GLOBAL u64 name_text(const struct namer *n, s32 dirfd, u64 address, u32 in_kerne
 	s->name.head = (struct name_head){.name = name, .base = base, .flags = length >= TEXT_MAX ? NAME_CUT : 0};
 	if (send_name(n, s, length))
 		remember(slot, key, name);
+	else if (n->tentative)
+		return NAME_UNREADABLE;
 	return name;
 }

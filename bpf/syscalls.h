@@ -218,7 +218,7 @@ INLINE bool leave_other(struct task *task, struct thread *t, s64 result)
 	struct event *e = &t->call;
 	bool ok = set_result(e, result);
 
-	if (t->path_pending)
+	if (t->path_pending && !(ok && e->op == OP_OPEN))
 		name_paths(task, t, SCRATCH_EXIT);
 	switch (t->spec.shape) {
 	case SHAPE_OPENAT2:

@@ -10,5 +10,5 @@ if ! command -v sudo >/dev/null; then
 	exit 1
 fi
 # sudo drops the caller's PATH, which holds Go, and a user's PATH lacks the daemons.
-mapfile -t settings < <(env | grep -E '^(IOTRACE_TEST_[A-Z_]+|SLURM_PREFIX)=')
+mapfile -t settings < <(env | grep -E '^(IOTRACE_TEST_[A-Z_]+|SLURM_PREFIX|DARSHAN_LIB|BPF2GO_CC)=')
 exec sudo env "PATH=$PATH:/usr/sbin:/sbin" "${settings[@]}" "$@"
