@@ -146,7 +146,8 @@ func TestCutOffLogReadsToItsLastWholeChunk(t *testing.T) {
 	const reads = 200_000 // several chunks
 	dir := harness.TempDir(t)
 	file := harness.MakeFile(t, dir, "file", reads)
-	logs, _ := trace(t, dir, "", fmt.Sprint("read file ", reads, " 1"))
+	// On one processor, events reach the log in their order, so what is left has no holes.
+	logs, _ := harness.Shared(t).Trace(t, dir, "", append([]string{"taskset", "1"}, workload(t, fmt.Sprint("read file ", reads, " 1"))...)...)
 	log := logs.Only(t)
 	harness.Check(t, os.Truncate(log, statOf(t, log).Size*3/4))
 
