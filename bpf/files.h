@@ -69,9 +69,9 @@ INLINE bool send_name(const struct namer *n, struct scratch *s, u64 length)
 }
 
 // climb goes up one folder or mount and reports whether there is more. With a scratch it also copies the component.
-GLOBAL int climb(struct walk *w, struct scratch *s)
+INLINE bool climb(struct walk *w, struct scratch *s)
 {
-	if (!w || (w->dentry == w->root_dentry && w->mount == w->root_mount))
+	if (w->dentry == w->root_dentry && w->mount == w->root_mount)
 		return false;
 	struct dentry *dentry = (void *)w->dentry;
 	struct vfsmount *vfsmount = (void *)w->mount;
@@ -111,6 +111,23 @@ GLOBAL int climb(struct walk *w, struct scratch *s)
 	return true;
 }
 
+GLOBAL int climb_copying(struct walk *w, struct scratch *s)
+{
+	return w && s && climb(w, s);
+}
+
+// Every call with a path hashes it, and a function call for each level would cost more than the level.
+#define HASH_STRIDE 16
+
+GLOBAL int climb_hashing(struct walk *w)
+{
+#pragma nounroll
+	for (int i = 0; i < HASH_STRIDE; i++)
+		if (!w || !climb(w, NULL))
+			return false;
+	return true;
+}
+
 INLINE void walk_to_root(struct walk *w, struct scratch *s, u64 mount, u64 dentry)
 {
 	struct fs_struct *fs = READ(current(), fs);
@@ -122,8 +139,8 @@ INLINE void walk_to_root(struct walk *w, struct scratch *s, u64 mount, u64 dentr
 		.root_mount = (u64)READ(fs, root.mnt),
 	};
 #pragma nounroll
-	for (int depth = 0; depth < MAX_DEPTH; depth++)
-		if (!climb(w, s))
+	for (int depth = 0; depth < MAX_DEPTH; depth += s ? 1 : HASH_STRIDE)
+		if (!(s ? climb_copying(w, s) : climb_hashing(w)))
 			return;
 	w->flags |= NAME_CUT;
 }
