@@ -102,7 +102,8 @@ func TestFloorRefusesEachKindOfNovelty(t *testing.T) {
 	for i := range floorFrames {
 		deep = append(deep, asm.Call.Label(fmt.Sprint(i+1)).WithSymbol(fmt.Sprint(i)))
 	}
-	spec.Programs[baseProgAdopt].Instructions = append(deep, asm.Return().WithSymbol(fmt.Sprint(floorFrames)))
+	deep = append(deep, asm.Return().WithSymbol(fmt.Sprint(floorFrames)))
+	spec.Programs[baseProgAdopt].Instructions = deep
 	faults := aboveFloor(spec, append(floorPrograms(), baseProgOnPrepareExec))
 	for _, want := range []string{"TaskStorage", "UserRingbuf", "more than 8 frames", "tp_btf/sched_prepare_exec"} {
 		wantFault(t, faults, want)

@@ -21,8 +21,7 @@ scripts/with-binaries.sh "${binaries[@]}" -- \
 if [[ ${1:-} != --quick ]]; then
 	# These run the Go toolchain, so they keep to the caller's own caches.
 	go test -count=1 ./tests/repo || status=1
-	# One guest more than there are cores, since each also waits.
 	echo "Testing under QEMU, which prints nothing for some minutes."
-	go test -count=1 -timeout=90m -parallel=$(($(nproc) + 1)) ./tests/vm || status=1
+	go test -count=1 -timeout=90m -parallel=4 ./tests/vm || status=1
 fi
 exit $status

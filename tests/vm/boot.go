@@ -91,7 +91,7 @@ func (g Guest) qemuCommand(fetched string) []string {
 	m := machines[g.Kernel.Arch]
 	argv := slices.Concat(m.qemu, []string{
 		"-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-nic", "none", "-m", "2G",
-		// Processors take turns on one thread, which costs the least in all. There are as many guests as cores anyway.
+		// Processors take turns on one thread, which costs the least in all. Other guests use the other cores.
 		"-accel", "tcg,thread=single",
 		"-kernel", fetched + "/vmlinuz", "-initrd", "initramfs",
 		"-append", "console=" + m.console + " quiet panic=-1 oops=panic mitigations=off cryptomgr.notests init_on_alloc=0",

@@ -10,17 +10,28 @@ import (
 	"testing"
 )
 
+// leftOut are slow under emulation, and ask nothing more of a kernel: the first only reads logs, and the others repeat a
+// test with programs that they load afresh. TestProbes does that once.
+const leftOut = "TestCutOffLog|/embedded"
+
 func TestGuests(t *testing.T) {
 	for _, kernel := range Kernels {
 		t.Run(kernel.String(), func(t *testing.T) {
+			t.Parallel()
 			pass(t, Guest{
 				Kernel: kernel,
 				Suites: []string{"./tests/vm/guest", "./tests/capture"},
-				Script: "guest.test -test.v || failed=1; capture.test -test.v -test.timeout=35m; exit ${failed:-0}",
-			}, "TestProbes", "TestNFS", "TestCalls")
+				Script: `guest.test -test.v -test.timeout=15m || failed=1
+					capture.test -test.v -test.timeout=35m -test.skip '` + leftOut + `'
+					exit ${failed:-0}`,
+			}, "TestProbes", "TestNFS", "TestCalls", "TestRandom")
 		})
 	}
+	t.Run("slurm", slurmWithCgroups)
+}
 
+func slurmWithCgroups(t *testing.T) {
+	t.Parallel()
 	const (
 		v2 = `export IOTRACE_TEST_CGROUPS=v2
 			cd /sys/fs/cgroup
@@ -43,7 +54,7 @@ func TestGuests(t *testing.T) {
 		{"v2-shared", v2, "TestCgroupThatTasksShare"},
 		{"v1", v1 + accounting, "TestCgroupOfATask"},
 	} {
-		t.Run("slurm-"+layout.name, func(t *testing.T) {
+		t.Run(layout.name, func(t *testing.T) {
 			tests := []string{layout.test, "TestScancel"}
 			pass(t, Guest{
 				Kernel: Kernel{"6.1", runtime.GOARCH}, Suites: []string{"./tests/slurm"}, HostPrograms: true, CountedClock: true,
@@ -54,7 +65,6 @@ func TestGuests(t *testing.T) {
 }
 
 func TestAFailingScriptIsSeenToFail(t *testing.T) {
-	t.Parallel()
 	var output strings.Builder
 	status := Guest{Kernel: Kernels[0], Script: "ls /sys/class/net; printf unended; sh -c 'exit 7'; echo unreached"}.Run(t, &output)
 	if status != 7 || output.String() != "lo\nunended" {
@@ -62,19 +72,30 @@ func TestAFailingScriptIsSeenToFail(t *testing.T) {
 	}
 }
 
-var progress = regexp.MustCompile(`(?m)^(=== (RUN|PAUSE|CONT)| +--- PASS).*\n`)
+// transcript keeps a guest's lines, and logs as they come those that are more than progress.
+type transcript struct {
+	strings.Builder
+	t *testing.T
+}
+
+var progress = regexp.MustCompile(`^(=== (RUN|PAUSE|CONT)| +--- PASS)`)
+
+func (tr *transcript) Write(line []byte) (int, error) {
+	if !progress.Match(line) {
+		fmt.Fprintf(tr.t.Output(), "%s", line)
+	}
+	return tr.Builder.Write(line)
+}
 
 // pass runs a guest whose script must succeed, skip nothing, and have run the named tests among others.
 func pass(t *testing.T, guest Guest, tests ...string) {
 	t.Helper()
-	t.Parallel()
-	var output strings.Builder
-	defer func() { t.Logf("\n%s", progress.ReplaceAllString(output.String(), "")) }()
+	output := transcript{t: t}
 	if status := guest.Run(t, &output); status != 0 || strings.Contains(output.String(), "--- SKIP") {
 		t.Errorf("a test failed or skipped; the exit status is %d", status)
 	}
 	for _, test := range tests {
-		if !strings.Contains(output.String(), "--- PASS: "+test+" ") {
+		if !strings.Contains(output.String(), "--- PASS: "+test) {
 			t.Errorf("%s did not pass", test)
 		}
 	}

@@ -59,13 +59,17 @@ func stalledCallIsInFlight(t *testing.T, mount string) {
 	path := mount + "/stalled"
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_SYNC, 0o644)
 	harness.Check(t, err)
-	t.Cleanup(func() { file.Close() })
-	cmd, logs := harness.Shared(t).Prepare(t, "/", "", workload(t, "say ready + write-fd 3 1 4096")...)
+	cmd, logs := harness.Shared(t).Prepare(t, "/", "", workload(t, "say ready + gate + write-fd 3 1 4096")...)
 	cmd.ExtraFiles = []*os.File{file}
-	resume := stallServer(t)
+	gate, err := cmd.StdinPipe()
+	harness.Check(t, err)
 	process := harness.Start(t, cmd)
-	t.Cleanup(resume) // before the wait for the process
+	// Closing waits for the file's writes, so any command started while this was open would hang in its exec.
+	harness.Check(t, file.Close())
 	process.AwaitOutput(t, "ready")
+	resume := stallServer(t)
+	_, err = fmt.Fprintln(gate)
+	harness.Check(t, err)
 
 	var hanging []transfer
 	harness.Await(t, "the write in flight", func() bool {

@@ -3,6 +3,7 @@
 package guest
 
 import (
+	"cmp"
 	"os"
 	"runtime"
 	"slices"
@@ -33,7 +34,7 @@ func TestProbes(t *testing.T) {
 	}
 	for disabled, want := range wantProbes[kernel] {
 		t.Run("disable="+disabled, func(t *testing.T) {
-			tracer := harness.Shared(t)
+			tracer := harness.Embedded(t, "")
 			if disabled != "" {
 				tracer = harness.StartDaemon(t, `disable = ["`+strings.ReplaceAll(disabled, " ", `", "`)+`"]`)
 			}
@@ -46,7 +47,7 @@ func TestProbes(t *testing.T) {
 			equal(t, "faults are seen", len(logs.Events(t).Under(file).Op("fault")) > 0,
 				strings.Contains(want, "faults") || strings.Contains(want, "filemap"))
 			if t.Failed() {
-				t.Logf("the daemon's log:\n%s", tracer.Daemon.Stderr())
+				t.Logf("a daemon says:\n%s", cmp.Or(tracer.Daemon, harness.Shared(t).Daemon).Stderr())
 			}
 		})
 	}
