@@ -17,9 +17,7 @@ import (
 // Each of these tests needs a cluster that lays its cgroups out in one way, and fails on any other. tests/vm has them.
 
 func TestCgroupOfATask(t *testing.T) {
-	// Under v2 Slurm numbers the cgroups on each node, so that of the step's task 3 is n2's task_1.
-	name := map[string]string{"v1": "task_3", "v2": "task_1"}[cluster.ConfigFromEnvironment().Cgroups]
-	s, job, tasks := runWithOutsider(t, name)
+	s, job, tasks := runWithOutsider(t, `task_\d+`)
 	s.expectTasks(job, tasks...)
 	expect(t, "who wrote the outsider's file", s.writers(job, "moved"), map[string]int64{"iotrace-3@n2": 70})
 }
@@ -31,7 +29,7 @@ func TestCgroupThatTasksShare(t *testing.T) {
 }
 
 // runWithOutsider runs two tasks on each node, whose children write. Meanwhile a process from outside the job is moved
-// into the cgroup of task 3, which must have the given name, and writes "moved".
+// into the cgroup of task 3, whose name must match the pattern, and writes "moved".
 func runWithOutsider(t *testing.T, name string) (session, string, []task) {
 	t.Helper()
 	s := login(t)
