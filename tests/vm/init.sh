@@ -3,6 +3,9 @@
 # shellcheck shell=sh
 set -eu
 export PATH=/opt/iotrace:/usr/sbin:/usr/bin HOME=/root IOTRACE_TEST_BIN=/opt/iotrace IOTRACE_TEST_EMULATED=1
+# Go signals a thread that has run for 10 ms, which here is any. io_uring cancels a request if a signal is pending each
+# time it tries to start a worker.
+export GODEBUG=asyncpreemptoff=1
 
 # The initramfs is not an ordinary mount: nothing can pivot_root away from it.
 if [ $# = 0 ]; then

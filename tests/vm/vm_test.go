@@ -10,9 +10,15 @@ import (
 	"testing"
 )
 
-// leftOut are slow under emulation, and ask nothing more of a kernel: the first only reads logs, and the others repeat a
-// test with programs that they load afresh. TestProbes does that once.
-const leftOut = "TestCutOffLog|/embedded"
+// leftOut matches the capture tests that are slow under emulation, and ask nothing more of a kernel.
+func leftOut(kernel Kernel) string {
+	// The first only reads logs. The others repeat a test with programs that they load afresh, as TestProbes does once.
+	pattern := "TestCutOffLog|/embedded"
+	if kernel == (Kernel{"6.1", "arm64"}) {
+		pattern += "|/without_(fentry|any)" // they turn off probes that it lacks
+	}
+	return pattern
+}
 
 func TestGuests(t *testing.T) {
 	for _, kernel := range Kernels {
@@ -22,7 +28,7 @@ func TestGuests(t *testing.T) {
 				Kernel: kernel,
 				Suites: []string{"./tests/vm/guest", "./tests/capture"},
 				Script: `guest.test -test.v -test.timeout=15m || failed=1
-					capture.test -test.v -test.timeout=35m -test.skip '` + leftOut + `'
+					capture.test -test.v -test.timeout=35m -test.skip '` + leftOut(kernel) + `'
 					exit ${failed:-0}`,
 			}, "TestProbes", "TestNFS", "TestCalls", "TestRandom")
 		})
