@@ -17,7 +17,9 @@ var (
 	tracers = flag.String("tracers", "", "compare just the tracers that match this `regexp`")
 )
 
-func matches(pattern *string, name string) bool { return regexp.MustCompile(*pattern).MatchString(name) }
+func matches(pattern *string, name string) bool {
+	return regexp.MustCompile(*pattern).MatchString(name)
+}
 
 func main() {
 	flag.Parse()

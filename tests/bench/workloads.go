@@ -99,7 +99,7 @@ func (b *bench) workloads() []workload {
 		on("uring", "4 KiB reads through io_uring at depth 32", 320_000, requests),
 		b.pythonImport(),
 		on("threads", "4 KiB reads from 32 threads", 640_000, reads),
-		on("processes", "short processes, one read each", 400, reads),
+		on("processes", "short processes, one read each", 100, reads),
 	}
 }
 
