@@ -26,11 +26,10 @@ GLOBAL int flush_batch(struct batch *b)
 
 	if (!b || !task)
 		return 0;
-	u64 count = b->count;
-	barrier_var(count);
-	if (!count || count > BATCH_SIZE)
+	u64 size = __builtin_offsetof(struct batch, events) + b->count * sizeof(struct event);
+	barrier_var(size);
+	if (!b->count || size > sizeof(*b))
 		return 0;
-	u64 size = __builtin_offsetof(struct batch, events) + count * sizeof(struct event);
 	b->type = RECORD_BATCH;
 	// There was room when the batch began, so it may use what is kept back.
 	if (!send(task, b->events[0].shard, b, size, VITAL, true))
@@ -79,9 +78,9 @@ INLINE bool hold_event(struct task *task, const struct event *e, enum lane lane)
 // emit_often is emit, with the usual cases done in line.
 INLINE void emit_often(struct task *task, struct thread *t, struct event *e, enum lane lane)
 {
-	if (t && is_wanted(task, e->name)) {
-		if (task->settings.level != LEVEL_TERSE) {
-			if (!t->gap.count && hold_event(task, e, lane))
+	if (t && is_wanted(task, e->name) && !is_noteworthy(task, e)) {
+		if (is_kept(task, e)) {
+			if (!t->gap.count && !task->settings.unbatched && hold_event(task, e, lane))
 				return;
 		} else {
 			struct tally *tally = tally_of(t, e->name, e->op);

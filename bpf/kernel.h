@@ -68,6 +68,7 @@ INLINE u64 argument(const u64 *ctx, int index)
 #define MAX_ERRNO 4095
 #define ERESTARTSYS 512
 #define EFAULT 14
+#define ENOTDIR 20
 #define FMODE_NOACCOUNT (1 << 29)
 #define X86_TS_COMPAT 0x2
 #define ARM64_MODE32 0x10
@@ -145,6 +146,26 @@ INLINE void syscall_arguments(const void *regs, bool compat, volatile u64 *args)
 	if (compat)
 		for (int i = 0; i < 6; i++)
 			args[i] = (u32)args[i];
+}
+
+// user_registers gives the program counter, the stack and frame pointers, and the link register or 0.
+INLINE void user_registers(const void *regs, volatile u64 *out)
+{
+	const volatile struct pt_regs___x86 *x86 = regs;
+	const volatile struct pt_regs___arm64 *arm = regs;
+
+	if (is_x86()) {
+		out[0] = x86->ip;
+		out[1] = x86->sp;
+		out[2] = x86->bp;
+		out[3] = 0;
+		asm volatile("");
+	} else {
+		out[0] = arm->pc;
+		out[1] = arm->sp;
+		out[2] = arm->regs[29];
+		out[3] = arm->regs[30];
+	}
 }
 
 // storage_read counts what the thread has fetched from storage, or is -1 without CONFIG_TASK_IO_ACCOUNTING.

@@ -9,6 +9,7 @@
 #define THREAD_HINTS 65536
 #define MAX_SYSCALL 512
 #define KNOWN_NAMES (1 << 17)
+#define MUTED_NAMES 16384
 #define TEXT_MAX 4096
 #define COMPONENT_MAX 256
 
@@ -97,6 +98,8 @@ MAP(processes, HASH, u32, u32, MAX_THREADS, 0);
 MAP(requests, HASH, u64, struct request, 16384, 0);
 MAP(cgroups, HASH, struct cgroup_key, u32, 4 * MAX_TASKS, 0);
 MAP(known_names, ARRAY, u32, struct known_name, KNOWN_NAMES, 0);
+// Names that a task's path filter leaves out, mixed with its serial. A collision only costs sending their events.
+MAP(muted, ARRAY, u32, u64, MUTED_NAMES, 0);
 // Tallies that found no room in the ring.
 MAP(spill, HASH, struct tally_key, struct counts, 65536, 0);
 MAP(unattributed, ARRAY, u32, struct unattributed, MAX_TASKS, 0);

@@ -38,6 +38,8 @@ enum op {
 	OP_ADVISE = 33,
 	OP_MKNOD = 34,
 	OP_CHDIR = 35,
+	OP_MARK = 36,
+	OP_LIFECYCLE = 37,
 	OP_COUNT,
 };
 

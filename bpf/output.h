@@ -2,7 +2,7 @@
 // the ring, a tally in the ring, the spill map, or its task's unattributed counts.
 #pragma once
 
-#include "maps.h"
+#include "filters.h"
 
 // The last quarter of a ring is kept for names, so that a flood cannot leave its totals without them.
 enum priority {
@@ -66,11 +66,6 @@ INLINE bool set_result(struct event *e, s64 result)
 	else
 		e->error = -result;
 	return false;
-}
-
-INLINE bool is_wanted(const struct task *task, u64 name)
-{
-	return !(name & NAME_PSEUDO) || task->settings.level == LEVEL_VERBOSE;
 }
 
 GLOBAL int flush_tally(struct task *task, struct tally *tally)
@@ -203,8 +198,10 @@ GLOBAL int emit(struct task *task, struct thread *t, struct event *e)
 		return 0;
 	if (!is_wanted(task, e->name) && !(e->name2 && is_wanted(task, e->name2)))
 		return 0;
-	if (task->settings.level == LEVEL_TERSE) {
-		tally_event(task, t, e);
+	if (!is_kept(task, e)) {
+		e->flags |= EVENT_UNKEPT;
+		if (!is_noteworthy(task, e) || !send(task, e->shard, e, sizeof(*e), ORDINARY, true))
+			tally_event(task, t, e);
 		return 0;
 	}
 	if ((t && t->gap.count && !close_gap(task, t)) || !send(task, e->shard, e, sizeof(*e), ORDINARY, wake_turn(t)))

@@ -49,7 +49,7 @@ GLOBAL int emit_exec(struct task *task, struct thread *t)
 		length = 0;
 		e->flags |= EVENT_TEXT_CUT;
 	}
-	if (task->settings.level == LEVEL_TERSE)
+	if (!is_kept(task, e))
 		tally_event(task, t, e);
 	else if (!send(task, e->shard, &s->exec, sizeof(*e) + length, ORDINARY, true))
 		drop(task, t, e);

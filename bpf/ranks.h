@@ -31,18 +31,9 @@ GLOBAL int parse_rank(const struct scratch *s, u32 start)
 	return NONE;
 }
 
-INLINE void match_variable(const struct scratch *s, const char *prefix, const int length, s32 *rank)
-{
-	u8 difference = 0;
-
-#pragma unroll
-	for (int i = 0; i < length; i++)
-		difference |= s->exec.text[i] ^ prefix[i];
-	if (!difference)
-		*rank = parse_rank(s, length);
-}
-
-#define MATCH(index, prefix) match_variable(s, prefix, sizeof(prefix) - 1, &env->ranks[index])
+#define MATCH(index, prefix)                  \
+	if (HAS_PREFIX(s->exec.text, prefix)) \
+	env->ranks[index] = parse_rank(s, sizeof(prefix) - 1)
 
 // read_variable reports whether more follow.
 GLOBAL int read_variable(struct environment *env, struct scratch *s)

@@ -12,6 +12,7 @@ enum record_type {
 	RECORD_NAME,
 	RECORD_TALLY,
 	RECORD_BATCH,
+	RECORD_STACK,
 };
 
 // The same values as tracelog's.
@@ -21,6 +22,7 @@ enum event_flag {
 	EVENT_PRIVATE = 1 << 3,
 	EVENT_TEXT_CUT = 1 << 4,
 	EVENT_INTERRUPTED = 1 << 5,
+	EVENT_UNKEPT = 1 << 15, // sent only for a notice; never in a log
 };
 
 // A name is a 64-bit hash that stands for a path, or 0 for none. Its low bit says that the path is no storage: a pipe,
@@ -49,6 +51,7 @@ struct event {
 	s64 arg;
 	u64 name2;
 	s64 offset2;
+	u64 stack; // the id of a stack record, or 0
 };
 
 #define BATCH_SIZE 32
@@ -85,6 +88,32 @@ struct name_head {
 	u8 fstype[16];
 };
 
+#define MAX_STACK_WORDS 192
+
+// Where a word was, if not at that many bytes above the stack pointer.
+enum {
+	SLOT_PC = 1 << 20,
+	SLOT_FP,
+	SLOT_LR
+};
+
+// With a name, an address of code in that file. Without, a frame pointer to the slot in offset.
+struct stack_word {
+	u64 name;
+	u32 offset;
+	u32 slot;
+};
+
+// Only the first count words are sent.
+struct stack_record {
+	u8 type;
+	u8 unused;
+	u16 count;
+	u32 task;
+	u64 id;
+	struct stack_word words[MAX_STACK_WORDS];
+};
+
 struct counts {
 	u64 calls, errors, bytes, storage, time;
 };
@@ -118,10 +147,19 @@ enum level {
 
 // Set by user space before it stores the serial.
 struct task_settings {
+	u64 ops;	  // a bit for each operation whose events are kept
+	u64 notice_after; // a call this slow is sent even if it is not kept
 	u32 uid;
 	u32 owner; // the process that launched the task, and is never part of it
 	u32 first_ring, ring_count, ring_size;
 	u32 level;
+	bool selective; // one of the next four is set
+	bool errors_only;
+	bool by_path;	// user space fills the muted map
+	bool unbatched; // the events must arrive in order
+	u64 min_duration, min_size;
+	u64 notice_errors[4]; // a bit for each error number that is sent even if the event is not kept
+	u32 stack_depth;
 	u32 sees_aio_completions; // else their results come from io_getevents
 };
 
@@ -139,17 +177,18 @@ enum counter {
 struct task {
 	u32 serial;	// 0 once the task is closed
 	u32 name_epoch; // user space raises it to have every name sent again
+	u32 renames;	// any of them may have changed the path of an open file
+	u32 paused;
 	struct task_settings settings;
-	u32 renames; // any of them may have changed the path of an open file
-	u32 unused[6];
-	// What follows is written often, and so is kept off the cache line that every call reads.
+	u64 unused[2];
+	// What follows is written often, and so is kept off the cache lines that every call reads.
 	u64 threads_started;
 	struct gap gap; // of threads that could not send their own
 	u64 counters[COUNTER_COUNT];
 	u64 last_exit;
 	u32 first_pid; // the process that the launcher started
 	u32 first_ended, first_status;
-	u32 padding[3];
+	u32 padding[17];
 };
 
 // The operations for which not even the spill map had room.

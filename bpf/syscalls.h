@@ -4,6 +4,8 @@
 #include "aio.h"
 #include "batches.h"
 #include "closes.h"
+#include "control.h"
+#include "stacks.h"
 #include "transfers.h"
 
 #define MAP_SHARING 0x3
@@ -218,6 +220,8 @@ INLINE bool leave_other(struct task *task, struct thread *t, s64 result)
 	struct event *e = &t->call;
 	bool ok = set_result(e, result);
 
+	if (e->op == OP_ACCESS && e->error == ENOTDIR && obey_control(task, t))
+		return false;
 	if (t->path_pending && !(ok && e->op == OP_OPEN))
 		name_paths(task, t, SCRATCH_EXIT);
 	switch (t->spec.shape) {
@@ -269,8 +273,14 @@ int on_syscall_exit(u64 *ctx)
 		return 0;
 	t->call.duration = bpf_ktime_get_ns() - t->call.start;
 	struct task *task = task_of(t->origin.task);
-	if (task && (t->spec.shape == SHAPE_DATA ? leave_data(t, ctx[1]) : leave_other(task, t, ctx[1])))
+	if (task && (t->spec.shape == SHAPE_DATA ? leave_data(t, ctx[1]) : leave_other(task, t, ctx[1]))) {
+		if (task->settings.stack_depth && !t->private && !t->compat && is_wanted(task, t->call.name) &&
+		    is_kept(task, &t->call)) {
+			user_registers((void *)ctx[0], t->args + 1);
+			note_call_site(task, t);
+		}
 		emit_often(task, t, &t->call, LANE_SYSCALLS);
+	}
 	t->call.start = 0;
 	return 0;
 }

@@ -47,3 +47,16 @@ GLOBAL s64 vector_size(u64 vector, u64 count, u32 compat)
 	}
 	return sum;
 }
+
+INLINE bool has_bytes(const char *text, const char *wanted, const int length)
+{
+	u8 difference = 0;
+
+#pragma unroll
+	for (int i = 0; i < length; i++)
+		difference |= text[i] ^ wanted[i];
+	return !difference;
+}
+
+#define HAS_PREFIX(text, prefix) has_bytes(text, prefix, sizeof(prefix) - 1)
+#define EQUALS(text, word) has_bytes(text, word, sizeof(word))

@@ -16,6 +16,7 @@ const (
 	blindURingCommands  = "io_uring-commands"
 	blindUnknownResults = "unknown-results"
 	blindFaults         = "page-faults"
+	blindCapped         = "capped"
 	blindCloses         = "implicit-closes"
 )
 
@@ -26,6 +27,7 @@ var blindMessages = map[string]string{
 	blindURingCommands:  "io_uring passed commands straight to a driver; what they moved is not here",
 	blindUnknownResults: "asynchronous requests were not seen to complete; their sizes are here, but no bytes are counted",
 	blindFaults:         "files were mapped whose page faults this kernel does not all show",
+	blindCapped:         "the log reached its cap, max=; from there on it has only totals",
 	blindCloses:         "files were closed without an event, by exec or above descriptor 65535",
 }
 

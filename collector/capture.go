@@ -22,17 +22,25 @@ type Output interface {
 	Put(frame []byte)
 }
 
+// TextOutput is an Output that writes its frames out as text, so that the cap on its size cannot go by theirs.
+type TextOutput interface {
+	Output
+	// Measurer returns a function that gives the size of an event's line, or nil if the log is binary after all.
+	Measurer(*tracelog.Header) func(*tracelog.Event) int
+}
+
 // Step describes a capture.
 type Step struct {
 	Job     string // captures with the same value share rings
 	UID     int
-	Owner   int // the id of the process that launches the tasks
-	Options options.Options
+	Owner   int             // the id of the process that launches the tasks
+	Options options.Options // whose folders are absolute
+	Notices Notices
 }
 
 // Task describes one task of a capture.
 type Task struct {
-	// Header lacks what the collector knows: the kernel, probes, flags and clock.
+	// Header lacks what the collector knows: the kernel, probes and clock.
 	Header  tracelog.Header
 	Process *os.File // an open /proc/PID
 	Mode    loader.Mode
@@ -80,7 +88,10 @@ func (c *Capture) Add(spec Task) error {
 		return errors.New("the capture has ended")
 	}
 	tracer := c.collector.tracer
-	kernel, err := tracer.OpenTask(loader.TaskSettings{Rings: c.rings, UID: c.step.UID, Owner: c.step.Owner, Options: c.step.Options})
+	kernel, err := tracer.OpenTask(loader.TaskSettings{
+		Rings: c.rings, UID: c.step.UID, Owner: c.step.Owner, Options: c.step.Options,
+		NoticeErrors: c.step.Notices.errors(c.step.Options.Last > 0), NoticeAfter: c.step.Notices.Slow,
+	})
 	if err != nil {
 		return err
 	}
@@ -99,7 +110,7 @@ func (c *Capture) Add(spec Task) error {
 		// Descent still finds all but processes that are moved in.
 		c.collector.logError("mapping a cgroup", kernel.MapCgroup(cgroup))
 	}
-	t.log.start(spec.Open(), &t.header)
+	t.log.start(spec.Open(), &t.header, c.step.Options.Cap())
 	c.tasks = append(c.tasks, t)
 	return nil
 }
@@ -110,7 +121,6 @@ func (c *Capture) describe(h *tracelog.Header) {
 		h.Kernel, h.Arch = unix.ByteSliceToString(name.Release[:]), unix.ByteSliceToString(name.Machine[:])
 	}
 	h.Probes = c.collector.tracer.Probes()
-	h.Flags = c.step.Options.String()
 	h.Clock = tracelog.Clock{Wall: time.Now().UnixNano(), Monotonic: monotonicNow()}
 }
 
@@ -120,19 +130,15 @@ func monotonicNow() int64 {
 	return now.Nano()
 }
 
-// Exited records how a task ended, and returns how many of the capture's tasks have not.
-func (c *Capture) Exited(task int, exit tracelog.Exit) (running int) {
+// Exited records how a task ended.
+func (c *Capture) Exited(task int, exit tracelog.Exit) {
 	for _, t := range c.snapshot() {
-		t.mu.Lock()
 		if t.header.Task == task {
+			t.mu.Lock()
 			t.reported = &exit
+			t.mu.Unlock()
 		}
-		if t.reported == nil {
-			running++
-		}
-		t.mu.Unlock()
 	}
-	return running
 }
 
 // Running reports whether any thread of any task is alive.

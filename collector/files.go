@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"github.com/hpc-iotrace/iotrace/internal/callsite"
 	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -10,7 +11,9 @@ const generationSize = 1 << 16
 
 type file struct {
 	tracelog.File
-	rows []row // its totals that are not in the log yet
+	verdict verdict
+	stack   *tracelog.Stack // set instead where the id is a stack's, which is known and forgotten as a name is
+	rows    []row           // its totals that are not in the log yet
 }
 
 func (f *file) public() *tracelog.File {
@@ -60,6 +63,22 @@ func (t *fileTable) learn(n *loader.Name) {
 	} else {
 		f.File = argumentFile(n, t.get(n.Base).public())
 	}
+}
+
+func (t *fileTable) learnStack(s *loader.Stack) {
+	words := make([]callsite.Word, len(s.Words))
+	for i, w := range s.Words {
+		words[i] = callsite.Word{Slot: int(w.Slot), Module: t.get(w.Name).public(), Offset: uint64(w.Offset)}
+	}
+	t.get(loader.NameID(s.ID)).stack = callsite.Unresolved(words)
+	t.learned += len(words) / 4 // about as much memory as so many names
+}
+
+func (t *fileTable) stack(id uint64) *tracelog.Stack {
+	if id == 0 {
+		return nil
+	}
+	return t.get(loader.NameID(id)).stack
 }
 
 func (t *fileTable) full() bool { return t.learned >= generationSize }

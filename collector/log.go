@@ -12,15 +12,24 @@ type log struct {
 	seq   uint32 // of the next frame
 	chunk tracelog.Chunk
 
-	chunkOps  int64 // the chunk's events that are operations
+	chunkOps  int64 // the chunk's events but for the lost ones
 	chunkLost int64 // what its lost events stand for
 	events    int64 // in the chunks that out took
 	lost      int64
+
+	reserved int64                     // for the events in chunk
+	room     int64                     // bytes left under the cap
+	measure  func(*tracelog.Event) int // an event's size in a log of text, or nil
+	capped   bool
 }
 
-func (l *log) start(out Output, header *tracelog.Header) {
-	l.out = out
-	l.put(tracelog.AppendHeader(nil, header))
+func (l *log) start(out Output, header *tracelog.Header, limit int64) {
+	frame := tracelog.AppendHeader(nil, header)
+	l.out, l.room = out, limit-int64(len(frame))
+	if text, ok := out.(TextOutput); ok {
+		l.measure = text.Measurer(header)
+	}
+	l.put(frame)
 }
 
 func (l *log) put(frame []byte) {
@@ -28,17 +37,23 @@ func (l *log) put(frame []byte) {
 	l.seq++
 }
 
-func (l *log) add(e *tracelog.Event) {
-	switch {
-	case e.Op == tracelog.OpLost:
-		l.chunkLost += e.Arg
+// add reports whether the event fitted under the cap.
+func (l *log) add(e *tracelog.Event) bool {
+	if e.Op == tracelog.OpLost {
 		l.lost += e.Arg
-	case e.Op.Class() != tracelog.ClassTracer && e.Flags&tracelog.InFlight == 0:
-		l.chunkOps++
+	}
+	if !l.admit(e) {
+		return false
+	}
+	if e.Op == tracelog.OpLost {
+		l.chunkLost += e.Arg
+	} else {
+		l.chunkOps++ // also for a notice or mark, whose loss would otherwise be silent
 	}
 	if l.chunk.Add(e); l.chunk.Full() {
 		l.flush()
 	}
+	return true
 }
 
 // flush offers the chunk. If the output has no room, one lost event takes the chunk's place.
@@ -50,7 +65,7 @@ func (l *log) flush() {
 	first, last := l.chunk.Span()
 	ops, lost := l.chunkOps, l.chunkLost
 	l.chunkOps, l.chunkLost = 0, 0
-	if l.out.Offer(l.chunk.AppendFrame(nil, l.seq)) {
+	if l.out.Offer(l.encode()) {
 		l.seq++
 		l.events += count
 		return
@@ -66,7 +81,7 @@ func (l *log) flush() {
 // putTotals writes the totals, which must follow every event that they count.
 func (l *log) putTotals(t *totals) {
 	if count := int64(l.chunk.Len()); count > 0 {
-		l.put(l.chunk.AppendFrame(nil, l.seq))
+		l.put(l.encode())
 		l.events += count
 		l.chunkOps, l.chunkLost = 0, 0
 	}

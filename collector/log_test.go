@@ -24,7 +24,7 @@ func (o *gatedOutput) Offer(frame []byte) bool {
 func TestRefusedChunksBecomeLostEvents(t *testing.T) {
 	var l log
 	out, header := new(gatedOutput), new(tracelog.Header)
-	l.start(out, header)
+	l.start(out, header, 1<<30)
 	const rounds, each = 6, 100
 	for round := range rounds {
 		out.full = round == 1 || round == 2 || round == 5

@@ -61,3 +61,10 @@ func (r *router) Tally(tally *loader.Tally) {
 		t.mu.Unlock()
 	}
 }
+
+func (r *router) Stack(s *loader.Stack) {
+	if t := r.lock(s.Task); t != nil {
+		t.files.learnStack(s)
+		t.mu.Unlock()
+	}
+}

@@ -1,7 +1,9 @@
 package collector
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/hpc-iotrace/iotrace/internal/options"
@@ -23,6 +25,8 @@ type task struct {
 	totals     totals
 	log        log
 	blindSpots blindSpots
+	recorder   recorder
+	conditions []repeats
 	reported   *tracelog.Exit // by the launcher
 }
 
@@ -38,11 +42,15 @@ func newTask(c *Capture, kernel *loader.Task, header tracelog.Header) *task {
 func (t *task) addEvent(raw *loader.Event) {
 	e := &raw.Event
 	e.Start += t.toWall
+	if e.Op == tracelog.OpMark {
+		t.addMark(e)
+		return
+	}
 	var first, second *file
 	if e.Flags&tracelog.Private == 0 {
 		first, second = t.files.get(raw.Name), t.files.get(raw.Name2)
 	}
-	e.File, e.File2 = first.public(), second.public()
+	e.File, e.File2, e.Stack = first.public(), second.public(), t.files.stack(raw.StackID)
 	if e.Op == tracelog.OpSymlink {
 		e.File2 = linkTarget(e.File, e.File2)
 	}
@@ -56,8 +64,39 @@ func (t *task) addEvent(raw *loader.Event) {
 			t.count(side, op, e.Rank, counts)
 		}
 	})
-	t.log.add(e)
+	last := t.capture.step.Options.Last
+	switch {
+	case e.Op == tracelog.OpLost || e.Flags&tracelog.InFlight != 0:
+		t.write(e)
+	case raw.Unkept || !t.passesPaths(raw, first, second):
+	case last > 0:
+		t.recorder.add(e, last)
+	default:
+		t.write(e)
+	}
+	if slow := t.capture.step.Notices.Slow; e.Errno != 0 || e.Op == tracelog.OpLost || e.Flags&tracelog.InFlight != 0 || slow > 0 && e.Duration >= slow {
+		t.noticeEvent(e)
+		if slices.Contains(dumpErrors, e.Errno) {
+			t.dump()
+		}
+	}
 }
+
+// write puts an event in the log, unless that has reached its cap.
+func (t *task) write(e *tracelog.Event) {
+	if t.log.add(e) {
+		return
+	}
+	if t.blindSpots[blindCapped] == 0 {
+		t.blindSpots.add(blindCapped, 1)
+		if !t.finished {
+			t.capture.collector.logError("capping a log", t.kernel.KeepOnlyTotals())
+		}
+		t.notice(condition{event: "capped"}, options.Warning, 1, nil)
+	}
+}
+
+func (t *task) now() int64 { return monotonicNow() + t.toWall }
 
 func (t *task) wants(name loader.NameID) bool {
 	return !name.Pseudo() || t.capture.step.Options.Level == options.Verbose
@@ -84,6 +123,7 @@ func (t *task) count(f *file, op tracelog.Op, rank int32, counts tracelog.Counts
 // refresh brings the log up to date. It takes mu itself.
 func (t *task) refresh() error {
 	t.mu.Lock()
+	t.tellRepeats(t.capture.step.Notices.Interval)
 	t.log.flush()
 	full := t.files.full()
 	t.mu.Unlock()
@@ -117,23 +157,25 @@ func (t *task) finish(remains *loader.Remains, skipped int64, whole bool) tracel
 	for _, tally := range remains.Unattributed {
 		t.totals.addUnattributed(tally.Op, tally.Counts)
 	}
+	exit := cmp.Or(t.reported, remains.Exit)
+	if !whole || exit == nil || *exit != (tracelog.Exit{}) {
+		t.dump()
+	}
+	t.tellRepeats(0)
 	t.log.putTotals(&t.totals)
 	t.blindSpots.addRemains(t.header.Probes, remains)
 
-	footer := tracelog.Footer{End: remains.LastExit + t.toWall, Exit: t.reported, Events: t.log.events, BlindSpots: t.blindSpots.list()}
+	footer := tracelog.Footer{End: remains.LastExit + t.toWall, Exit: exit, Events: t.log.events, BlindSpots: t.blindSpots.list()}
 	footer.Losses = tracelog.Losses{
 		Events: t.log.lost, Unattributed: t.totals.unattributed, UntracedThreads: remains.UntracedThreads, Unobserved: skipped + remains.Unobserved,
 	}
-	if footer.Exit == nil {
-		footer.Exit = remains.Exit
-	}
 	if remains.Exit == nil || remains.Running > 0 {
-		footer.End = monotonicNow() + t.toWall
+		footer.End = t.now()
 	}
 	if whole {
 		t.log.putFooter(&t.header, &footer)
 	}
 	// The rings of the job's other steps may keep the task itself for a while.
-	t.files, t.totals, t.log = fileTable{}, totals{}, log{}
+	t.files, t.totals, t.log, t.recorder = fileTable{}, totals{}, log{}, recorder{}
 	return footer.Losses
 }

@@ -95,6 +95,7 @@ type baseEvent struct {
 	Arg      int64
 	Name2    uint64
 	Offset2  int64
+	Stack    uint64
 }
 
 type baseKnownName struct {
@@ -159,6 +160,7 @@ const (
 	baseRecordTypeRECORD_NAME  baseRecordType = 2
 	baseRecordTypeRECORD_TALLY baseRecordType = 3
 	baseRecordTypeRECORD_BATCH baseRecordType = 4
+	baseRecordTypeRECORD_STACK baseRecordType = 5
 )
 
 type baseRequest struct {
@@ -195,6 +197,44 @@ type baseScratch struct {
 	}
 }
 
+type baseStackRecord struct {
+	_      structs.HostLayout
+	Type   uint8
+	Unused uint8
+	Count  uint16
+	Task   uint32
+	Id     uint64
+	Words  [192]struct {
+		_      structs.HostLayout
+		Name   uint64
+		Offset uint32
+		Slot   uint32
+	}
+}
+
+type baseStackScan struct {
+	_          structs.HostLayout
+	Top        uint64
+	Start      uint64
+	End        uint64
+	Name       uint64
+	FileOffset uint64
+	Piece      [64]uint64
+	Namer      struct {
+		_         structs.HostLayout
+		Salt      uint64
+		Task      uint32
+		View      uint32
+		Scratch   uint8
+		Shard     uint8
+		Private   bool
+		Tentative bool
+		Fresh     bool
+		_         [3]byte
+	}
+	Record baseStackRecord
+}
+
 type baseTally struct {
 	_      structs.HostLayout
 	Key    baseTallyKey
@@ -216,18 +256,30 @@ type baseTask struct {
 	_         structs.HostLayout
 	Serial    uint32
 	NameEpoch uint32
+	Renames   uint32
+	Paused    uint32
 	Settings  struct {
 		_                  structs.HostLayout
+		Ops                uint64
+		NoticeAfter        uint64
 		Uid                uint32
 		Owner              uint32
 		FirstRing          uint32
 		RingCount          uint32
 		RingSize           uint32
 		Level              uint32
+		Selective          bool
+		ErrorsOnly         bool
+		ByPath             bool
+		Unbatched          bool
+		_                  [4]byte
+		MinDuration        uint64
+		MinSize            uint64
+		NoticeErrors       [4]uint64
+		StackDepth         uint32
 		SeesAioCompletions uint32
 	}
-	Renames        uint32
-	Unused         [6]uint32
+	Unused         [2]uint64
 	ThreadsStarted uint64
 	Gap            struct {
 		_     structs.HostLayout
@@ -240,7 +292,7 @@ type baseTask struct {
 	FirstPid    uint32
 	FirstEnded  uint32
 	FirstStatus uint32
-	Padding     [3]uint32
+	Padding     [17]uint32
 }
 
 type baseThread struct {
@@ -307,7 +359,7 @@ type baseThread struct {
 	}
 	Tallies [4]baseTally
 	Fault   baseEvent
-	_       [48]byte
+	_       [32]byte
 }
 
 type baseThreadHint struct {
@@ -318,7 +370,7 @@ type baseThreadHint struct {
 
 type baseUnattributed struct {
 	_    structs.HostLayout
-	ByOp [36]baseCounts
+	ByOp [38]baseCounts
 }
 
 // Names of all BPF objects in the ELF.
@@ -329,11 +381,13 @@ const (
 	baseMapCgroups          = "cgroups"
 	baseMapFreeSlots        = "free_slots"
 	baseMapKnownNames       = "known_names"
+	baseMapMuted            = "muted"
 	baseMapProcesses        = "processes"
 	baseMapRequests         = "requests"
 	baseMapRings            = "rings"
 	baseMapScratches        = "scratches"
 	baseMapSpill            = "spill"
+	baseMapStackScans       = "stack_scans"
 	baseMapTasks            = "tasks"
 	baseMapThreadHints      = "thread_hints"
 	baseMapThreadSlots      = "thread_slots"
@@ -437,11 +491,13 @@ type baseMapSpecs struct {
 	Cgroups      *ebpf.MapSpec `ebpf:"cgroups"`
 	FreeSlots    *ebpf.MapSpec `ebpf:"free_slots"`
 	KnownNames   *ebpf.MapSpec `ebpf:"known_names"`
+	Muted        *ebpf.MapSpec `ebpf:"muted"`
 	Processes    *ebpf.MapSpec `ebpf:"processes"`
 	Requests     *ebpf.MapSpec `ebpf:"requests"`
 	Rings        *ebpf.MapSpec `ebpf:"rings"`
 	Scratches    *ebpf.MapSpec `ebpf:"scratches"`
 	Spill        *ebpf.MapSpec `ebpf:"spill"`
+	StackScans   *ebpf.MapSpec `ebpf:"stack_scans"`
 	Tasks        *ebpf.MapSpec `ebpf:"tasks"`
 	ThreadHints  *ebpf.MapSpec `ebpf:"thread_hints"`
 	ThreadSlots  *ebpf.MapSpec `ebpf:"thread_slots"`
@@ -483,11 +539,13 @@ type baseMaps struct {
 	Cgroups      *ebpf.Map `ebpf:"cgroups"`
 	FreeSlots    *ebpf.Map `ebpf:"free_slots"`
 	KnownNames   *ebpf.Map `ebpf:"known_names"`
+	Muted        *ebpf.Map `ebpf:"muted"`
 	Processes    *ebpf.Map `ebpf:"processes"`
 	Requests     *ebpf.Map `ebpf:"requests"`
 	Rings        *ebpf.Map `ebpf:"rings"`
 	Scratches    *ebpf.Map `ebpf:"scratches"`
 	Spill        *ebpf.Map `ebpf:"spill"`
+	StackScans   *ebpf.Map `ebpf:"stack_scans"`
 	Tasks        *ebpf.Map `ebpf:"tasks"`
 	ThreadHints  *ebpf.Map `ebpf:"thread_hints"`
 	ThreadSlots  *ebpf.Map `ebpf:"thread_slots"`
@@ -501,11 +559,13 @@ func (m *baseMaps) Close() error {
 		m.Cgroups,
 		m.FreeSlots,
 		m.KnownNames,
+		m.Muted,
 		m.Processes,
 		m.Requests,
 		m.Rings,
 		m.Scratches,
 		m.Spill,
+		m.StackScans,
 		m.Tasks,
 		m.ThreadHints,
 		m.ThreadSlots,

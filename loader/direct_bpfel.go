@@ -20,11 +20,13 @@ const (
 	directMapCgroups          = "cgroups"
 	directMapFreeSlots        = "free_slots"
 	directMapKnownNames       = "known_names"
+	directMapMuted            = "muted"
 	directMapProcesses        = "processes"
 	directMapRequests         = "requests"
 	directMapRings            = "rings"
 	directMapScratches        = "scratches"
 	directMapSpill            = "spill"
+	directMapStackScans       = "stack_scans"
 	directMapTasks            = "tasks"
 	directMapThreadHints      = "thread_hints"
 	directMapThreadSlots      = "thread_slots"
@@ -128,11 +130,13 @@ type directMapSpecs struct {
 	Cgroups      *ebpf.MapSpec `ebpf:"cgroups"`
 	FreeSlots    *ebpf.MapSpec `ebpf:"free_slots"`
 	KnownNames   *ebpf.MapSpec `ebpf:"known_names"`
+	Muted        *ebpf.MapSpec `ebpf:"muted"`
 	Processes    *ebpf.MapSpec `ebpf:"processes"`
 	Requests     *ebpf.MapSpec `ebpf:"requests"`
 	Rings        *ebpf.MapSpec `ebpf:"rings"`
 	Scratches    *ebpf.MapSpec `ebpf:"scratches"`
 	Spill        *ebpf.MapSpec `ebpf:"spill"`
+	StackScans   *ebpf.MapSpec `ebpf:"stack_scans"`
 	Tasks        *ebpf.MapSpec `ebpf:"tasks"`
 	ThreadHints  *ebpf.MapSpec `ebpf:"thread_hints"`
 	ThreadSlots  *ebpf.MapSpec `ebpf:"thread_slots"`
@@ -174,11 +178,13 @@ type directMaps struct {
 	Cgroups      *ebpf.Map `ebpf:"cgroups"`
 	FreeSlots    *ebpf.Map `ebpf:"free_slots"`
 	KnownNames   *ebpf.Map `ebpf:"known_names"`
+	Muted        *ebpf.Map `ebpf:"muted"`
 	Processes    *ebpf.Map `ebpf:"processes"`
 	Requests     *ebpf.Map `ebpf:"requests"`
 	Rings        *ebpf.Map `ebpf:"rings"`
 	Scratches    *ebpf.Map `ebpf:"scratches"`
 	Spill        *ebpf.Map `ebpf:"spill"`
+	StackScans   *ebpf.Map `ebpf:"stack_scans"`
 	Tasks        *ebpf.Map `ebpf:"tasks"`
 	ThreadHints  *ebpf.Map `ebpf:"thread_hints"`
 	ThreadSlots  *ebpf.Map `ebpf:"thread_slots"`
@@ -192,11 +198,13 @@ func (m *directMaps) Close() error {
 		m.Cgroups,
 		m.FreeSlots,
 		m.KnownNames,
+		m.Muted,
 		m.Processes,
 		m.Requests,
 		m.Rings,
 		m.Scratches,
 		m.Spill,
+		m.StackScans,
 		m.Tasks,
 		m.ThreadHints,
 		m.ThreadSlots,

@@ -20,6 +20,10 @@ type Event struct {
 	tracelog.Event
 	Task        TaskID
 	Name, Name2 NameID
+	// StackID is that of a Stack that came before, or zero.
+	StackID uint64
+	// Unkept means that the options leave the event out, and it was sent only for a notice.
+	Unkept bool
 }
 
 // Tally sums operations for which no events were sent.
@@ -49,11 +53,26 @@ type Name struct {
 	Kind        tracelog.FileKind
 }
 
+// Stack is the words of a stack that may be return addresses or frame pointers.
+type Stack struct {
+	Task  TaskID
+	ID    uint64
+	Words []StackWord
+}
+
+// StackWord is an address of code at Offset in the file Name. Without a name, it is a frame pointer to the slot Offset.
+type StackWord struct {
+	Name   NameID
+	Offset uint32
+	Slot   uint32 // bytes above the stack pointer; from 1<<20 on, the program counter, frame pointer and link register
+}
+
 // Sink takes the records of one ring. What it is passed is valid only during the call.
 type Sink interface {
 	Events([]Event)
 	Name(*Name)
 	Tally(*Tally)
+	Stack(*Stack)
 }
 
 // decoder reuses its values, so that no record allocates.
@@ -61,10 +80,12 @@ type decoder struct {
 	sink   Sink
 	events [len(baseBatch{}.Events)]Event
 	name   Name
+	stack  Stack
 	tally  Tally
 }
 
 const (
+	unkeptFlag   = 1 << 15
 	eventSize    = int(unsafe.Sizeof(baseEvent{}))
 	nameHeadSize = int(unsafe.Sizeof(baseNameHead{}))
 )
@@ -87,6 +108,13 @@ func (d *decoder) decode(record []byte) {
 	case baseRecordTypeRECORD_NAME:
 		d.name = decodeName((*baseNameHead)(head), record[nameHeadSize:])
 		d.sink.Name(&d.name)
+	case baseRecordTypeRECORD_STACK:
+		raw := (*baseStackRecord)(head)
+		d.stack = Stack{Task: TaskID(raw.Task), ID: raw.Id, Words: d.stack.Words[:0]}
+		for _, w := range raw.Words[:raw.Count] {
+			d.stack.Words = append(d.stack.Words, StackWord{NameID(w.Name), w.Offset, w.Slot})
+		}
+		d.sink.Stack(&d.stack)
 	case baseRecordTypeRECORD_TALLY:
 		raw := (*baseTally)(head)
 		d.tally = decodeTally(&raw.Key, &raw.Counts)
@@ -101,9 +129,10 @@ func decodeEvent(e *Event, raw *baseEvent) {
 	e.Start, e.Duration = int64(raw.Start), duration(raw.Duration)
 	e.PID, e.TID, e.Rank = int32(raw.Origin.Pid), int32(raw.Origin.Tid), raw.Origin.Rank
 	e.Op, e.Call = tracelog.Op(raw.Op), tracelog.Call(raw.Call)
-	e.Errno, e.Flags = tracelog.Errno(raw.Error), tracelog.EventFlags(raw.Flags)
+	e.Errno, e.Flags = tracelog.Errno(raw.Error), tracelog.EventFlags(raw.Flags&^unkeptFlag)
+	e.Unkept = raw.Flags&unkeptFlag != 0
 	e.Offset, e.Offset2, e.Size, e.Bytes, e.Storage, e.Arg = raw.Offset, raw.Offset2, raw.Size, raw.Bytes, raw.Storage, raw.Arg
-	e.Text = ""
+	e.Text, e.StackID = "", raw.Stack
 	if runtime.GOARCH == "arm64" && e.Op == tracelog.OpOpen && e.Arg != tracelog.None {
 		e.Arg = portableOpenFlags(e.Arg)
 	}

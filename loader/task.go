@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/cilium/ebpf"
 
 	"github.com/hpc-iotrace/iotrace/internal/options"
+	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 // TaskID names a task in records. It is not reused soon.
@@ -22,6 +24,10 @@ type TaskSettings struct {
 	UID     int // a program that runs as anyone else reveals no paths
 	Owner   int // the launcher, which no cgroup makes part of the task
 	Options options.Options
+	// Operations that fail with one of NoticeErrors, or take NoticeAfter if that is set, are sent at once, and also
+	// when the options leave them out.
+	NoticeErrors []tracelog.Errno
+	NoticeAfter  time.Duration
 }
 
 // Task is a set of threads whose operations go to one log.
@@ -74,6 +80,7 @@ func (t *Tracer) OpenTask(settings TaskSettings) (*Task, error) {
 		entry.Settings.SeesAioCompletions = 1
 	}
 	entry.Serial = uint32(task.id)
+	setFilters(&entry, settings)
 	err := errors.Join(
 		t.maps[baseMapUnattributed].Put(uint32(task.slot), &baseUnattributed{}),
 		t.maps[baseMapTasks].Put(uint32(task.slot), &entry))

@@ -4,7 +4,7 @@
 
 OUT ?= iotrace.so
 CFLAGS ?= -O2 -g
-SOURCES := hook.c client.c flags.c
+SOURCES := hook.c callbacks.c client.c flags.c
 
 # Always rebuilt: no timestamp shows that SLURM_PREFIX, or the Slurm under it, has changed. The rename keeps the file
 # that a running slurmstepd has mapped intact.

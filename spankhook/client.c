@@ -87,11 +87,29 @@ static int dial(int fd, const char *path, long long deadline)
 	return error;
 }
 
+static ssize_t send_with_output(int fd, const char *data, size_t size)
+{
+	const int descriptors[] = {STDOUT_FILENO, STDERR_FILENO};
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(descriptors))];
+	} rights = {.header = {.cmsg_len = CMSG_LEN(sizeof(descriptors)),
+			       .cmsg_level = SOL_SOCKET,
+			       .cmsg_type = SCM_RIGHTS}};
+	struct iovec vector = {(void *)data, size};
+	struct msghdr message = {
+		.msg_iov = &vector, .msg_iovlen = 1, .msg_control = &rights, .msg_controllen = sizeof(rights)};
+	memcpy(CMSG_DATA(&rights.header), descriptors, sizeof(descriptors));
+	return sendmsg(fd, &message, MSG_NOSIGNAL);
+}
+
 static int transmit(int fd, const struct message *request, long long deadline)
 {
 	int error = request->overflowed ? EMSGSIZE : 0;
 	for (size_t sent = 0; !error && sent <= request->length;) {
-		ssize_t count = send(fd, request->fields + sent, request->length + 1 - sent, MSG_NOSIGNAL);
+		ssize_t count = request->with_output && !sent
+					? send_with_output(fd, request->fields, request->length + 1)
+					: send(fd, request->fields + sent, request->length + 1 - sent, MSG_NOSIGNAL);
 		if (count < 0)
 			error = await(fd, POLLOUT, deadline);
 		else

@@ -10,6 +10,7 @@
 struct message {
 	size_t length;
 	bool overflowed;
+	bool with_output; /* standard output and error go with it */
 	char fields[MESSAGE_MAX];
 };
 

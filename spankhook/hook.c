@@ -10,8 +10,10 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "callbacks.h"
 #include "client.h"
 #include "flags.h"
 
@@ -39,6 +41,8 @@ static struct {
 	char *option;
 	char host[HOST_NAME_MAX + 1];
 	char cwd[PATH_MAX];
+	/* Shared with the tasks, which are forked before the daemon has said whether it wants to hear from them. */
+	bool *wants_output;
 } step;
 
 static struct message request, reply;
@@ -88,8 +92,9 @@ static const char *reply_value(const char *key)
 static void begin(const char *op)
 {
 	request.length = 0;
-	request.overflowed = false;
+	request.overflowed = request.with_output = false;
 	message_add(&request, "op", op);
+	add_callbacks(&request);
 }
 
 /* Sends the request, passes the daemon's messages on, and reports whether it agreed. No reply ends the tracing. */
@@ -110,6 +115,8 @@ static bool submit(bool may_wait)
 	for (const char *field = NULL, *text; (field = message_next(&reply, field));)
 		if ((text = value_of(field, "message")))
 			slurm_spank_log("iotrace: %s", text);
+		else if ((text = value_of(field, "report")))
+			slurm_spank_log("%s", text);
 	return strcmp(status, "ok") == 0;
 }
 
@@ -168,7 +175,10 @@ static bool open_step(spank_t spank)
 	add_command(spank);
 	message_add(&request, "flags", option_text(flags));
 	message_add(&request, "defaults", job_variable(spank, "IOTRACE"));
-	return submit(false);
+	bool traced = submit(false);
+	if (traced && step.wants_output)
+		*step.wants_output = reply_value("output");
+	return traced;
 }
 
 int slurm_spank_init(spank_t spank, int argc, char **argv)
@@ -192,6 +202,7 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 			slurm_error("iotrace: plugstack.conf: ignoring \"%s\": expected socket=, bin= or debug",
 				    argv[i]);
 	}
+	called(spank, "init", argc, argv);
 	spank_option_register(spank, &option);
 	return ESPANK_SUCCESS;
 }
@@ -199,7 +210,9 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 /* The only callback of slurmstepd itself that runs in the job's working directory. */
 int slurm_spank_user_init(spank_t spank, int argc, char **argv)
 {
-	(void)spank, (void)argc, (void)argv;
+	called(spank, "user_init", argc, argv);
+	void *shared = mmap(NULL, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	step.wants_output = shared == MAP_FAILED ? NULL : shared;
 	if (!getcwd(step.cwd, sizeof(step.cwd)))
 		step.cwd[0] = '\0';
 	return ESPANK_SUCCESS;
@@ -208,14 +221,38 @@ int slurm_spank_user_init(spank_t spank, int argc, char **argv)
 /* Runs as root, and no task calls exec before the last of these calls has returned. */
 int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
 {
-	(void)argc, (void)argv;
 	if (step.state == UNDECIDED)
 		step.state = open_step(spank) ? TRACED : UNTRACED;
+	called(spank, "task_post_fork", argc, argv);
 	if (step.state != TRACED)
 		return ESPANK_SUCCESS;
 	begin("task");
 	message_add_number(&request, "task", item(spank, S_TASK_GLOBAL_ID));
 	message_add_number(&request, "pid", item(spank, S_TASK_PID));
+	submit(false);
+	if (step.state != TRACED && step.wants_output)
+		*step.wants_output = false;
+	return ESPANK_SUCCESS;
+}
+
+int slurm_spank_task_init_privileged(spank_t spank, int argc, char **argv)
+{
+	forget_callbacks(); /* those before the fork are the step's */
+	called(spank, "task_init_privileged", argc, argv);
+	return ESPANK_SUCCESS;
+}
+
+/* Runs in the task's own process, with its final descriptors, once every task is registered. */
+int slurm_spank_task_init(spank_t spank, int argc, char **argv)
+{
+	called(spank, "task_init", argc, argv);
+	if (!step.wants_output || !*step.wants_output)
+		return ESPANK_SUCCESS;
+	step.state = TRACED;
+	gethostname(step.host, sizeof(step.host) - 1);
+	begin("output");
+	message_add_number(&request, "task", item(spank, S_TASK_GLOBAL_ID));
+	request.with_output = true;
 	submit(false);
 	return ESPANK_SUCCESS;
 }
@@ -223,7 +260,7 @@ int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
 /* srun hears of a task's end only after this returns, so the logs are whole by the time it does. */
 int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
 {
-	(void)argc, (void)argv;
+	called(spank, "task_exit", argc, argv);
 	if (step.state != TRACED)
 		return ESPANK_SUCCESS;
 	begin("exit");
@@ -237,7 +274,7 @@ int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
 
 int slurm_spank_exit(spank_t spank, int argc, char **argv)
 {
-	(void)spank, (void)argc, (void)argv;
+	called(spank, "exit", argc, argv);
 	if (step.state == TRACED) {
 		begin("end");
 		submit(true);

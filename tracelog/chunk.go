@@ -26,6 +26,8 @@ const (
 	columnStorage
 	columnFile2
 	columnText
+	columnStack
+	columnFrames
 	chunkFields
 )
 
@@ -45,6 +47,7 @@ const (
 	hasFile2
 	hasOffset2
 	hasText
+	hasStack
 )
 
 const (
@@ -94,6 +97,7 @@ type Chunk struct {
 	unsorted    bool
 	expected    prediction
 	table       fileTable
+	stacks      map[*Stack]int
 	columns     [chunkFields][]byte
 }
 
@@ -103,7 +107,7 @@ func (c *Chunk) Len() int { return c.count }
 // Full reports whether it is time for AppendFrame: c has many events, many files or much text. There is room for some
 // more, but readers refuse a chunk that has grown far past this point.
 func (c *Chunk) Full() bool {
-	return c.count >= fullEvents || len(c.table.files) >= fullFiles || len(c.columns[columnText]) >= fullText
+	return c.count >= fullEvents || len(c.table.files) >= fullFiles || len(c.columns[columnText])+len(c.columns[columnFrames]) >= fullText
 }
 
 // Span returns the earliest and the latest start in c, as a reader will see them, or zeros if c is empty.
@@ -174,6 +178,11 @@ func (c *Chunk) putActor(e *Event) (mask uint64) {
 		mask |= hasSize
 		c.putInt(columnSize, e.Size)
 		last.Size = e.Size
+	}
+	if e.Stack != last.Stack {
+		mask |= hasStack
+		c.putStack(e.Stack)
+		last.Stack = e.Stack
 	}
 	if e.Arg != last.Arg {
 		mask |= hasArg
@@ -272,6 +281,7 @@ func (c *Chunk) AppendFrame(dst []byte, seq uint32) []byte {
 	l.first, l.last = c.Span()
 	c.count, c.first, c.last, c.unsorted = 0, 0, 0, false
 	c.table.reset()
+	clear(c.stacks)
 	c.expected.reset()
 	return appendFrame(dst, l, raw, cuts...)
 }

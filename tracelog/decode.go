@@ -7,6 +7,7 @@ type chunkDecoder struct {
 	prediction // its event is the one just decoded
 	columns    [chunkFields]scanner
 	files      []*File
+	stacks     []*Stack
 	sorted     bool
 	size       int // about how much memory it holds
 	namesSize  int // the part of size that files take
@@ -107,6 +108,9 @@ func (d *chunkDecoder) readChanges(mask uint64) bool {
 	}
 	if mask&hasText != 0 {
 		e.Text = columns[columnText].string()
+	}
+	if mask&hasStack != 0 {
+		e.Stack = d.readStack()
 	}
 	if mask&hasFile != 0 {
 		d.file, e.File = d.readFile(columnFile, d.file)

@@ -29,10 +29,13 @@ type Event struct {
 	Storage int64 // bytes that a read or fault fetched from storage, read-ahead included, or None
 
 	// Arg depends on Op, and is None where there is nothing to say: the flags of an open, the whence of a seek, the
-	// mode of an access or fallocate, the child of a fork, the wait status of an exit, the number of lost events.
+	// mode of an access or fallocate, the child of a fork, the wait status of an exit, the number of lost events, the kind of a mark.
 	Arg int64
-	// Text is the command line of an exec, its words separated by NUL, or the line of a notice.
+	// Text is the command line of an exec, its words separated by NUL, the line of a notice, the text of a mark, or
+	// the name of a lifecycle callback.
 	Text string
+	// Stack is nil unless call sites were recorded.
+	Stack *Stack
 }
 
 // NewEvent returns an event in which no optional field applies yet.
@@ -42,6 +45,14 @@ func NewEvent(op Op, start int64) Event {
 
 // Time returns the start of the event.
 func (e *Event) Time() time.Time { return time.Unix(0, e.Start) }
+
+// The kinds of mark, in an event's Arg.
+const (
+	MarkText = iota
+	MarkPause
+	MarkResume
+	MarkDump
+)
 
 // EventFlags qualify an event.
 type EventFlags uint16

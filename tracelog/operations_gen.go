@@ -39,6 +39,8 @@ const (
 	OpAdvise    Op = 33
 	OpMknod     Op = 34
 	OpChdir     Op = 35
+	OpMark      Op = 36
+	OpLifecycle Op = 37
 )
 
 // The ways in. Their values are stored in logs and never change.
@@ -186,6 +188,8 @@ var ops = [...]opInfo{
 	OpAdvise:    {"advise", ClassMeta},
 	OpMknod:     {"mknod", ClassMeta},
 	OpChdir:     {"chdir", ClassMeta},
+	OpMark:      {"mark", ClassTracer},
+	OpLifecycle: {"lifecycle", ClassLifecycle},
 }
 
 var callNames = [...]string{

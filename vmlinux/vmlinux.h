@@ -73,12 +73,12 @@ struct hlist_head {
 };
 
 struct pt_regs___x86 {
-	unsigned long di, si, dx, r10, r8, r9, bx, cx, bp, orig_ax;
+	unsigned long di, si, dx, r10, r8, r9, bx, cx, bp, ip, sp, orig_ax;
 };
 
 struct pt_regs___arm64 {
 	u64 regs[31];
-	u64 pstate;
+	u64 sp, pc, pstate;
 	u64 orig_x0;
 	s32 syscallno;
 };
@@ -207,7 +207,7 @@ struct maple_arange_64 {
 };
 
 struct vm_area_struct {
-	unsigned long vm_start, vm_end, vm_pgoff;
+	unsigned long vm_start, vm_end, vm_pgoff, vm_flags;
 	struct file *vm_file;
 	struct rb_node vm_rb;
 };

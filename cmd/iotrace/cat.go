@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/hpc-iotrace/iotrace/internal/analysis"
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
+	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 const pathsHelp = "A PATH is a log, or a folder that is searched for *.iot at any depth."
@@ -19,42 +21,88 @@ func catCommand() *cli.Command {
 		Usage:       "print the events of logs, merged by time",
 		ArgsUsage:   "PATH...",
 		Description: pathsHelp + " What the logs lack is told on standard error.",
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "format", Value: "text", Usage: "write `FORMAT`: text, jsonl or csv"},
-		},
-		Action: func(c *cli.Context) error {
-			format, err := eventfmt.ParseFormat(c.String("format"))
-			if err != nil {
-				return err
-			}
-			trace, err := analysis.OpenTrace(c.Args().Slice())
-			if err != nil {
-				return err
-			}
-			if err := printEvents(c.App.Writer, trace, format); err != nil {
-				return err
-			}
-			printGaps(c.App.ErrWriter, trace.Gaps())
-			return nil
-		},
+			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "wait for logs, and print them as they grow, until all have ended"},
+		}, filterFlags()...),
+		Action: printEvents,
 	}
 }
 
-func printEvents(out io.Writer, trace *analysis.Trace, format eventfmt.Format) error {
-	headers := trace.Headers()
-	layout := eventfmt.NewLayout(format, headers...)
-	formatters := make([]*eventfmt.Formatter, len(headers))
-	for i, header := range headers {
-		formatters[i] = layout.Formatter(header)
+func printEvents(c *cli.Context) error {
+	format, err := eventfmt.ParseFormat(c.String("format"))
+	if err != nil {
+		return err
 	}
-	w := bufio.NewWriterSize(out, 64<<10)
-	w.WriteString(layout.Heading())
-	for log, event := range trace.Events() {
-		if _, err := w.Write(formatters[log].Append(w.AvailableBuffer(), event)); err != nil {
+	filter, err := parseFilter(c)
+	if err != nil {
+		return err
+	}
+	p := &eventPrinter{out: bufio.NewWriterSize(c.App.Writer, 64<<10), format: format, filter: filter}
+	follow := c.Bool("follow") && c.Args().Present()
+	if follow {
+		if err := analysis.Follow(c.Context, c.Args().Slice(), p.printFollowed); err != nil {
 			return err
 		}
 	}
-	return w.Flush()
+	trace, err := analysis.OpenTrace(c.Args().Slice())
+	if err != nil {
+		return err
+	}
+	if !follow {
+		headers := trace.Headers()
+		p.begin(headers...)
+		for log, event := range trace.Events() {
+			if err := p.print(headers[log], event); err != nil {
+				return err
+			}
+		}
+	}
+	if err := p.out.Flush(); err != nil {
+		return err
+	}
+	printGaps(c.App.ErrWriter, trace.Gaps())
+	return nil
+}
+
+type eventPrinter struct {
+	out        *bufio.Writer
+	format     eventfmt.Format
+	filter     *analysis.Filter
+	layout     eventfmt.Layout
+	formatters map[*tracelog.Header]*eventfmt.Formatter
+	began      int64 // the first event's start
+}
+
+// begin aligns the columns for those tasks.
+func (p *eventPrinter) begin(headers ...*tracelog.Header) {
+	p.layout, p.formatters = eventfmt.NewLayout(p.format, headers...), map[*tracelog.Header]*eventfmt.Formatter{}
+	p.out.WriteString(p.layout.Heading())
+}
+
+func (p *eventPrinter) print(h *tracelog.Header, e *tracelog.Event) error {
+	if p.began = cmp.Or(p.began, e.Start); !p.filter.Picks(h, e, p.began) {
+		return nil
+	}
+	formatter := p.formatters[h]
+	if formatter == nil {
+		formatter = p.layout.Formatter(h)
+		p.formatters[h] = formatter
+	}
+	_, err := p.out.Write(formatter.Append(p.out.AvailableBuffer(), e))
+	return err
+}
+
+func (p *eventPrinter) printFollowed(events []analysis.Followed) error {
+	for i := range events {
+		if p.formatters == nil {
+			p.begin(events[i].Header)
+		}
+		if err := p.print(events[i].Header, &events[i].Event); err != nil {
+			return err
+		}
+	}
+	return p.out.Flush()
 }
 
 func printGaps(w io.Writer, gaps analysis.Gaps) {

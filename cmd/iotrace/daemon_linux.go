@@ -33,7 +33,7 @@ func serve(c *cli.Context) error {
 	ctx, stop := signal.NotifyContext(c.Context, syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	logger := slog.New(slog.NewTextHandler(c.App.ErrWriter, nil))
-	d, err := daemon.New(settings, logger)
+	d, err := daemon.New(settings, logger, c.App.ErrWriter)
 	if err != nil {
 		return err
 	}

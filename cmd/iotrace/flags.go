@@ -17,6 +17,7 @@ const exitRefused = 2
 const flagsGrammar = `
 Commas or spaces separate flags, names ignore case, quotes protect a value, and
 a level may stand alone. $IOTRACE holds defaults, overridden flag by flag.
+Filters choose events: an event must pass them all, and totals count everything.
 The text may take %d bytes.
 
 A PATTERN takes sbatch's letters, and a width as in %%4t pads with zeros:
@@ -24,7 +25,11 @@ A PATTERN takes sbatch's letters, and a width as in %%4t pads with zeros:
   %%N host   %%u user         %%x job name       %%%% a percent sign
 
 Examples:
-  srun --iotrace=terse ./app
+  srun --iotrace=terse,report=concise ./app              totals, and a summary
+  srun --iotrace=class=data,path=/scratch,slow=10ms ./app    slow transfers there
+  srun --iotrace=rank=0,errors,stderr ./app              task 0's failures, live
+  srun --iotrace=last=1000 ./app                         what led up to a crash
+  srun --iotrace=paused,stack=4 ./app                    call sites of one phase
   srun --iotrace=dir=/scratch/%%u/trace-%%j,name=rank%%4t ./app
   iotrace run --flags 'verbose dir="my traces"' -- ./app
   iotrace flags -- 'Terse, name=%%x-%%t'     check, and print the canonical form

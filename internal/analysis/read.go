@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/hpc-iotrace/iotrace/internal/textlog"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -29,7 +30,7 @@ func Summarize(paths []string, order Order, top int) (*Summary, error) {
 }
 
 func (t *tally) addLog(path string) error {
-	log, err := tracelog.Open(path)
+	log, err := textlog.Open(path)
 	if err != nil {
 		return err
 	}
@@ -91,7 +92,7 @@ func OpenTrace(paths []string) (*Trace, error) {
 	}
 	t := &Trace{problems: problems}
 	for _, path := range found {
-		if log, err := tracelog.Open(path); err != nil {
+		if log, err := textlog.Open(path); err != nil {
 			t.problems = append(t.problems, unreadable(path, err))
 		} else {
 			t.paths, t.logs = append(t.paths, path), append(t.logs, log)

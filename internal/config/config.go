@@ -8,20 +8,67 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/docker/go-units"
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/hpc-iotrace/iotrace/internal/options"
 )
 
 // DefaultPath is read when no other file is named. It need not exist.
 const DefaultPath = "/etc/iotrace/config.toml"
 
-// Config is the file's content. A zero field means the default.
+// Config is the file's content. Zero for the rings lets the collector choose.
 type Config struct {
 	Rings    int      `toml:"rings"`
 	RingSize RingSize `toml:"ring_size"`
 	// Disable names optional probes to leave out.
 	Disable []string `toml:"disable"`
+	Notices Notices  `toml:"notices"`
+}
+
+// Notices say which repeating conditions are told, how often, and where besides the task's log.
+type Notices struct {
+	Threshold options.Severity `toml:"threshold"`
+	Interval  Duration         `toml:"interval"`
+	Slow      Duration         `toml:"slow"`
+	To        []Destination    `toml:"to"`
+}
+
+// Destination is a place for notices.
+type Destination struct{ name string }
+
+// The destinations.
+var (
+	ToDaemon = Destination{"daemon"}
+	ToSyslog = Destination{"syslog"}
+	ToStderr = Destination{"stderr"}
+)
+
+// UnmarshalText takes a destination's name.
+func (d *Destination) UnmarshalText(text []byte) error {
+	if *d = (Destination{strings.ToLower(string(text))}); *d != ToDaemon && *d != ToSyslog && *d != ToStderr {
+		return fmt.Errorf("notices go to daemon, syslog or stderr, not %q", text)
+	}
+	return nil
+}
+
+// Duration is a positive time with a unit. It is a struct so that the decoder takes no bare number for one.
+type Duration struct{ time.Duration }
+
+// UnmarshalText takes a time such as "1.5s".
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	if d.Duration, err = time.ParseDuration(strings.ReplaceAll(string(text), " ", "")); err != nil || d.Duration <= 0 {
+		return fmt.Errorf(`a time must be positive and have a unit, as "1.5s" does, not %q`, text)
+	}
+	return nil
+}
+
+func defaults() Config {
+	return Config{Notices: Notices{
+		Threshold: options.Warning, Interval: Duration{time.Minute}, Slow: Duration{time.Second}, To: []Destination{ToDaemon},
+	}}
 }
 
 // RingSize is the bytes in each of a job's rings.
@@ -45,7 +92,7 @@ func Load(path string) (Config, error) {
 	}
 	text, err := os.ReadFile(path)
 	if !named && errors.Is(err, fs.ErrNotExist) {
-		return Config{}, nil
+		return defaults(), nil
 	} else if err != nil {
 		return Config{}, fmt.Errorf("reading the configuration: %w", err)
 	}
@@ -53,7 +100,7 @@ func Load(path string) (Config, error) {
 }
 
 func parse(path string, text []byte) (Config, error) {
-	var c Config
+	c := defaults()
 	text = bytes.TrimPrefix(text, []byte("\ufeff")) // Windows editors write this
 	err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&c)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -33,8 +34,8 @@ func (m Message) Err() error {
 	return errors.New(strings.Join(m["message"], "; "))
 }
 
-// Call sends a request to the daemon and returns its reply. A refusal is an error.
-func Call(socket string, request Message) (Message, error) {
+// Call sends a request to the daemon, with any descriptors, and returns its reply. A refusal is an error.
+func Call(socket string, request Message, descriptors ...int) (Message, error) {
 	conn, err := net.DialTimeout("unix", socket, Patience)
 	if err != nil {
 		return nil, noDaemon(socket, err)
@@ -43,7 +44,7 @@ func Call(socket string, request Message) (Message, error) {
 	if err := conn.SetWriteDeadline(time.Now().Add(Patience)); err != nil {
 		return nil, err
 	}
-	if err := Write(conn, request); err != nil {
+	if err := Write(&descriptorWriter{conn.(*net.UnixConn), descriptors}, request); err != nil {
 		return nil, noDaemon(socket, err)
 	}
 	reply, err := Read(patientReader{conn})
@@ -58,6 +59,24 @@ func noDaemon(socket string, err error) error {
 		err = op.Err // without the address again
 	}
 	return fmt.Errorf("%w at %s (%w)", ErrNoDaemon, socket, err)
+}
+
+// descriptorWriter sends descriptors with the first byte.
+type descriptorWriter struct {
+	*net.UnixConn
+	descriptors []int
+}
+
+func (w *descriptorWriter) Write(p []byte) (int, error) {
+	if len(w.descriptors) == 0 {
+		return w.UnixConn.Write(p)
+	}
+	if _, _, err := w.WriteMsgUnix(p[:1], syscall.UnixRights(w.descriptors...), nil); err != nil {
+		return 0, err
+	}
+	w.descriptors = nil
+	n, err := w.UnixConn.Write(p[1:])
+	return n + 1, err
 }
 
 // patientReader waits anew after each sign of life.

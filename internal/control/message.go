@@ -16,6 +16,12 @@ const DefaultSocket = "/run/iotrace/control.sock"
 // MaxMessage is the most bytes that a message may take.
 const MaxMessage = 256 << 10
 
+// Prefix is what a program puts before a command in the path that it passes to access(2).
+const Prefix = "/dev/null/iotrace/"
+
+// MaxMark is the most bytes in the text of a mark.
+const MaxMark = 256
+
 // ErrTooLong means that a message exceeds MaxMessage.
 var ErrTooLong = fmt.Errorf("the message is longer than %d bytes", MaxMessage)
 

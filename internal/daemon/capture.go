@@ -14,13 +14,13 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/control"
 	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/internal/writer"
-	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 const (
 	// writerPatience keeps the last reply within the 30 s that the protocol promises.
 	writerPatience = 25 * time.Second
+	folderPatience = time.Second
 	ownerCheck     = 500 * time.Millisecond
 )
 
@@ -37,8 +37,10 @@ type capture struct {
 	tasks       *collector.Capture
 	hierarchies func() []*mountinfo.Info
 
+	stepCallbacks []collector.Callback
+
 	mu      sync.Mutex
-	folders []string // one for each task
+	members map[int]*member // by task
 
 	ending sync.Once
 	ended  chan struct{}
@@ -83,28 +85,19 @@ func (c *capture) start(user writer.User, job string) (err error) {
 		return err
 	}
 	defer root.Close()
-	if c.writer, err = writer.Start(user, root, c.header.WorkDir); err != nil {
+	c.header.Flags = c.options.String()
+	if c.writer, err = writer.Start(user, root, c.header.WorkDir, c.options); err != nil {
 		return err
 	}
-	c.tasks, err = c.daemon.collector.Open(collector.Step{Job: job, UID: user.UID, Owner: c.peer.PID, Options: c.options})
+	step := collector.Step{Job: job, UID: user.UID, Owner: c.peer.PID, Options: c.options}
+	step.Options.Paths, step.Options.Skips = c.writer.Folders(folderPatience)
+	n := c.daemon.notifier
+	step.Notices = collector.Notices{Threshold: n.Threshold, Interval: n.Interval.Duration, Slow: n.Slow.Duration, Tell: c.tell}
+	c.tasks, err = c.daemon.collector.Open(step)
 	if err != nil {
 		return errors.Join(err, c.writer.Close(writerPatience))
 	}
 	return nil
-}
-
-func (c *capture) add(task int, p process, mode loader.Mode, cgroups []loader.Cgroup) error {
-	h := c.header
-	h.Task = task
-	folder, file := c.options.LogPath(options.Identity{
-		Job: h.Job, ArrayJob: c.arrayJob, ArrayTask: c.arrayTask, Step: h.Step, Host: h.Host, User: h.User, JobName: h.JobName, Task: task,
-	})
-	return c.tasks.Add(collector.Task{Header: h, Process: p.File, Mode: mode, Cgroups: cgroups, Open: func() collector.Output {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.folders = append(c.folders, writer.Resolve(h.WorkDir, folder))
-		return c.writer.Create(folder + "/" + file)
-	}})
 }
 
 // outliveOwner finishes the logs of a capture whose owner died before it could ask for that.
@@ -157,11 +150,10 @@ func (c *capture) lastReply(summary collector.Summary, err error) control.Messag
 	} else if losses.Any() {
 		reply.Add("message", c.header.Host+": the trace is incomplete; `iotrace report` says how")
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.folders) > 0 {
-		reply.Add("dir", commonFolder(c.folders))
+	if folders := c.folders(); len(folders) > 0 {
+		reply.Add("dir", commonFolder(folders))
 	}
+	reply.Add("report", c.writer.Report()...)
 	return reply
 }
 

@@ -4,6 +4,7 @@ package daemon
 import (
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"runtime/debug"
@@ -24,6 +25,7 @@ type Daemon struct {
 	tracer    *loader.Tracer
 	collector *collector.Collector
 	logger    *slog.Logger
+	notifier  *notifier
 	watchers  sync.WaitGroup
 
 	mu       sync.Mutex
@@ -32,8 +34,8 @@ type Daemon struct {
 	runs     map[int]int // by user
 }
 
-// New loads the BPF programs, and attaches none yet.
-func New(c config.Config, logger *slog.Logger) (*Daemon, error) {
+// New loads the BPF programs, and attaches none yet. noticeLog is where logger writes, or nil to keep notices out of it.
+func New(c config.Config, logger *slog.Logger, noticeLog io.Writer) (*Daemon, error) {
 	for _, probe := range c.Disable {
 		if optional := loader.OptionalProbes(); !slices.Contains(optional, probe) {
 			return nil, fmt.Errorf("the configuration disables %q, which is none of %s", probe, strings.Join(optional, ", "))
@@ -48,6 +50,7 @@ func New(c config.Config, logger *slog.Logger) (*Daemon, error) {
 		tracer:    tracer,
 		collector: collector.New(tracer, collector.Config{Rings: c.Rings, RingSize: int(c.RingSize), Logger: logger}),
 		logger:    logger,
+		notifier:  startNotifier(c.Notices, logger, noticeLog),
 		captures:  map[int]*capture{},
 		open:      map[*capture]bool{},
 		runs:      map[int]int{},
@@ -65,15 +68,19 @@ func (d *Daemon) logProbes() {
 
 // Close leaves the logs of running jobs unfinished, with all that was seen, and unloads everything.
 func (d *Daemon) Close() error {
-	d.mu.Lock()
-	open := slices.Collect(maps.Keys(d.open))
-	d.mu.Unlock()
-	for _, c := range open {
+	for _, c := range d.openCaptures() {
 		d.watchers.Go(func() { c.end(false) })
 	}
 	d.watchers.Wait()
 	d.collector.Wait()
+	d.notifier.close()
 	return d.tracer.Close()
+}
+
+func (d *Daemon) openCaptures() []*capture {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Collect(maps.Keys(d.open))
 }
 
 // admit makes a capture its owner's. One that the same id owned before lives on until its processes are gone.

@@ -15,6 +15,8 @@ import (
 type Peer struct {
 	PID int
 	writer.User
+	// Descriptors came with the request. They stay the caller's to close.
+	Descriptors []int
 }
 
 // Self returns the peer of a request that this process makes of its own daemon.
@@ -36,6 +38,35 @@ func peerOf(conn *net.UnixConn) (peer Peer, err error) {
 		}
 	})
 	return peer, errors.Join(controlErr, err)
+}
+
+// maxDescriptors is as many as any request takes. The kernel closes the rest.
+const maxDescriptors = 2
+
+// descriptorReader reads a request, and the descriptors that come with its first byte.
+type descriptorReader struct {
+	conn        *net.UnixConn
+	started     bool
+	descriptors []int
+}
+
+func (r *descriptorReader) Read(p []byte) (int, error) {
+	if r.started {
+		return r.conn.Read(p)
+	}
+	r.started = true
+	extra := make([]byte, unix.CmsgSpace(4*maxDescriptors))
+	n, extraSize, _, _, err := r.conn.ReadMsgUnix(p, extra)
+	if messages, _ := unix.ParseSocketControlMessage(extra[:extraSize]); len(messages) > 0 {
+		r.descriptors, _ = unix.ParseUnixRights(&messages[0])
+	}
+	return max(n, 0), err
+}
+
+func (r *descriptorReader) close() {
+	for _, fd := range r.descriptors {
+		_ = unix.Close(fd)
+	}
 }
 
 func peerGroups(fd uintptr) ([]int, error) {

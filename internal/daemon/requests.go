@@ -24,13 +24,17 @@ func (d *Daemon) Handle(peer Peer, request control.Message) control.Message {
 	reply, err := control.OK(), error(nil)
 	switch op := request.Get("op"); op {
 	case "step":
-		err = d.step(peer, request)
+		reply, err = d.step(peer, request)
 	case "task":
 		err = d.task(peer, request)
 	case "run":
 		err = d.run(peer, request)
 	case "exit":
 		reply, err = d.exit(peer, request)
+	case "output":
+		err = d.output(peer, request)
+	case "ctl":
+		reply, err = d.steer(peer, request)
 	case "end":
 		if c := d.ownedBy(peer); c != nil {
 			reply = c.end(true)
@@ -57,16 +61,16 @@ func (d *Daemon) newCapture(peer Peer, request control.Message) (*capture, error
 	if header.Host == "" || !filepath.IsAbs(header.WorkDir) {
 		return nil, errors.New("the request needs a host and an absolute cwd")
 	}
-	return &capture{daemon: d, peer: peer, header: header, options: flags, ended: make(chan struct{})}, nil
+	return &capture{daemon: d, peer: peer, header: header, options: flags, ended: make(chan struct{}), members: map[int]*member{}}, nil
 }
 
-func (d *Daemon) step(peer Peer, request control.Message) error {
+func (d *Daemon) step(peer Peer, request control.Message) (control.Message, error) {
 	if peer.UID != 0 {
-		return errors.New("only root may register a Slurm step")
+		return nil, errors.New("only root may register a Slurm step")
 	}
 	c, err := d.newCapture(peer, request)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var errs []error
 	number := func(key, value string) int {
@@ -85,9 +89,14 @@ func (d *Daemon) step(peer Peer, request control.Message) error {
 	h.JobName, h.User = request.Get("job_name"), request.Get("user")
 	c.arrayJob, c.arrayTask = request.Get("array_job"), request.Get("array_task")
 	if err := errors.Join(errs...); err != nil {
-		return err
+		return nil, err
 	}
-	return c.begin(account, h.Job)
+	c.stepCallbacks = callbacksOf(request)
+	reply := control.OK()
+	if c.prints() || c.options.Keeps(tracelog.ClassLifecycle) {
+		reply.Add("output", "1")
+	}
+	return reply, c.begin(account, h.Job)
 }
 
 func (d *Daemon) task(peer Peer, request control.Message) error {
@@ -111,7 +120,8 @@ func (d *Daemon) task(peer Peer, request control.Message) error {
 	if err != nil {
 		d.logger.Warn("tracing by descent alone", "job", c.header.Job, "task", id, "error", err)
 	}
-	return c.add(id, p, loader.FromExec, cgroups)
+	c.note(id, request)
+	return c.add(id, pid, p, loader.FromExec, cgroups)
 }
 
 func (d *Daemon) run(peer Peer, request control.Message) error {
@@ -130,7 +140,7 @@ func (d *Daemon) run(peer Peer, request control.Message) error {
 	if err := c.begin(peer.User, "run-"+h.Job); err != nil {
 		return err
 	}
-	if err := c.add(0, c.owner, loader.ChildrenFromExec, nil); err != nil {
+	if err := errors.Join(c.takeOutput(0, peer.Descriptors), c.add(0, 0, c.owner, loader.ChildrenFromExec, nil)); err != nil {
 		c.end(false)
 		return err
 	}
@@ -147,7 +157,8 @@ func (d *Daemon) exit(peer Peer, request control.Message) (control.Message, erro
 	if err := errors.Join(idErr, statusErr); err != nil {
 		return nil, err
 	}
-	if c.tasks.Exited(id, tracelog.ExitFromWaitStatus(status)) > 0 {
+	c.note(id, request)
+	if c.exited(id, tracelog.ExitFromWaitStatus(status)) > 0 {
 		return control.OK(), nil
 	}
 	return c.end(true), nil

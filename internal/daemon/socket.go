@@ -47,6 +47,9 @@ func Listen(path string) (*net.UnixListener, error) {
 
 // Serve answers requests until ctx ends, and then closes the listener.
 func (d *Daemon) Serve(ctx context.Context, listener *net.UnixListener) {
+	if err := raisePriority(); err != nil {
+		d.logger.Warn("running at ordinary priority; a full node may lose events", "error", err)
+	}
 	d.logProbes()
 	d.logger.Info("ready", "socket", listener.Addr().String())
 	var clients sync.WaitGroup
@@ -79,7 +82,10 @@ func (d *Daemon) answer(conn *net.UnixConn) error {
 	if err := conn.SetDeadline(time.Now().Add(requestPatience)); err != nil {
 		return err
 	}
-	request, err := control.Read(conn)
+	reader := &descriptorReader{conn: conn}
+	defer reader.close()
+	request, err := control.Read(reader)
+	peer.Descriptors = reader.descriptors
 	replies := make(chan control.Message, 1)
 	if err != nil {
 		replies <- control.Refusal(fmt.Errorf("bad request: %w", err))

@@ -6,6 +6,10 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
+var markKinds = map[int64]string{
+	tracelog.MarkText: "text", tracelog.MarkPause: "pause", tracelog.MarkResume: "resume", tracelog.MarkDump: "dump",
+}
+
 // argument spells out an event's Arg, as docs/format.md lays it out.
 func (p pairs) argument(b []byte, op tracelog.Op, call tracelog.Call, arg int64) []byte {
 	switch {
@@ -37,7 +41,9 @@ func (p pairs) argument(b []byte, op tracelog.Op, call tracelog.Call, arg int64)
 		return p.number(b, "child_pid", arg)
 	case op == tracelog.OpExit:
 		return p.waitStatus(b, arg)
-	case op == tracelog.OpLost:
+	case op == tracelog.OpMark:
+		return p.choice(b, "mark", arg, markKinds)
+	case op == tracelog.OpLost || op == tracelog.OpNotice:
 		return p.number(b, "count", arg)
 	case arg != 0:
 		return p.number(b, "arg", arg)

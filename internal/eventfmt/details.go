@@ -2,6 +2,7 @@ package eventfmt
 
 import (
 	"encoding/base64"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -73,7 +74,7 @@ func (p pairs) argv(b []byte, text string) []byte {
 	}
 	text = strings.TrimSuffix(text, "\x00")
 	if p == asWords {
-		return appendList(p.key(b, "argv"), text, ' ', appendWord)
+		return appendList(p.key(b, "argv"), text, ' ', appendItem)
 	}
 	b = appendList(p.key(b, "argv"), text, ',', appendJSONString)
 	if !utf8.ValidString(text) {
@@ -82,10 +83,18 @@ func (p pairs) argv(b []byte, text string) []byte {
 	return b
 }
 
-func appendList(b []byte, text string, separator byte, appendItem func([]byte, string) []byte) []byte {
+// appendItem also quotes a word that would look like the end of its list.
+func appendItem(b []byte, s string) []byte {
+	if strings.HasSuffix(s, "]") {
+		return strconv.AppendQuote(b, s)
+	}
+	return appendWord(b, s)
+}
+
+func appendList(b []byte, text string, separator byte, appendOne func([]byte, string) []byte) []byte {
 	b = append(b, '[')
 	for item := range strings.SplitSeq(text, "\x00") {
-		b = append(appendItem(b, item), separator)
+		b = append(appendOne(b, item), separator)
 	}
 	b[len(b)-1] = ']'
 	return b
@@ -105,6 +114,7 @@ func (p pairs) details(b []byte, e *tracelog.Event) []byte {
 	} else {
 		b = p.text(b, "text", e.Text)
 	}
+	b = p.stack(b, e.Stack)
 	if e.Flags != 0 {
 		b = p.flag(b, "offset_uncertain", e.Flags&tracelog.OffsetUncertain != 0)
 		b = p.flag(b, "in_flight", e.Flags&tracelog.InFlight != 0)

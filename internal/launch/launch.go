@@ -65,6 +65,9 @@ func Run(job Job) (int, error) {
 		for _, message := range reply["message"] {
 			job.tell(message)
 		}
+		for _, line := range reply["report"] {
+			_, _ = fmt.Fprintln(job.Messages, eventfmt.Printable(line))
+		}
 		if dir := reply.Get("dir"); dir != "" {
 			job.tell("the log is in " + dir)
 		}
@@ -101,16 +104,18 @@ func (job Job) request() (control.Message, error) {
 
 // tracer is the node's daemon, or one in this process.
 type tracer struct {
-	call  func(control.Message) (control.Message, error)
+	call  func(request control.Message, descriptors ...int) (control.Message, error)
 	close func() error
 }
 
 func (job Job) begin(request control.Message) (*tracer, error) {
 	remote := &tracer{
-		call:  func(m control.Message) (control.Message, error) { return control.Call(job.Socket, m) },
+		call: func(m control.Message, descriptors ...int) (control.Message, error) {
+			return control.Call(job.Socket, m, descriptors...)
+		},
 		close: func() error { return nil },
 	}
-	_, absent := remote.call(request)
+	_, absent := remote.call(request, unix.Stdout, unix.Stderr)
 	if !errors.Is(absent, control.ErrNoDaemon) {
 		return remote, absent
 	}
@@ -125,7 +130,7 @@ func (job Job) begin(request control.Message) (*tracer, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	_, err = embedded.call(request)
+	_, err = embedded.call(request, unix.Stdout, unix.Stderr)
 	if err = errors.Join(err, unix.Setrlimit(unix.RLIMIT_MEMLOCK, &memlock)); err != nil {
 		return nil, errors.Join(err, embedded.close())
 	}
@@ -141,11 +146,12 @@ func (job Job) embed() (*tracer, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := daemon.New(settings, slog.New(slog.NewTextHandler(job.Messages, &slog.HandlerOptions{Level: slog.LevelError})))
+	d, err := daemon.New(settings, slog.New(slog.NewTextHandler(job.Messages, &slog.HandlerOptions{Level: slog.LevelError})), nil)
 	if err != nil {
 		return nil, err
 	}
-	return &tracer{close: d.Close, call: func(request control.Message) (control.Message, error) {
+	return &tracer{close: d.Close, call: func(request control.Message, descriptors ...int) (control.Message, error) {
+		self.Descriptors = descriptors
 		reply := d.Handle(self, request)
 		return reply, reply.Err()
 	}}, nil

@@ -100,7 +100,7 @@ func (t table) group(words []word) ([]setting, error) {
 		named, bare := t.named(w.text), t.takingBare(w.text)
 		inList := !w.assigns && last.flag != nil && last.flag.arity == valueList
 		switch {
-		case inList && (w.quoted || named == nil && bare == nil):
+		case inList && (w.quoted || named == nil && bare == nil && last.flag.takesBare(w.text)):
 			last.values = append(last.values, w.text)
 		case named != nil:
 			values, err := named.firstValue(w)

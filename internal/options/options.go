@@ -5,6 +5,9 @@ package options
 import (
 	"fmt"
 	"strings"
+	"time"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 // MaxText is the most bytes of flag text that Parse takes in one layer, and that String returns for what it parsed.
@@ -15,6 +18,20 @@ type Options struct {
 	Level Level
 	Dir   string // a pattern, or "" for the default
 	Name  string // a pattern, or "" for the default
+
+	Classes      tracelog.Class // 0 for the default
+	Ranks        []Range
+	Paths, Skips []string
+	Slow         time.Duration
+	Size         int64
+	Errors       bool
+
+	Format         Format
+	Stdout, Stderr bool
+	Last, Stack    int
+	Paused         bool
+	Max            int64 // 0 for DefaultCap
+	Report         Report
 }
 
 // Level says how much a capture keeps. A higher level keeps more.
@@ -51,6 +68,13 @@ func (t table) parse(layers []string) (Options, error) {
 			return Options{}, err
 		}
 	}
+	if o.Level == Terse {
+		o.Last, o.Stack = 0, 0 // from another layer
+	}
+	// Between layers the two can still meet. The writer must be able to parse the result as one text.
+	if err := o.contradiction(); err != nil {
+		return Options{}, err
+	}
 	if size := len(t.format(o)); size > MaxText {
 		return Options{}, fmt.Errorf("flags take %d bytes together with their defaults; the limit is %d", size, MaxText)
 	}
@@ -74,17 +98,19 @@ func (t table) apply(o *Options, text string) error {
 		return err
 	}
 	earlier := map[*flag]string{}
+	var alone Options // defaults from another layer contradict nothing
 	for _, s := range settings {
 		if err := s.flag.set(o, s.values); err != nil {
 			return fmt.Errorf("%s: %w", s.flag.name, err)
 		}
+		_ = s.flag.set(&alone, s.values) // as above
 		now := s.flag.format(*o)
 		if before, ok := earlier[s.flag]; ok && before != now {
 			return fmt.Errorf("%q contradicts %q; give %s once", excerpt(now), excerpt(before), s.flag.name)
 		}
 		earlier[s.flag] = now
 	}
-	return nil
+	return alone.contradiction()
 }
 
 func (t table) format(o Options) string {

@@ -2,7 +2,7 @@ package options
 
 import (
 	"path"
-	"slices"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -25,7 +25,7 @@ func TestParseAccepts(t *testing.T) {
 		{[]string{"terse,dir=site", "name=n,dir=mine", "typical"}, Options{Dir: "mine", Name: "n"}},
 		{[]string{"terse", "(null)"}, Options{Level: Terse}},
 	} {
-		if got, err := Parse(c.layers...); err != nil || got != c.want {
+		if got, err := Parse(c.layers...); err != nil || !reflect.DeepEqual(got, c.want) {
 			t.Errorf("Parse(%q) = %#v, %v; want %#v", c.layers, got, err, c.want)
 		}
 	}
@@ -65,27 +65,17 @@ func TestParseRefuses(t *testing.T) {
 }
 
 func TestListsAndSwitches(t *testing.T) {
-	var items []string
-	var on bool
-	grammar := append(slices.Clone(flags),
-		flag{name: "path", arity: valueList,
-			set: func(_ *Options, values []string) error { items = values; return nil },
-			get: func(Options) []string { return items }},
-		flag{name: "errors", arity: noValue,
-			set: func(*Options, []string) error { on = true; return nil },
-			get: func(Options) []string { return map[bool][]string{true: {}}[on] }})
 	for text, want := range map[string]string{
-		"path=0-3,8 9,dir=d":    "level=typical,dir=d,path=0-3,8,9",
-		"path=a,b,ERRORS,terse": `level=terse,path=a,"b",errors`,
-		"path=a,'errors'":       `level=typical,path=a,"errors"`,
-		"path=a,errors,b":       "",
-		"path=a,pth=b":          "",
-		"errors=yes":            "",
+		"rank=0-3,8 9,dir=d":      "level=typical,rank=0-3,8,9,dir=d",
+		"path=a,b/c,ERRORS,terse": `level=terse,path=a,b/c,errors`,
+		"path=a,'errors'":         `level=typical,path=a,"errors"`,
+		"path=a,errors,b/c":       "",
+		"path=a,pth=b":            "",
+		"errors=yes":              "",
 	} {
-		items, on = nil, false
 		got := ""
-		if o, err := grammar.parse([]string{text}); err == nil {
-			got = grammar.format(o)
+		if o, err := Parse(text); err == nil {
+			got = o.String()
 		}
 		if got != want {
 			t.Errorf("%q reads as %q, want %q", text, got, want)
@@ -149,7 +139,7 @@ func FuzzParse(f *testing.F) {
 			}
 			return
 		}
-		if again, err := Parse(o.String()); err != nil || again != o {
+		if again, err := Parse(o.String()); err != nil || !reflect.DeepEqual(again, o) {
 			t.Fatalf("%#v reads back from %q as %#v, %v", o, o.String(), again, err)
 		}
 	})

@@ -9,29 +9,20 @@ import (
 )
 
 // flags has one row for each capture flag, in canonical order.
-var flags = table{
-	{
-		name: "level", bare: levelNames,
-		help: Help{"level=terse|typical|verbose", "terse keeps totals only; typical, the default, every operation on files and folders; " +
-			"verbose also pipes, sockets, terminals, /proc, /sys and /dev"},
-		set: func(o *Options, values []string) error {
-			i, err := choose(values[0], levelNames)
-			o.Level = Terse + Level(i)
-			return err
-		},
-		get: func(o Options) []string { return []string{o.Level.String()} },
-	},
+var flags = slices.Concat(selectionFlags, placeFlags, outputFlags)
+
+var placeFlags = table{
 	{
 		name: "dir",
 		help: Help{"dir=PATTERN", "the folder for the logs (default " + defaultDir + ", in the job's working directory)"},
 		set:  func(o *Options, values []string) error { o.Dir = values[0]; return checkDir(o.Dir) },
-		get:  func(o Options) []string { return unlessEmpty(o.Dir) },
+		get:  func(o Options) []string { return unless(o.Dir == "", o.Dir) },
 	},
 	{
 		name: "name",
 		help: Help{"name=PATTERN", "each log's name, without " + logSuffix + " (default " + defaultName + ")"},
 		set:  func(o *Options, values []string) error { o.Name = values[0]; return checkName(o.Name) },
-		get:  func(o Options) []string { return unlessEmpty(o.Name) },
+		get:  func(o Options) []string { return unless(o.Name == "", o.Name) },
 	},
 }
 
@@ -51,6 +42,8 @@ type flag struct {
 	arity arity
 	bare  []string // values that may stand alone, without "name="
 	help  Help
+	// continues, if set, says whether a bare word can be a further item of the list.
+	continues func(string) bool
 	// set replaces what earlier layers gave.
 	set func(o *Options, values []string) error
 	// get returns nil to leave the flag out of the canonical text.
@@ -82,10 +75,12 @@ func (f *flag) format(o Options) string {
 	quoted := make([]string, len(values))
 	for i, value := range values {
 		// Unquoted, a later item of a list could read as a flag.
-		quoted[i] = quote(value, i > 0 && strings.ContainsFunc(value, isLetter))
+		quoted[i] = quote(value, i > 0 && !f.takesBare(value))
 	}
 	return f.name + "=" + strings.Join(quoted, ",")
 }
+
+func (f *flag) takesBare(item string) bool { return f.continues == nil || f.continues(item) }
 
 func (t table) named(name string) *flag {
 	return t.find(func(f flag) bool { return strings.EqualFold(f.name, name) })
@@ -136,11 +131,4 @@ func excerpt(s string) string {
 		return s[:most] + "..."
 	}
 	return s
-}
-
-func unlessEmpty(value string) []string {
-	if value == "" {
-		return nil
-	}
-	return []string{value}
 }

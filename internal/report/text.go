@@ -59,6 +59,11 @@ func writeSteps(w *bufio.Writer, steps []*analysis.Step) {
 	}
 	w.WriteString("\nSteps\n")
 	t.write(w)
+	for _, step := range steps {
+		if step.Flags != "" && step.Flags != "level=typical" {
+			fmt.Fprintf(w, "  %s was traced with %s\n", stepName(step.Job, step.Step), word(step.Flags))
+		}
+	}
 }
 
 func writeTasks(w *bufio.Writer, s *analysis.Summary) {

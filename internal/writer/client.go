@@ -1,16 +1,22 @@
 package writer
 
 import (
-	"bufio"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpc-iotrace/iotrace/internal/options"
+	"github.com/hpc-iotrace/iotrace/internal/textlog"
+	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 // A writer that falls this far behind is offered no more events; twice as far, and it is given up.
@@ -18,25 +24,43 @@ const queueLimit = 64 << 20
 
 // Process is a running writer. Nothing but Close waits for it.
 type Process struct {
-	cmd   *exec.Cmd
-	ended chan struct{}
-	err   error // valid after ended
+	cmd     *exec.Cmd
+	ended   chan struct{}
+	outputs *os.File
+	workDir string
+	flags   options.Options
+
+	ready        chan struct{}
+	keeps, skips []string // valid after ready
+	err          error    // valid after ended
+	report       []string // likewise
 
 	mu      sync.Mutex
 	changed *sync.Cond
 	queue   []request
 	queued  int // bytes
-	logs    int
 	closed  bool
 	overrun bool
 }
 
 // Start starts a writer for a user whose root folder is root. Relative paths start from workDir.
-func Start(user User, root *os.File, workDir string) (*Process, error) {
+func Start(user User, root *os.File, workDir string, flags options.Options) (_ *Process, err error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, os.NewSyscallError("socketpair", err)
+	}
+	ours, theirs := os.NewFile(uintptr(pair[0]), "outputs"), os.NewFile(uintptr(pair[1]), "outputs")
+	defer func() {
+		if _ = theirs.Close(); err != nil {
+			_ = ours.Close()
+		}
+	}()
+	// The packets of a wide node's tasks wait until the first line is printed.
+	_ = unix.SetsockoptInt(pair[0], unix.SOL_SOCKET, unix.SO_SNDBUFFORCE, 4<<20)
 	// This name survives an upgrade that replaces the file.
 	cmd := exec.Command("/proc/self/exe", Command)
 	cmd.Args[0], cmd.Dir, cmd.Env = "iotrace", "/", []string{"GOMAXPROCS=1"}
-	cmd.ExtraFiles = []*os.File{root}
+	cmd.ExtraFiles = []*os.File{root, theirs}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	requests, err := cmd.StdinPipe()
 	if err != nil {
@@ -49,9 +73,9 @@ func Start(user User, root *os.File, workDir string) (*Process, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("starting the log writer: %w", err)
 	}
-	p := &Process{cmd: cmd, ended: make(chan struct{})}
+	p := &Process{cmd: cmd, outputs: ours, workDir: workDir, flags: flags, ready: make(chan struct{}), ended: make(chan struct{})}
 	p.changed = sync.NewCond(&p.mu)
-	go p.feed(requests, setup{user, workDir})
+	go p.feed(requests, setup{user, workDir, flags.String()})
 	go p.await(replies)
 	return p, nil
 }
@@ -82,29 +106,6 @@ func (p *Process) feed(pipe io.WriteCloser, s setup) {
 	}
 }
 
-// await keeps the first problem. The process is the user's, so what it says is bounded and goes only to the user.
-func (p *Process) await(replies io.Reader) {
-	var first string
-	problems, done := 0, false
-	for lines := bufio.NewScanner(replies); lines.Scan(); {
-		if done = lines.Text() == doneLine; !done {
-			if problems++; problems == 1 {
-				first = lines.Text()
-			}
-		}
-	}
-	err := p.cmd.Wait()
-	switch {
-	case problems > 1:
-		p.err = fmt.Errorf("%s (and %d more)", first, problems-1)
-	case problems == 1:
-		p.err = errors.New(first)
-	case !done:
-		p.err = fmt.Errorf("the logs are unfinished: their writer ended early (%w)", err)
-	}
-	close(p.ended)
-}
-
 func (p *Process) enqueue(r request, limit int) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -133,33 +134,50 @@ func (p *Process) stop(overrun bool) (overran bool) {
 	return p.overrun
 }
 
+// GiveOutput passes on a task's standard output and error.
+func (p *Process) GiveOutput(task, stdout, stderr int) error {
+	err := unix.Sendmsg(int(p.outputs.Fd()), []byte(strconv.Itoa(task)), unix.UnixRights(stdout, stderr), nil, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
+	return os.NewSyscallError("passing a task's output to the log writer", err)
+}
+
+// Print has a line printed on a task's standard error, unless the writer is too far behind.
+func (p *Process) Print(task int, line string) {
+	p.enqueue(request{Task: task, Line: line}, queueLimit)
+}
+
 // Log is a file that the writer makes.
 type Log struct {
 	process *Process
-	id      int
+	task    int
 }
 
-// Create has the writer make a log at path or, if that exists, beside it.
-func (p *Process) Create(path string) *Log {
-	p.mu.Lock()
-	p.logs++
-	log := &Log{p, p.logs}
-	p.mu.Unlock()
-	p.put(request{Log: log.id, Path: path})
-	return log
+// Create has the writer make a task's log at path or, if that exists, beside it.
+func (p *Process) Create(task int, path string) *Log {
+	p.put(request{Task: task, Path: path})
+	return &Log{p, task}
 }
 
 // Offer appends a frame unless the writer is too far behind.
 func (l *Log) Offer(frame []byte) bool {
-	return l.process.enqueue(request{Log: l.id, Data: frame}, queueLimit)
+	return l.process.enqueue(request{Task: l.task, Data: frame}, queueLimit)
 }
 
 // Put appends a frame.
-func (l *Log) Put(frame []byte) { l.process.put(request{Log: l.id, Data: frame}) }
+func (l *Log) Put(frame []byte) { l.process.put(request{Task: l.task, Data: frame}) }
+
+// Measurer returns a function that gives the size of an event in a log of text, or nil if the log is binary.
+func (l *Log) Measurer(h *tracelog.Header) func(*tracelog.Event) int {
+	format, ok := textFormats[l.process.flags.Format]
+	if !ok {
+		return nil
+	}
+	return textlog.Measurer(format, h)
+}
 
 // Close waits until all is written, and returns what went wrong in words for the user. A writer that takes longer
 // than patience is killed.
 func (p *Process) Close(patience time.Duration) error {
+	defer p.outputs.Close()
 	overran := p.stop(false)
 	select {
 	case <-p.ended:

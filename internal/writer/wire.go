@@ -2,11 +2,20 @@
 // that becomes the user, and sends it what to write.
 package writer
 
+import (
+	"fmt"
+	"io"
+)
+
 // Command is the hidden subcommand that must call Serve.
 const Command = "writer"
 
-// The process gets requests on standard input, as gob, and this descriptor of the job's root folder.
-const rootDescriptor = 3
+// The process gets requests on standard input, as gob, and these descriptors.
+const (
+	rootDescriptor = 3 // the job's root folder
+	// A socket of packets, each a task's number in decimal with that task's standard output and error.
+	outputsDescriptor = 4
+)
 
 // User is whom the process becomes.
 type User struct {
@@ -18,14 +27,29 @@ type User struct {
 type setup struct {
 	User    User
 	WorkDir string
+	Flags   string
 }
 
-// request creates a log when Path is set, and otherwise appends to one.
+// request creates a task's log when Path is set, prints Line on its standard error when that is, and otherwise
+// appends a frame.
 type request struct {
-	Log  int
+	Task int
 	Path string
+	Line string
 	Data []byte
 }
 
-// The process answers with lines that describe problems, and with this one when all is written and closed.
-const doneLine = "done"
+// The process answers with lines: one of these words, a space, and a quoted text.
+const (
+	replyKeep    = "keep"  // where a folder of path= leads
+	replySkip    = "skip"  // likewise for skip=
+	replyReady   = "ready" // after the last of those
+	replyProblem = "problem"
+	replyReport  = "report" // a line of the summary
+	replyDone    = "done"   // all is written and closed
+)
+
+func reply(w io.Writer, word, text string) {
+	// If the daemon is gone there is nobody to tell, and the logs are still worth closing.
+	_, _ = fmt.Fprintf(w, "%s %q\n", word, text)
+}

@@ -17,6 +17,7 @@ import (
 type writesByThread map[int32]int
 
 func (writesByThread) Name(*loader.Name)   {}
+func (writesByThread) Stack(*loader.Stack) {}
 func (writesByThread) Tally(*loader.Tally) {}
 
 func (w writesByThread) Events(events []loader.Event) {

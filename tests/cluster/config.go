@@ -22,6 +22,8 @@ type Config struct {
 	// Cgroups is "v1" or "v2" to have Slurm confine jobs in the machine's own hierarchy. That is for a virtual
 	// machine that has prepared it, and has no other cluster.
 	Cgroups string
+	// Debug gives the plugin its debug argument.
+	Debug bool
 	// Settings are more lines for slurm.conf.
 	Settings []string
 }
@@ -89,7 +91,7 @@ func (c *Cluster) writeFiles(t harness.T) {
 		"bin/iotrace.so":     read(harness.Plugin(t)),
 		"etc/slurm.conf":     conf.String(),
 		"etc/cgroup.conf":    cgroupConf,
-		"etc/plugstack.conf": fmt.Sprintf("optional %s socket=%s debug\n", c.path("bin/iotrace.so"), c.Socket),
+		"etc/plugstack.conf": fmt.Sprintf("optional %s socket=%s%s\n", c.path("bin/iotrace.so"), c.Socket, map[bool]string{true: " debug"}[c.config.Debug]),
 		"etc/iotrace.toml":   "",
 		"etc/hosts":          "127.0.0.1 localhost n1 n2 n1.lab.test n2.lab.test\n",
 		"etc/passwd":         read("/etc/passwd") + fmt.Sprintf("%s:*:%d:%d::%s:/bin/sh\n", u.Name, u.UID, u.GID, c.path("home")),

@@ -71,6 +71,10 @@ func newTracer(owner T, config string) (*Tracer, error) {
 		return nil, err
 	}
 	tracer := &Tracer{Socket: filepath.Join(dir, "control.sock"), Config: filepath.Join(dir, "config.toml")}
+	if os.Getenv(EmulatedVariable) != "" {
+		// Under emulation any call may be slow, and its notice would be an event that no test expects.
+		config = "notices.slow = '1h'\n" + config
+	}
 	return tracer, os.WriteFile(tracer.Config, []byte(config), 0o644)
 }
 

@@ -32,16 +32,19 @@ var mayImport = map[string][]string{
 	"internal/config":  {"tracelog", "internal/options"},
 
 	"loader":           leaves,
-	"collector":        with(leaves, "loader"),
+	"collector":        with(leaves, "loader", "internal/callsite"),
 	"internal/slurm":   with(leaves, "loader", "collector"),
 	"internal/control": with(leaves, "loader", "collector", "internal/slurm"),
-	"internal/writer":  with(leaves, "loader", "collector", "internal/slurm", "internal/control"),
+	// Whatever reads the user's files on the node does so in the writer, with the user's rights.
+	"internal/writer":  with(reading, "internal/options", "internal/report", "internal/textlog", "internal/callsite"),
 	"internal/metrics": with(leaves, "loader", "collector", "internal/slurm", "internal/control"),
 	"internal/daemon":  with(leaves, "loader", "collector", "internal/slurm", "internal/control", "internal/writer", "internal/metrics"),
 	"internal/launch":  with(leaves, "loader", "internal/control", "internal/daemon", "internal/eventfmt"),
 
 	"internal/eventfmt": {"tracelog"},
-	"internal/analysis": {"tracelog", "internal/eventfmt"},
+	"internal/callsite": {"tracelog"},
+	"internal/textlog":  {"tracelog", "internal/eventfmt"},
+	"internal/analysis": {"tracelog", "internal/eventfmt", "internal/options", "internal/textlog"},
 	"internal/report":   reading,
 	"internal/export":   reading,
 

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -122,7 +123,8 @@ func TestWithoutTheOptionNothingIsLeft(t *testing.T) {
 	t.Parallel()
 	s := login(t)
 	result := s.run("IOTRACE=verbose srun -N2 " + writeByRank("out"))
-	expect(t, "standard error", result.Stderr, "")
+	// srun itself says when it has to wait for the other tests' jobs.
+	expect(t, "standard error", regexp.MustCompile(`(?m)^srun: job \d+ (queued|has been allocated).*\n`).ReplaceAllString(result.Stderr, ""), "")
 	s.finish(s.submit("-o output", "srun $W touch inner"), "COMPLETED")
 	expect(t, "the job's output", s.read("output"), "")
 	s.expectFiles("inner", "job.sh", "out0", "out1", "output")

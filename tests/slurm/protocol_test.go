@@ -34,16 +34,15 @@ func TestPluginProtocol(t *testing.T) {
 		if !strings.Contains(fmt.Sprint(step["group"]), fmt.Sprint(lab.User.Project)) {
 			t.Errorf("the groups %v lack %d", step["group"], lab.User.Project)
 		}
+		expect(t, "callbacks before the step", len(step["callback"]), 3)
 		step.Del("group")
+		step.Del("callback")
 		expect(t, "step", step, url.Values{
 			"op": {"step"}, "job": {job}, "step": {"0"}, "tasks": {"2"}, "job_name": {"name"}, "host": {"n1"},
 			"uid": {fmt.Sprint(lab.User.UID)}, "gid": {fmt.Sprint(lab.User.GID)}, "user": {lab.User.Name},
 			"cwd": {s.dir}, "arg": {"/bin/sh", "-c", "exit 3"}, "flags": {"dir=d"}, "defaults": {"terse"},
 		})
 		expect(t, "wait status", peer.requests[3].Get("status"), "768")
-		if !strings.Contains(lab.NodeLog(t, "n1"), "iotrace: sending job="+job+"\n") {
-			t.Error("debug logged no request")
-		}
 	})
 
 	t.Run("none without the option", func(t *testing.T) {

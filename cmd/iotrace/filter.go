@@ -1,0 +1,45 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/hpc-iotrace/iotrace/internal/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/options"
+)
+
+func filterFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Name: "task", Usage: "only these `TASKS`, such as 0-3,8"},
+		&cli.StringSliceFlag{Name: "pid", Usage: "only these `PROCESSES`"},
+		&cli.StringSliceFlag{Name: "op", Usage: "only these `OPERATIONS`, such as read,write"},
+		&cli.StringSliceFlag{Name: "path", Usage: "only what is at or under these `PATHS`"},
+		&cli.StringFlag{Name: "since", Usage: "only from `TIME` on: RFC 3339, or such as 1.5s after the trace began"},
+		&cli.StringFlag{Name: "until", Usage: "only up to `TIME`"},
+	}
+}
+
+func parseFilter(c *cli.Context) (*analysis.Filter, error) {
+	var f analysis.Filter
+	for _, folder := range c.StringSlice("path") {
+		f.AddFolder(folder)
+	}
+	return &f, errors.Join(
+		parseFlag(c, "task", c.StringSlice, options.ParseRanges, &f.Tasks),
+		parseFlag(c, "pid", c.StringSlice, options.ParseRanges, &f.PIDs),
+		parseFlag(c, "op", c.StringSlice, analysis.ParseOps, &f.Ops),
+		parseFlag(c, "since", c.String, analysis.ParseMoment, &f.Since),
+		parseFlag(c, "until", c.String, analysis.ParseMoment, &f.Until))
+}
+
+func parseFlag[Text, Value any](c *cli.Context, name string, get func(string) Text, parse func(Text) (Value, error), into *Value) (err error) {
+	if !c.IsSet(name) {
+		return nil
+	}
+	if *into, err = parse(get(name)); err != nil {
+		return fmt.Errorf("--%s: %w", name, err)
+	}
+	return nil
+}

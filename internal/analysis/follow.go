@@ -1,0 +1,79 @@
+package analysis
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/hpc-iotrace/iotrace/internal/textlog"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+const followInterval = 100 * time.Millisecond
+
+// Followed is an event and the header of its log.
+type Followed struct {
+	Header *tracelog.Header
+	tracelog.Event
+}
+
+type followedLog struct {
+	textlog.Tail
+	header   *tracelog.Header
+	finished bool
+}
+
+// Follow passes on the events of logs as they grow, each lot in start order. It waits for logs to appear, and returns
+// once all that there are have ended, or ctx has.
+func Follow(ctx context.Context, paths []string, deliver func([]Followed) error) error {
+	logs := map[string]*followedLog{}
+	// A log that begins just as the last one ends is found by one more look.
+	for settled := 0; settled < 2 && ctx.Err() == nil; {
+		var events []Followed
+		progress, open := false, 0
+		for _, path := range paths {
+			found, _, err := findLogs([]string{path})
+			if err != nil {
+				open++ // not there yet
+			}
+			for _, name := range found {
+				key := canonical(name)
+				if logs[key] == nil {
+					logs[key] = &followedLog{Tail: textlog.Tail{Path: name}}
+				}
+				grew, err := logs[key].read(&events)
+				if err != nil {
+					return err
+				}
+				if progress = progress || grew; !logs[key].finished {
+					open++
+				}
+			}
+		}
+		slices.SortStableFunc(events, func(a, b Followed) int { return cmp.Compare(a.Start, b.Start) })
+		if err := deliver(events); err != nil {
+			return err
+		}
+		if settled++; open > 0 || progress {
+			settled = 0
+		}
+		if !progress {
+			time.Sleep(followInterval)
+		}
+	}
+	return nil
+}
+
+// read passes over damage, which OpenTrace tells of.
+func (l *followedLog) read(events *[]Followed) (progress bool, err error) {
+	if l.finished {
+		return false, nil
+	}
+	return l.Read(func(f *tracelog.Frame, _ error) {
+		l.header, l.finished = cmp.Or(l.header, f.Header), f.Footer != nil
+		for i := 0; i < len(f.Events) && l.header != nil; i++ {
+			*events = append(*events, Followed{l.header, f.Events[i]})
+		}
+	})
+}

@@ -1,0 +1,132 @@
+package callsite
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"debug/elf"
+	"os"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"github.com/go-delve/delve/pkg/dwarf/frame"
+	"github.com/ianlancetaylor/demangle"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// module is what could be read of a program or library. Any part may be missing.
+type module struct {
+	segments  []elf.ProgHeader
+	tables    frame.FrameDescriptionEntries
+	functions []elf.Symbol // by address
+	lines     *dwarf.Data
+
+	rules  map[uint64]*frame.FrameContext
+	frames map[uint64]tracelog.StackFrame
+}
+
+// survive keeps a parser's panic over a malformed program from ending the logs.
+func survive() { _ = recover() }
+
+func loadModule(key moduleKey) (m *module) {
+	m = &module{rules: map[uint64]*frame.FrameContext{}, frames: map[uint64]tracelog.StackFrame{}}
+	defer survive()
+	file, err := os.OpenFile(key.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return m
+	}
+	defer file.Close()
+	// The path may hold a new build by now, or another file outside the task's container.
+	info, err := file.Stat()
+	if err != nil {
+		return m
+	}
+	if stat, ok := info.Sys().(*syscall.Stat_t); !ok || strconv.FormatUint(stat.Ino, 10) != key.inode {
+		return m
+	}
+	program, err := elf.NewFile(file)
+	if err != nil {
+		return m
+	}
+	for _, p := range program.Progs {
+		if p.Type == elf.PT_LOAD {
+			m.segments = append(m.segments, p.ProgHeader)
+		}
+	}
+	static, _ := program.Symbols()
+	dynamic, _ := program.DynamicSymbols()
+	m.functions = slices.DeleteFunc(append(static, dynamic...), func(s elf.Symbol) bool {
+		return elf.ST_TYPE(s.Info) != elf.STT_FUNC || s.Size == 0
+	})
+	slices.SortStableFunc(m.functions, func(a, b elf.Symbol) int { return cmp.Compare(a.Value, b.Value) })
+	m.lines, _ = program.DWARF()
+	// The address of .debug_frame is 0, which is how Parse tells the two apart.
+	if section := cmp.Or(program.Section(".eh_frame"), program.Section(".debug_frame")); section != nil {
+		if data, err := section.Data(); err == nil {
+			m.tables, _ = frame.Parse(data, program.ByteOrder, 0, 8, section.Addr)
+			slices.SortFunc(m.tables, func(a, b *frame.FrameDescriptionEntry) int { return cmp.Compare(a.Begin(), b.Begin()) })
+		}
+	}
+	return m
+}
+
+// callAt gives the address of the call that returns to an offset in the file.
+func (m *module) callAt(offset uint64) uint64 {
+	for _, s := range m.segments {
+		if offset-1-s.Off < s.Filesz {
+			return s.Vaddr + offset - 1 - s.Off
+		}
+	}
+	return 0
+}
+
+// rulesAt returns nil where there is no table.
+func (m *module) rulesAt(offset uint64) *frame.FrameContext {
+	if _, known := m.rules[offset]; !known {
+		m.rules[offset] = nil
+		defer survive()
+		if entry, err := m.tables.FDEForPC(m.callAt(offset)); err == nil {
+			m.rules[offset], _ = entry.EstablishFrame(m.callAt(offset))
+		}
+	}
+	return m.rules[offset]
+}
+
+func (m *module) describe(offset uint64) tracelog.StackFrame {
+	f, known := m.frames[offset]
+	if !known {
+		address := m.callAt(offset)
+		i, _ := slices.BinarySearchFunc(m.functions, address+1, func(s elf.Symbol, a uint64) int { return cmp.Compare(s.Value, a) })
+		if i > 0 && address-m.functions[i-1].Value < m.functions[i-1].Size {
+			f.Function = demangle.Filter(m.functions[i-1].Name, demangle.NoParams)
+		}
+		f.File, f.Line = m.lineAt(address)
+		m.frames[offset] = f
+	}
+	return f
+}
+
+func (m *module) lineAt(address uint64) (file string, line int) {
+	if m.lines == nil {
+		return "", 0
+	}
+	defer survive()
+	unit, err := m.lines.Reader().SeekPC(address)
+	if err != nil {
+		return "", 0
+	}
+	table, err := m.lines.LineReader(unit)
+	if err != nil || table == nil {
+		return "", 0
+	}
+	// LineReader.SeekPC assumes that the table rises throughout, which it does only within each sequence.
+	var before, entry dwarf.LineEntry
+	for table.Next(&entry) == nil {
+		if before.File != nil && !before.EndSequence && before.Address <= address && address < entry.Address {
+			return before.File.Name, before.Line
+		}
+		before = entry
+	}
+	return "", 0
+}

@@ -1,0 +1,122 @@
+package daemon
+
+import (
+	"fmt"
+
+	"github.com/hpc-iotrace/iotrace/collector"
+	"github.com/hpc-iotrace/iotrace/internal/config"
+	"github.com/hpc-iotrace/iotrace/internal/control"
+	"github.com/hpc-iotrace/iotrace/internal/options"
+	"github.com/hpc-iotrace/iotrace/internal/writer"
+	"github.com/hpc-iotrace/iotrace/loader"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// member is one task of a capture, whether or not rank= selects it.
+type member struct {
+	folder    string // set once it is registered
+	pid       int    // until it has sent its output
+	exited    bool
+	callbacks []collector.Callback // logged when it exits, since some come before it is registered
+}
+
+// member needs mu held.
+func (c *capture) member(task int) *member {
+	if c.members[task] == nil {
+		c.members[task] = new(member)
+	}
+	return c.members[task]
+}
+
+func (c *capture) add(task, pid int, p process, mode loader.Mode, cgroups []loader.Cgroup) error {
+	h := c.header
+	h.Task = task
+	folder, file := c.options.LogPath(options.Identity{
+		Job: h.Job, ArrayJob: c.arrayJob, ArrayTask: c.arrayTask, Step: h.Step, Host: h.Host, User: h.User, JobName: h.JobName, Task: task,
+	})
+	c.mu.Lock()
+	m := c.member(task)
+	again := m.folder != ""
+	m.folder, m.pid = writer.Resolve(h.WorkDir, folder), pid
+	c.mu.Unlock()
+	if again {
+		return fmt.Errorf("task %d is already registered", task)
+	}
+	if !c.options.Selects(task) {
+		return nil
+	}
+	return c.tasks.Add(collector.Task{Header: h, Process: p.File, Mode: mode, Cgroups: cgroups, Open: func() collector.Output {
+		return c.writer.Create(task, folder+"/"+file)
+	}})
+}
+
+// claimsOutput reports, once, that a process is the one that was registered as a task.
+func (c *capture) claimsOutput(task, pid int) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	m := c.members[task]
+	if m == nil || m.pid == 0 || m.pid != pid {
+		return false
+	}
+	m.pid = 0
+	return true
+}
+
+// note keeps the callbacks that a request reports for a task.
+func (c *capture) note(task int, request control.Message) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	m := c.member(task)
+	m.callbacks = append(m.callbacks, callbacksOf(request)...)
+}
+
+// exited returns how many registered tasks have not.
+func (c *capture) exited(task int, exit tracelog.Exit) (running int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	m := c.member(task)
+	if !m.exited {
+		c.tasks.AddCallbacks(task, c.stepCallbacks...)
+		c.tasks.AddCallbacks(task, m.callbacks...)
+	}
+	m.exited, m.callbacks = true, nil
+	c.tasks.Exited(task, exit)
+	for _, m := range c.members {
+		if m.folder != "" && !m.exited {
+			running++
+		}
+	}
+	return running
+}
+
+func (c *capture) folders() (folders []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, m := range c.members {
+		if m.folder != "" {
+			folders = append(folders, m.folder)
+		}
+	}
+	return folders
+}
+
+// prints reports whether anything goes to the tasks' own output.
+func (c *capture) prints() bool {
+	return c.options.Stdout || c.options.Stderr || c.daemon.notifier.goesTo(config.ToStderr)
+}
+
+// takeOutput gives the writer a task's standard output and error, if it will need them.
+func (c *capture) takeOutput(task int, descriptors []int) error {
+	if !c.prints() || !c.options.Selects(task) || len(descriptors) != 2 {
+		return nil
+	}
+	return c.writer.GiveOutput(task, descriptors[0], descriptors[1])
+}
+
+func (c *capture) tell(task int, severity options.Severity, line string) {
+	c.daemon.notifier.tell(severity, line)
+	// With stderr the notice is there already, as an event.
+	if c.daemon.notifier.goesTo(config.ToStderr) && !c.options.Stderr {
+		c.writer.Print(task, "iotrace: "+line)
+	}
+}

@@ -1,0 +1,22 @@
+package daemon
+
+import (
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpc-iotrace/iotrace/loader"
+)
+
+// raisePriority gives all threads that of the ring readers, which wait for the others at locks and for the garbage
+// collector. Later threads and the writers inherit it, so an embedded daemon, which starts the user's command, must not.
+func raisePriority() error {
+	threads, err := os.ReadDir("/proc/self/task")
+	for _, thread := range threads {
+		if tid, _ := strconv.Atoi(thread.Name()); err == nil {
+			err = unix.Setpriority(unix.PRIO_PROCESS, tid, loader.ReaderNice)
+		}
+	}
+	return err
+}

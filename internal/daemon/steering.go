@@ -1,0 +1,74 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/hpc-iotrace/iotrace/collector"
+	"github.com/hpc-iotrace/iotrace/internal/control"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+var markKinds = map[string]int64{
+	"mark": tracelog.MarkText, "pause": tracelog.MarkPause, "resume": tracelog.MarkResume, "dump": tracelog.MarkDump,
+}
+
+// steer carries out `iotrace ctl` from outside a job.
+func (d *Daemon) steer(peer Peer, request control.Message) (control.Message, error) {
+	kind, ok := markKinds[request.Get("action")]
+	if !ok {
+		return nil, fmt.Errorf("unknown action %.40q", request.Get("action"))
+	}
+	job, step, text, task := request.Get("job"), request.Get("step"), request.Get("text"), collector.AllTasks
+	if len(text) > control.MaxMark {
+		return nil, fmt.Errorf("a mark is at most %d bytes", control.MaxMark)
+	}
+	if request.Get("task") != "" {
+		var err error
+		if task, err = request.Number("task"); err != nil {
+			return nil, err
+		}
+	}
+	var errs []error
+	reached := 0
+	for _, c := range d.openCaptures() {
+		named := c.header.Job == job || c.arrayJob != "" && c.arrayJob+"_"+c.arrayTask == job
+		if named && (step == "" || step == c.header.Step) && (peer.UID == 0 || peer.UID == c.header.UID) {
+			n, err := c.tasks.Control(task, kind, text)
+			reached, errs = reached+n, append(errs, err)
+		}
+	}
+	if reached == 0 {
+		// The same words for another user's job as for none, so that they tell nothing.
+		return nil, fmt.Errorf("no such task of job %.40q is being traced for you on this node", job)
+	}
+	return control.OK().Add("tasks", strconv.Itoa(reached)), errors.Join(errs...)
+}
+
+// callbacksOf reads a request's fields of the form NAME:TIME, and passes over any other form.
+func callbacksOf(request control.Message) (callbacks []collector.Callback) {
+	for _, field := range request["callback"] {
+		var c collector.Callback
+		if _, err := fmt.Sscan(strings.ReplaceAll(field, ":", " "), &c.Name, &c.Time); err == nil {
+			callbacks = append(callbacks, c)
+		}
+	}
+	return callbacks
+}
+
+// output takes what a task's process sends just before its exec: its standard output and error, and its callbacks.
+func (d *Daemon) output(peer Peer, request control.Message) error {
+	task, err := request.Number("task")
+	if err != nil {
+		return err
+	}
+	for _, c := range d.openCaptures() {
+		if (peer.UID == 0 || peer.UID == c.header.UID) && c.claimsOutput(task, peer.PID) {
+			c.note(task, request)
+			return c.takeOutput(task, peer.Descriptors)
+		}
+	}
+	return errNoCapture
+}

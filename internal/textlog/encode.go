@@ -1,0 +1,98 @@
+// Package textlog writes and reads logs as lines of text or JSON. docs/format.md describes them.
+package textlog
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// recordStart begins each line that is no event. In the text format, commentMark goes before it.
+const (
+	recordStart = `{"iotrace":`
+	commentMark = "# "
+)
+
+type record struct {
+	Version int              `json:"iotrace"`
+	Header  *tracelog.Header `json:"header,omitempty"`
+	Total   *tracelog.Total  `json:"total,omitempty"` // with its path quoted, since JSON cannot hold every byte
+	Footer  *tracelog.Footer `json:"footer,omitempty"`
+}
+
+// Encoder turns the frames of one log into lines.
+type Encoder struct {
+	format eventfmt.Format
+	events *eventfmt.Formatter
+}
+
+// NewEncoder takes eventfmt.Text or eventfmt.JSONL.
+func NewEncoder(format eventfmt.Format) *Encoder { return &Encoder{format: format} }
+
+// Append appends the lines of a frame. The header must come first.
+func (e *Encoder) Append(b []byte, f *tracelog.Frame) []byte {
+	if f.Footer != nil {
+		return e.appendRecord(b, record{Footer: f.Footer})
+	}
+	if f.Header != nil {
+		e.events = eventfmt.NewLayout(e.format, f.Header).Formatter(f.Header)
+		return e.appendRecord(b, record{Header: f.Header})
+	}
+	for i := range f.Events {
+		b = e.appendEvent(b, &f.Events[i])
+	}
+	for _, total := range f.Totals {
+		if total.File != nil {
+			total.File = new(*total.File)
+			total.File.Path = eventfmt.Quote(total.File.Path)
+		}
+		b = e.appendRecord(b, record{Total: &total})
+	}
+	return b
+}
+
+// appendEvent writes cat's line, with the numbers behind the names of its flags and argument, if it has any.
+func (e *Encoder) appendEvent(b []byte, event *tracelog.Event) []byte {
+	b = e.events.Append(b, event)
+	fileFlags := func(f *tracelog.File) tracelog.FileFlags {
+		if f == nil {
+			return 0
+		}
+		return f.Flags
+	}
+	first, second := fileFlags(event.File), fileFlags(event.File2)
+	if event.Arg == tracelog.None && event.Flags == 0 && first|second == 0 {
+		return b
+	}
+	raw := fmt.Sprintf(rawFormat, event.Arg, event.Flags, first, second)
+	if e.format == eventfmt.JSONL {
+		return append(b[:len(b)-len("}\n")], `,"raw":"`+raw+"\"}\n"...)
+	}
+	return append(b[:len(b)-1], " raw="+raw+"\n"...)
+}
+
+const rawFormat = "%d:%d:%d:%d"
+
+func (e *Encoder) appendRecord(b []byte, r record) []byte {
+	r.Version = tracelog.FormatVersion
+	line, _ := json.Marshal(r) // these types always can
+	if e.format == eventfmt.Text {
+		b = append(b, commentMark...)
+	}
+	return append(append(b, line...), '\n')
+}
+
+// Measurer returns a function that gives the size of an event's line.
+func Measurer(format eventfmt.Format, h *tracelog.Header) func(*tracelog.Event) int {
+	e := NewEncoder(format)
+	line := e.Append(nil, &tracelog.Frame{Header: h})
+	return func(event *tracelog.Event) int {
+		// A stack is not resolved yet, and is left out.
+		plain := *event
+		plain.Stack = nil
+		line = e.appendEvent(line[:0], &plain)
+		return len(line)
+	}
+}

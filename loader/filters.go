@@ -1,0 +1,56 @@
+package loader
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"unsafe"
+
+	"github.com/hpc-iotrace/iotrace/internal/options"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+func setFilters(entry *baseTask, settings TaskSettings) {
+	o, s := settings.Options, &entry.Settings
+	for op := range 64 {
+		if o.Level != options.Terse && o.Keeps(tracelog.Op(op).Class()) {
+			s.Ops |= 1 << op
+		}
+	}
+	s.MinDuration, s.MinSize, s.ErrorsOnly = uint64(o.Slow), uint64(o.Size), o.Errors
+	s.ByPath = len(o.Paths)+len(o.Skips) > 0
+	s.Selective = s.MinDuration > 0 || s.MinSize > 0 || s.ErrorsOnly || s.ByPath
+	// Only one ring, without batches, gives a flight recorder the task's events in their order.
+	if s.Unbatched = o.Last > 0; s.Unbatched {
+		s.FirstRing, s.RingCount = s.FirstRing+entry.Serial%s.RingCount, 1
+	}
+	s.StackDepth = uint32(o.Stack)
+	s.NoticeAfter = uint64(cmp.Or(settings.NoticeAfter, math.MaxInt64))
+	for _, errno := range settings.NoticeErrors {
+		s.NoticeErrors[int(errno/64)%len(s.NoticeErrors)] |= 1 << (errno % 64)
+	}
+	if o.Paused {
+		entry.Paused = 1
+	}
+}
+
+// SetPaused turns the task's events off or on. Totals go on.
+func (k *Task) SetPaused(paused bool) error {
+	var value uint32
+	if paused {
+		value = 1
+	}
+	return k.store(unsafe.Offsetof(baseTask{}.Paused), value)
+}
+
+// KeepOnlyTotals turns the task's events off for good.
+func (k *Task) KeepOnlyTotals() error {
+	ops := unsafe.Offsetof(baseTask{}.Settings) + unsafe.Offsetof(baseTask{}.Settings.Ops)
+	return errors.Join(k.store(ops, 0), k.store(ops+4, 0))
+}
+
+// Mute lets the kernel tally a name's operations instead of sending them. It may forget.
+func (k *Task) Mute(name NameID) error {
+	muted, key := k.tracer.maps[baseMapMuted], uint64(name)^uint64(k.id)
+	return muted.Put(uint32(key>>32)%muted.MaxEntries(), key)
+}

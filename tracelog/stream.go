@@ -1,0 +1,66 @@
+package tracelog
+
+import (
+	"fmt"
+	"io"
+)
+
+// Frame is the content of one frame, for programs that take a log as it is written. The others use a [Reader], which
+// also orders events across frames and finds its way past damage.
+type Frame struct {
+	Size   int // of its bytes
+	Seq    uint32
+	Header *Header // of a header, and also of a footer
+	Events []Event // in order of their start
+	Totals []Total
+	Footer *Footer
+}
+
+// DecodeFrame decodes the frame that data starts with. It gives io.ErrUnexpectedEOF if data holds only a part of it.
+func DecodeFrame(data []byte) (Frame, error) {
+	l, ok := parseLead(data)
+	switch {
+	case len(data) < leadSize:
+		return Frame{}, io.ErrUnexpectedEOF
+	case ok && l.version > FormatVersion:
+		return Frame{}, fmt.Errorf("%w: upgrade iotrace", ErrNewerFormat)
+	case !ok || !l.withinLimits():
+		return Frame{}, errMalformed
+	case len(data) < leadSize+int(l.bodySize):
+		return Frame{}, io.ErrUnexpectedEOF
+	}
+	f := Frame{Size: leadSize + int(l.bodySize), Seq: l.seq}
+	raw, err := l.expand(data[leadSize:f.Size])
+	if err != nil {
+		return f, err
+	}
+	switch l.kind {
+	case kindHeader:
+		f.Header, err = decodeHeader(raw)
+	case kindChunk:
+		f.Events, err = decodeEvents(raw, int(l.count))
+	case kindTotals:
+		f.Totals, err = decodeTotals(raw, l.count, new(fileSet))
+	case kindFooter:
+		if f.Footer, raw, err = decodeFooter(raw); err == nil {
+			f.Header, err = decodeHeader(raw)
+		}
+	}
+	return f, err
+}
+
+func decodeEvents(raw []byte, count int) ([]Event, error) {
+	d, err := newChunkDecoder(raw, new(fileSet))
+	if err != nil {
+		return nil, err
+	}
+	var rows sortedRows
+	if !rows.fill(d, count) {
+		return nil, errMalformed
+	}
+	events := make([]Event, count)
+	for i, key := range rows.order {
+		events[i] = rows.events[key.row]
+	}
+	return events, nil
+}
