@@ -57,6 +57,7 @@ type Capture struct {
 	skipped   int64 // the node's count when the capture began
 	done      chan struct{}
 	fresh     sync.WaitGroup
+	nextHung  int64             // the earliest that another call can be hung
 	hung      map[hungCall]bool // those that the logs have
 
 	mu     sync.Mutex

@@ -16,14 +16,16 @@ type hungCall struct {
 
 // logHungCalls logs each call that has been running for hungAfter, once.
 func (c *Capture) logHungCalls(tasks []*task) error {
-	before := monotonicNow() - int64(hungAfter)
-	if len(tasks) == 0 || before < tasks[0].header.Clock.Monotonic {
+	now := monotonicNow()
+	if now < c.nextHung {
 		return nil
 	}
-	pending, err := c.collector.tracer.Pending(before, kernelTasks(tasks)...)
+	pending, err := c.collector.tracer.Pending(now, kernelTasks(tasks)...)
 	if err != nil {
 		return err
 	}
+	// The scan is dear, and only what is pending now can be hung sooner than this.
+	c.nextHung = now + int64(hungAfter)
 	byID := make(map[loader.TaskID]*task, len(tasks))
 	for _, t := range tasks {
 		byID[t.id] = t
@@ -31,11 +33,15 @@ func (c *Capture) logHungCalls(tasks []*task) error {
 	hung := make(map[hungCall]bool, len(pending))
 	for i := range pending {
 		e := &pending[i]
+		if due := e.Start + int64(hungAfter); due > now {
+			c.nextHung = min(c.nextHung, due)
+			continue
+		}
 		call := hungCall{e.TID, e.Start}
 		if hung[call] = true; c.hung[call] {
 			continue
 		}
-		e.Duration = time.Duration(before-e.Start) + hungAfter
+		e.Duration = time.Duration(now - e.Start)
 		t := byID[e.Task]
 		t.mu.Lock()
 		t.addLeftover(e)

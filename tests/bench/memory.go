@@ -60,7 +60,8 @@ func (b *bench) peakOfStep(daemon *harness.Tracer, tasks, calls int) (peak footp
 	var running []*harness.Process
 	var releases []func()
 	for task := range tasks {
-		p, pid, release := b.startGated(b.loadCommand("random", file)(calls))
+		// With so many more tasks than cores, the collector would not keep up.
+		p, pid, release := b.startGated(append([]string{"nice", "-19"}, b.loadCommand("random", file)(calls)...))
 		daemon.RequestOK(b.t, "op=task", "task="+strconv.Itoa(task), "pid="+strconv.Itoa(pid))
 		running, releases = append(running, p), append(releases, release)
 	}
