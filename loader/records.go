@@ -132,6 +132,8 @@ func decodeEvent(e *Event, raw *baseEvent) {
 	e.Errno, e.Flags = tracelog.Errno(raw.Error), tracelog.EventFlags(raw.Flags&^unkeptFlag)
 	e.Unkept = raw.Flags&unkeptFlag != 0
 	e.Offset, e.Offset2, e.Size, e.Bytes, e.Storage, e.Arg = raw.Offset, raw.Offset2, raw.Size, raw.Bytes, raw.Storage, raw.Arg
+	// The value is reused, and a sink fills these in.
+	e.File, e.File2, e.Stack = nil, nil, nil
 	e.Text, e.StackID = "", raw.Stack
 	if runtime.GOARCH == "arm64" && e.Op == tracelog.OpOpen && e.Arg != tracelog.None {
 		e.Arg = portableOpenFlags(e.Arg)

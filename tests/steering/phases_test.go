@@ -26,6 +26,9 @@ func TestPhasesFromInside(t *testing.T) {
 	contains(t, result.Stderr, "not traced", false)
 	j.expectStory(logs, "resume", "text step 1/2", "write work x2", "pause")
 	j.expectWritten(logs, "setup", 9, 9)
+	for _, mark := range j.cat(logs, "--op", "mark") {
+		equal(t, "a mark's path", mark.Path, "")
+	}
 }
 
 func TestPhasesFromOutsideAreTheOwnersAlone(t *testing.T) {
