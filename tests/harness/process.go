@@ -44,7 +44,7 @@ func start(owner T, cmd *exec.Cmd) (*Process, error) {
 	}
 	// A background child may keep the outputs open.
 	cmd.WaitDelay = 2 * time.Second
-	if err := cmd.Start(); err != nil {
+	if err := Launch(cmd); err != nil {
 		return nil, err
 	}
 	go func() {

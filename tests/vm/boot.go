@@ -59,7 +59,7 @@ func (g Guest) Run(t harness.T, output io.Writer) int {
 	qemu.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	printed, err := qemu.StdoutPipe()
 	harness.Check(t, err)
-	harness.Check(t, qemu.Start())
+	harness.Check(t, harness.Launch(qemu))
 
 	status, finished := relay(printed, output)
 	timeout := ctx.Err()
