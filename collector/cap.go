@@ -11,6 +11,16 @@ const (
 	tracerGrace = 1 << 20
 )
 
+// admitPlain is admit for a binary log that is far from its cap, and small enough to be inlined.
+func (l *log) admitPlain(e *tracelog.Event) bool {
+	if l.room < nearCap || l.capped || l.measure != nil || e.Text != "" {
+		return false
+	}
+	l.room -= eventRoom
+	l.reserved += eventRoom
+	return true
+}
+
 // admit reports whether an event fits under the cap, and takes its room.
 func (l *log) admit(e *tracelog.Event) bool {
 	need := int64(eventRoom + len(e.Text))

@@ -42,7 +42,7 @@ func (l *log) add(e *tracelog.Event) bool {
 	if e.Op == tracelog.OpLost {
 		l.lost += e.Arg
 	}
-	if !l.admit(e) {
+	if !l.admitPlain(e) && !l.admit(e) {
 		return false
 	}
 	if e.Op == tracelog.OpLost {

@@ -39,7 +39,7 @@ func severityOf(errno tracelog.Errno) options.Severity {
 }
 
 // errors returns the error numbers that the collector must hear of.
-func (n Notices) errors(recording bool) []tracelog.Errno {
+func (n *Notices) errors(recording bool) []tracelog.Errno {
 	var wanted []tracelog.Errno
 	for errno := tracelog.Errno(1); errno <= maxErrno; errno++ {
 		if severityOf(errno).Reaches(n.Threshold) || recording && slices.Contains(dumpErrors, errno) {
@@ -64,15 +64,20 @@ type repeats struct {
 	path     string // of the last one
 }
 
-// noticeEvent tells of an operation that failed, was slow or hangs.
+// concern reports whether an event is a loss, or an operation that failed, was slow or hangs.
+func (n *Notices) concern(e *tracelog.Event) bool {
+	return e.Errno != 0 || e.Op == tracelog.OpLost || e.Flags&tracelog.InFlight != 0 || n.isSlow(e)
+}
+
+func (n *Notices) isSlow(e *tracelog.Event) bool { return n.Slow > 0 && e.Duration >= n.Slow }
+
 func (t *task) noticeEvent(e *tracelog.Event) {
-	slow := t.capture.step.Notices.Slow
 	switch {
 	case e.Op == tracelog.OpLost:
 		t.notice(condition{event: "lost"}, options.Warning, e.Arg, nil)
 	case e.Flags&tracelog.InFlight != 0:
 		t.notice(condition{event: "hung"}, options.Error, 1, e.File)
-	case slow > 0 && e.Duration >= slow:
+	case t.capture.step.Notices.isSlow(e):
 		t.notice(condition{event: "slow"}, options.Warning, 1, e.File)
 	}
 	if e.Errno != 0 {

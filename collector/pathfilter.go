@@ -19,12 +19,8 @@ const (
 
 // passesPaths applies path= and skip= to an event's files.
 func (t *task) passesPaths(e *loader.Event, first, second *file) bool {
-	o := &t.capture.step.Options
-	if len(o.Paths)+len(o.Skips) == 0 {
-		return true
-	}
 	if first == nil && second == nil {
-		return len(o.Paths) == 0
+		return len(t.capture.step.Options.Paths) == 0
 	}
 	return t.passes(first, e.Name) || t.passes(second, e.Name2)
 }

@@ -54,6 +54,36 @@ func (t *task) addEvent(raw *loader.Event) {
 	if e.Op == tracelog.OpSymlink {
 		e.File2 = linkTarget(e.File, e.File2)
 	}
+	t.tally(raw, first, second)
+	o := &t.capture.step.Options
+	switch {
+	case e.Op == tracelog.OpLost || e.Flags&tracelog.InFlight != 0:
+		t.write(e)
+	case raw.Unkept || len(o.Paths)+len(o.Skips) > 0 && !t.passesPaths(raw, first, second):
+	case o.Last > 0:
+		t.recorder.add(e, o.Last)
+	default:
+		t.write(e)
+	}
+	if t.capture.step.Notices.concern(e) {
+		t.noticeEvent(e)
+		if slices.Contains(dumpErrors, e.Errno) {
+			t.dump()
+		}
+	}
+}
+
+// tally adds an event to the totals.
+func (t *task) tally(raw *loader.Event, first, second *file) {
+	e := &raw.Event
+	// Nearly every event is one more read or write of its file, and is worth counting without a call.
+	if r := first.row(e.Op, e.Rank); r != nil && e.Flags == 0 && e.Errno == 0 && (e.Op == tracelog.OpRead || e.Op == tracelog.OpWrite) {
+		r.Calls++
+		r.Bytes += max(e.Bytes, 0)
+		r.Storage += max(e.Storage, 0)
+		r.Time += e.Duration / tracelog.Tick * tracelog.Tick
+		return
+	}
 	e.Tally(func(_ *tracelog.File, op tracelog.Op, counts tracelog.Counts) {
 		side, name := first, raw.Name
 		if op != e.Op && op == tracelog.OpWrite {
@@ -64,22 +94,6 @@ func (t *task) addEvent(raw *loader.Event) {
 			t.count(side, op, e.Rank, counts)
 		}
 	})
-	last := t.capture.step.Options.Last
-	switch {
-	case e.Op == tracelog.OpLost || e.Flags&tracelog.InFlight != 0:
-		t.write(e)
-	case raw.Unkept || !t.passesPaths(raw, first, second):
-	case last > 0:
-		t.recorder.add(e, last)
-	default:
-		t.write(e)
-	}
-	if slow := t.capture.step.Notices.Slow; e.Errno != 0 || e.Op == tracelog.OpLost || e.Flags&tracelog.InFlight != 0 || slow > 0 && e.Duration >= slow {
-		t.noticeEvent(e)
-		if slices.Contains(dumpErrors, e.Errno) {
-			t.dump()
-		}
-	}
 }
 
 // write puts an event in the log, unless that has reached its cap.

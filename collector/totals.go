@@ -20,6 +20,18 @@ type totals struct {
 	unattributed int64
 }
 
+// row returns nil unless f has such a row already.
+func (f *file) row(op tracelog.Op, rank int32) *row {
+	if f != nil {
+		for i := range f.rows {
+			if r := &f.rows[i]; r.op == op && r.rank == rank {
+				return r
+			}
+		}
+	}
+	return nil
+}
+
 func (t *totals) add(f *file, op tracelog.Op, rank int32, counts tracelog.Counts) {
 	rows := &t.noFile
 	if f != nil {

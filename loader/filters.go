@@ -34,6 +34,12 @@ func setFilters(entry *baseTask, settings TaskSettings) {
 	}
 }
 
+// keeps is the programs' filter, but for paths, applied to a request that they never finished.
+func (entry *baseTask) keeps(e *Event) bool {
+	s := &entry.Settings
+	return entry.Paused == 0 && s.Ops>>e.Op&1 != 0 && s.MinDuration == 0 && !s.ErrorsOnly && (s.MinSize == 0 || e.Size >= int64(s.MinSize))
+}
+
 // SetPaused turns the task's events off or on. Totals go on.
 func (k *Task) SetPaused(paused bool) error {
 	var value uint32

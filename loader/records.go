@@ -22,7 +22,7 @@ type Event struct {
 	Name, Name2 NameID
 	// StackID is that of a Stack that came before, or zero.
 	StackID uint64
-	// Unkept means that the options leave the event out, and it was sent only for a notice.
+	// Unkept means that the options leave the event out, and it is only for totals and notices.
 	Unkept bool
 }
 

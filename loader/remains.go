@@ -122,6 +122,9 @@ func (k *Task) readCounters(r *Remains) error {
 	err := errors.Join(
 		k.tracer.maps[baseMapTasks].Lookup(uint32(k.slot), &entry),
 		k.tracer.maps[baseMapUnattributed].Lookup(uint32(k.slot), &rest))
+	for i := range r.Events {
+		r.Events[i].Unkept = r.Events[i].Op != tracelog.OpLost && !entry.keeps(&r.Events[i])
+	}
 	r.addGap(k.id, entry.Gap.Count, entry.Gap.First, entry.Gap.Last)
 	r.LastExit = int64(entry.LastExit)
 	if entry.FirstEnded != 0 {

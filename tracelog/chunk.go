@@ -264,16 +264,21 @@ func (c *Chunk) AppendFrame(dst []byte, seq uint32) []byte {
 	if !c.unsorted {
 		raw = appendIntField(raw, fieldSorted, 1)
 	}
-	cuts := make([]int, 0, 2*chunkFields)
+	cuts := make([]cut, 0, 2*chunkFields)
+	noise := false
 	for id, column := range c.columns {
 		if len(column) == 0 {
 			continue
 		}
 		raw = binary.AppendUvarint(binary.AppendUvarint(raw, uint64(id)), uint64(len(column)))
 		if len(column) >= bigColumn {
-			cuts = append(cuts, len(raw))
+			cuts = append(cuts, cut{end: len(raw), noise: noise})
+			noise = id == columnGap || id == columnDuration
 		}
 		raw = append(raw, column...)
+		if noise && id >= columnDuration {
+			cuts, noise = append(cuts, cut{end: len(raw), noise: true}), false
+		}
 		c.columns[id] = column[:0]
 	}
 	*buffer = raw

@@ -1,10 +1,6 @@
 package tracelog
 
-import (
-	"cmp"
-	"slices"
-	"unsafe"
-)
+import "unsafe"
 
 // cursor walks one chunk in order of start. Until it is loaded, and after it is unloaded, it holds only its place.
 type cursor struct {
@@ -74,54 +70,3 @@ func (c *cursor) unload(spare *spareRows) {
 	c.event, c.decoder, c.rows, c.size = nil, nil, nil, 0
 }
 
-type sortedRows struct {
-	events []Event
-	order  []rowKey
-}
-
-type rowKey struct {
-	start int64
-	row   int
-}
-
-func (s *sortedRows) fill(d *chunkDecoder, count int) bool {
-	s.events, s.order = slices.Grow(s.events[:0], count), slices.Grow(s.order[:0], count)
-	for row := range count {
-		if !d.next() {
-			return false
-		}
-		s.events, s.order = append(s.events, d.event), append(s.order, rowKey{d.event.Start, row})
-	}
-	if !sortNearlySorted(s.order) {
-		slices.SortFunc(s.order, func(a, b rowKey) int { return cmp.Or(cmp.Compare(a.start, b.start), a.row-b.row) })
-	}
-	return true
-}
-
-// sortNearlySorted is an insertion sort, which suits events in order of completion: each is out of place by about the
-// number of threads. It gives up, and returns false, when a general sort would be faster.
-func sortNearlySorted(keys []rowKey) bool {
-	movesLeft := 64 * len(keys)
-	for i, key := range keys {
-		j := i
-		for ; j > 0 && keys[j-1].start > key.start; j-- {
-			keys[j] = keys[j-1]
-		}
-		keys[j] = key
-		if movesLeft -= i - j; movesLeft < 0 {
-			return false
-		}
-	}
-	return true
-}
-
-// spareRows keeps one buffer from chunk to chunk.
-type spareRows struct{ rows *sortedRows }
-
-func (s *spareRows) give(rows *sortedRows) { s.rows = rows }
-
-func (s *spareRows) take() *sortedRows {
-	rows := cmp.Or(s.rows, new(sortedRows))
-	s.rows = nil
-	return rows
-}

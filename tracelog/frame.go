@@ -100,7 +100,7 @@ var (
 			zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), maxCoders)),
 			zstd.WithWindowSize(256<<10),
 			zstd.WithZeroFrames(true),
-			// Times repeat no strings: all their gain is in the Huffman coding.
+			// Random offsets repeat no strings: all their gain is in the Huffman coding.
 			zstd.WithAllLitEntropyCompression(true)))
 	})
 	decompressor = sync.OnceValue(func() *zstd.Decoder {
@@ -119,18 +119,30 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// appendFrame completes l, and appends it and the compressed raw. Each of cuts starts a new zstd frame.
-func appendFrame(dst []byte, l lead, raw []byte, cuts ...int) []byte {
+// cut ends a zstd frame.
+type cut struct {
+	end   int
+	noise bool // what it ends repeats no strings
+}
+
+// appendFrame completes l, and appends it and the compressed raw.
+func appendFrame(dst []byte, l lead, raw []byte, cuts ...cut) []byte {
 	start := len(dst)
 	dst = append(dst, make([]byte, leadSize)...)
 	from := 0
-	for _, cut := range cuts {
-		if from < cut && cut < len(raw) {
-			dst = compressor().EncodeAll(raw[from:cut], dst)
-			from = cut
+	for _, c := range cuts {
+		switch {
+		case c.end == from:
+		case c.noise:
+			dst = appendNoise(dst, raw[from:c.end])
+		default:
+			dst = compressor().EncodeAll(raw[from:c.end], dst)
 		}
+		from = c.end
 	}
-	dst = compressor().EncodeAll(raw[from:], dst)
+	if from < len(raw) || from == 0 {
+		dst = compressor().EncodeAll(raw[from:], dst)
+	}
 	body := dst[start+leadSize:]
 	l.version, l.bodySize, l.rawSize, l.bodySum = FormatVersion, uint32(len(body)), uint32(len(raw)), checksum(body)
 	l.put(dst[start:])

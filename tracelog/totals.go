@@ -72,7 +72,7 @@ func AppendTotals(dst []byte, seq uint32, totals []Total) []byte {
 	if namesEnd < bigColumn {
 		return appendFrame(dst, l, raw)
 	}
-	return appendFrame(dst, l, raw, namesEnd)
+	return appendFrame(dst, l, raw, cut{end: namesEnd})
 }
 
 func decodeTotals(raw []byte, count uint32, known *fileSet) ([]Total, error) {
