@@ -26,9 +26,6 @@ const (
 // pollInterval bounds how long a record waits: the programs wake a reader only when its ring is filling up.
 const pollInterval = 100 * time.Millisecond
 
-// ReaderNice is the scheduling priority of the threads that read rings.
-const ReaderNice = -15
-
 // Rings carry the records of one job. Each thread keeps to one of them.
 type Rings struct {
 	tracer *Tracer
@@ -141,7 +138,7 @@ func openRing(size int, sink Sink) (*ring, error) {
 		// A reader must keep up with all the tasks that it serves, however busy their processors. The thread ends
 		// with the goroutine, and nothing inherits its priority. Without the privilege it stays as it is.
 		runtime.LockOSThread()
-		_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), ReaderNice)
+		_ = Hasten(unix.Gettid())
 		r.err = r.read(&decoder{sink: sink})
 		close(r.stopped)
 	}()

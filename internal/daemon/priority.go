@@ -4,8 +4,6 @@ import (
 	"os"
 	"strconv"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/hpc-iotrace/iotrace/loader"
 )
 
@@ -15,7 +13,7 @@ func raisePriority() error {
 	threads, err := os.ReadDir("/proc/self/task")
 	for _, thread := range threads {
 		if tid, _ := strconv.Atoi(thread.Name()); err == nil {
-			err = unix.Setpriority(unix.PRIO_PROCESS, tid, loader.ReaderNice)
+			err = loader.Hasten(tid)
 		}
 	}
 	return err

@@ -47,6 +47,8 @@ func (b *bench) footprint(daemon *harness.Tracer) (f footprint) {
 func (b *bench) memory() {
 	const tasks, calls = 256, 20_000
 	daemon := harness.StartDaemon(b.t, "")
+	// As docs/performance.md advises where busy tasks far outnumber the cores.
+	b.output(harness.Tool(b.t, "chrt"), "--all-tasks", "--rr", "--pid", "1", strconv.Itoa(daemon.Daemon.Cmd.Process.Pid))
 	fmt.Printf("\nmemory: one run each\n  idle daemon: %v\n", b.footprint(daemon))
 	for _, calls := range []int{calls, 10 * calls} {
 		fmt.Printf("  peak with %d tasks of %d random reads: %v\n", tasks, calls, b.peakOfStep(daemon, tasks, calls))
@@ -60,8 +62,7 @@ func (b *bench) peakOfStep(daemon *harness.Tracer, tasks, calls int) (peak footp
 	var running []*harness.Process
 	var releases []func()
 	for task := range tasks {
-		// With so many more tasks than cores, the collector would not keep up.
-		p, pid, release := b.startGated(append([]string{"nice", "-19"}, b.loadCommand("random", file)(calls)...))
+		p, pid, release := b.startGated(b.loadCommand("random", file)(calls))
 		daemon.RequestOK(b.t, "op=task", "task="+strconv.Itoa(task), "pid="+strconv.Itoa(pid))
 		running, releases = append(running, p), append(releases, release)
 	}
