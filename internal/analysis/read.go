@@ -4,10 +4,56 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 
 	"github.com/hpc-iotrace/iotrace/internal/textlog"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
+
+// Query says what to analyse.
+type Query struct {
+	Paths  []string
+	Filter Filter
+	Order  Order
+	Top    int // files to keep, or 0 for all
+}
+
+// Analyze summarizes the logs, and shows them to the observers.
+func Analyze(q Query, observers ...Observer) (*Summary, error) {
+	summary, err := Summarize(q.Paths, q.Order, 0)
+	if err != nil {
+		return nil, err
+	}
+	var logs []*tracelog.Reader
+	var headers []*tracelog.Header
+	first, last := int64(math.MaxInt64), int64(0)
+	for _, task := range summary.Tasks {
+		log, err := textlog.Open(string(task.Log))
+		if err != nil {
+			return nil, err
+		}
+		logs, headers = append(logs, log), append(headers, log.Header())
+		first, last = min(first, log.Header().Clock.Wall), max(last, log.Header().Clock.Wall+int64(task.Wall))
+	}
+	for _, o := range observers {
+		o.Begin(headers, first, last)
+		for i, log := range logs {
+			for e, err := range log.Events() {
+				if err != nil {
+					return nil, err
+				}
+				o.Events(i, []tracelog.Event{*e})
+			}
+			totals, err := log.Totals()
+			if err != nil {
+				return nil, err
+			}
+			o.EndLog(i, summary.Tasks[i], totals)
+		}
+		o.Finish(summary)
+	}
+	return summary, nil
+}
 
 // Summarize sums the totals of the logs that paths name, and keeps the top files, or all if top is zero. A log that
 // cannot be read is a Problem in the summary; it is an error only that none can.

@@ -89,10 +89,3 @@ type File struct {
 
 	lastTask *Task
 }
-
-// Finding is a way in which a job's I/O could be better.
-type Finding struct {
-	ID      string `json:"id"`
-	Path    Name   `json:"path"`
-	Message Name   `json:"message"`
-}
