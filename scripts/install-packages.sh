@@ -12,6 +12,7 @@ declare -A groups=(
 	[mpi]="openmpi-bin libopenmpi-dev libpmix-dev"
 	[tools]="e2fsprogs fio gfortran git mount python3 strace tar xfsprogs zstd"
 	[vm]="qemu-system-x86 qemu-system-arm cpio debian-archive-keyring e2fsprogs kmod xfsprogs xz-utils"
+	[browser]="chromium"
 	[bench]="bpftrace"
 	[lint]="clang-format-16|clang-format shellcheck gcc libc6-dev libslurm-dev libopenmpi-dev"
 )
