@@ -35,7 +35,7 @@ func main() {
 		for _, section := range []struct {
 			name string
 			run  func()
-		}{{"neighbour", b.neighbour}, {"flood", b.flood}, {"logs", b.logs}, {"start", b.start}, {"memory", b.memory}} {
+		}{{"neighbour", b.neighbour}, {"flood", b.flood}, {"logs", b.logs}, {"start", b.start}, {"scale", b.scale}, {"memory", b.memory}} {
 			if matches(only, section.name) {
 				section.run()
 			}
