@@ -1,0 +1,89 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hpc-iotrace/iotrace/internal/textlog"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// Find returns the logs that paths name, each once, and the folders that could not be searched.
+func Find(paths []string) (logs []string, problems []Problem, err error) { return findLogs(paths) }
+
+// Series is a set of logs that are read one at a time, in order of job, step and task.
+type Series struct {
+	members  []member
+	problems []Problem // of files that are no members
+	read     Gaps      // what the last Each found
+}
+
+type member struct {
+	path   string
+	header *tracelog.Header
+}
+
+// NewSeries reads the header of each log. Those that cannot be read join the problems.
+func NewSeries(logs []string, problems []Problem) *Series {
+	s := &Series{problems: slices.Clone(problems)}
+	for _, path := range logs {
+		log, err := textlog.Open(path)
+		if err != nil {
+			s.problems = append(s.problems, unreadable(path, err))
+			continue
+		}
+		s.members = append(s.members, member{path, log.Header()})
+		log.Close()
+	}
+	// Jobs and steps are mostly numbers, of which the shorter is the smaller.
+	byNumber := func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
+	slices.SortStableFunc(s.members, func(x, y member) int {
+		a, b := x.header, y.header
+		return cmp.Or(byNumber(a.Job, b.Job), byNumber(a.Step, b.Step), cmp.Compare(a.Task, b.Task))
+	})
+	return s
+}
+
+// RequireLog returns an error if there were logs, and none can be read.
+func (s *Series) RequireLog() error {
+	if len(s.members) == 0 && len(s.problems) > 0 {
+		return noneReadable(s.problems)
+	}
+	return nil
+}
+
+// Headers returns the header of each log.
+func (s *Series) Headers() []*tracelog.Header {
+	headers := make([]*tracelog.Header, len(s.members))
+	for i, m := range s.members {
+		headers[i] = m.header
+	}
+	return headers
+}
+
+// Each shows every log to visit, with its index in Headers. An error from visit ends it, unless the log can no
+// longer be read: that is a Problem, and the next log follows.
+func (s *Series) Each(visit func(i int, log *tracelog.Reader) error) error {
+	s.read = Gaps{}
+	for i, m := range s.members {
+		log, err := textlog.Open(m.path)
+		if err != nil {
+			s.read.Problems = append(s.read.Problems, unreadable(m.path, err))
+			continue
+		}
+		visitErr := visit(i, log)
+		if err := log.Verify(); err != nil {
+			s.read.Problems = append(s.read.Problems, unreadable(m.path, err))
+		} else if visitErr != nil {
+			return visitErr
+		}
+		s.read.add(m.path, log)
+		log.Close()
+	}
+	return nil
+}
+
+// Gaps returns what the logs lack. Ask after Each, which may find damage.
+func (s *Series) Gaps() Gaps {
+	return Gaps{Problems: slices.Concat(s.problems, s.read.Problems), BlindSpots: s.read.BlindSpots}
+}
