@@ -13,34 +13,61 @@ type Name string
 // MarshalJSON escapes all that a terminal would obey, which encoding/json does not.
 func (n Name) MarshalJSON() ([]byte, error) { return eventfmt.JSONString(string(n)), nil }
 
-// Summary holds the totals of a set of logs. Its JSON form is described in docs/reading.md.
+// Summary is the report on a set of logs. Its JSON form is described in docs/report.md.
+//
+// Files, Folders, SharedFiles and Families get their Profile only once they are cut to the top.
 type Summary struct {
-	Complete   bool  `json:"complete"`
-	Events     int64 `json:"events"`
-	LostEvents int64 `json:"lost_events"`
+	Complete    bool  `json:"complete"`
+	Events      int64 `json:"events"`
+	LostEvents  int64 `json:"lost_events"`
+	MissingLogs int   `json:"missing_logs"`
 	Gaps
-	Total     Sums      `json:"total"`
-	Steps     []*Step   `json:"steps"`
-	Tasks     []*Task   `json:"tasks"`
-	Ranks     []*Rank   `json:"ranks,omitempty"`
-	Mounts    []*Mount  `json:"mounts"`
-	FileCount int       `json:"file_count"` // of which Files may list only the top
-	Files     []*File   `json:"files"`
-	Unnamed   Sums      `json:"unnamed"` // on no file, or on one whose name was lost
-	Findings  []Finding `json:"findings"`
+	Filters    []Name        `json:"filters"`     // as options, such as "--task 0-3"
+	FromEvents bool          `json:"from_events"` // the sums are those of the chosen events, not the logs' totals
+	Start      time.Time     `json:"start"`       // what every start_ns and end_ns counts from
+	Wall       time.Duration `json:"wall_ns"`     // from the first task's start to the last one's end
+	Busy       Busy          `json:"busy"`
+	Total      Sums          `json:"total"`
+	Profile    *Profile      `json:"profile,omitempty"`
+
+	Steps       []*Step      `json:"steps"`
+	Tasks       []*Task      `json:"tasks"`
+	Ranks       []*Rank      `json:"ranks,omitempty"`
+	Phases      []*Phase     `json:"phases"`
+	Operations  []*Operation `json:"operations"`
+	Mounts      []*Mount     `json:"mounts"`
+	FolderCount int          `json:"folder_count"`
+	Folders     []*Folder    `json:"folders"`
+	FileCount   int          `json:"file_count"` // like the other counts, of all; the list may have only the top
+	Files       []*File      `json:"files"`
+	Unnamed     Sums         `json:"unnamed"` // on no file, or on one whose name was lost
+	SharedCount int          `json:"shared_file_count"`
+	SharedFiles []*File      `json:"shared_files"`
+	FamilyCount int          `json:"family_count"`
+	Families    []*Family    `json:"families"`
+	Slowest     []*SlowCall  `json:"slowest_calls"`
+	Failures    []*Failure   `json:"failures"`
+	CallSites   []*CallSite  `json:"call_sites"`
+	Findings    []Finding    `json:"findings"`
 }
 
 // Step is one job step, of which the logs given may cover only a part.
 type Step struct {
-	Job     Name   `json:"job"`
-	Step    Name   `json:"step"`
-	Command []Name `json:"command,omitempty"`
-	Flags   Name   `json:"flags"`
-	Tasks   int    `json:"tasks"`
-	Logs    int    `json:"logs"`
+	Job         Name          `json:"job"`
+	Step        Name          `json:"step"`
+	Command     []Name        `json:"command,omitempty"`
+	Flags       Name          `json:"flags"`
+	Tasks       int           `json:"tasks"`
+	Logs        int           `json:"logs"`
+	MissingLogs int           `json:"missing_logs"`
+	Hosts       int           `json:"hosts"`
+	Wall        time.Duration `json:"wall_ns"`
+	Busy        Busy          `json:"busy"`
+	Balance     *Balance      `json:"balance,omitempty"` // nil with fewer than two ranks
+	Sums
 }
 
-// Task is one log.
+// Task is one log. Its Activity is filled after every Observer's last EndLog.
 type Task struct {
 	Label      Name          `json:"label"`
 	Job        Name          `json:"job"`
@@ -56,6 +83,7 @@ type Task struct {
 	Events     int64         `json:"events"`
 	LostEvents int64         `json:"lost_events"`
 	Sums
+	Activity
 }
 
 // Rank is the processes of one step to which a launcher gave one rank.
@@ -63,6 +91,23 @@ type Rank struct {
 	Job  Name  `json:"job"`
 	Step Name  `json:"step"`
 	Rank int32 `json:"rank"`
+	Host Name  `json:"host"`
+	Sums
+	Activity
+}
+
+// Phase is what tasks did from a mark with one text up to their next mark.
+type Phase struct {
+	Name  Name `json:"name"` // empty before a task's first mark
+	Tasks int  `json:"tasks"`
+	Sums
+	Activity
+}
+
+// Operation is all calls of one kind. A copy counts as a read and a write.
+type Operation struct {
+	Op      string   `json:"op"`
+	Latency *Latency `json:"latency,omitempty"`
 	Sums
 }
 
@@ -72,6 +117,16 @@ type Mount struct {
 	FSType Name `json:"fstype"`
 	Files  int  `json:"files"`
 	Sums
+	Profile *Profile `json:"profile,omitempty"`
+}
+
+// Folder is the files directly in one folder.
+type Folder struct {
+	Path       Name   `json:"path"`
+	PathBase64 []byte `json:"path_base64,omitempty"`
+	Files      int    `json:"files"`
+	Sums
+	Profile *Profile `json:"profile,omitempty"`
 }
 
 // File is one path, across all tasks.
@@ -85,7 +140,65 @@ type File struct {
 	Mount             Name     `json:"mount,omitempty"`
 	FSType            Name     `json:"fstype,omitempty"`
 	Tasks             int      `json:"tasks"`
+	Shared            *Sharing `json:"shared,omitempty"`
 	Sums
+	Profile *Profile `json:"profile,omitempty"`
 
 	lastTask *Task
+}
+
+// Sharing says how many ranks of one step moved bytes in a file. Of several steps, it tells of the one with most.
+type Sharing struct {
+	Ranks   int `json:"ranks"`
+	Writers int `json:"writers"`
+	Hosts   int `json:"hosts"`
+}
+
+// Family is files whose paths differ only in numbers, and each of which one rank of a step has to itself.
+type Family struct {
+	Pattern Name `json:"pattern"` // with * for each number that varies
+	Job     Name `json:"job"`
+	Step    Name `json:"step"`
+	Files   int  `json:"files"`
+	Ranks   int  `json:"ranks"`
+	Hosts   int  `json:"hosts"`
+	Sums
+	Profile *Profile `json:"profile,omitempty"`
+}
+
+// SlowCall is one event.
+type SlowCall struct {
+	Start    time.Duration `json:"start_ns"`
+	Duration time.Duration `json:"dur_ns"`
+	Label    Name          `json:"label"`
+	Job      Name          `json:"job"`
+	Step     Name          `json:"step"`
+	TID      int32         `json:"tid"`
+	Op       string        `json:"op"`
+	Call     string        `json:"call"`
+	Path     Name          `json:"path"`
+	Bytes    int64         `json:"bytes"`
+	Errno    string        `json:"errno,omitempty"`
+	InFlight bool          `json:"in_flight,omitempty"`
+}
+
+// Failure is the calls that failed with one errno.
+type Failure struct {
+	Errno     string        `json:"errno"` // "unknown" for those of logs without events
+	Count     int64         `json:"count"`
+	Time      time.Duration `json:"time_ns"`
+	PathCount int           `json:"path_count"`
+	Paths     []FailedPath  `json:"paths"`
+}
+
+// FailedPath is a Failure's part on one path.
+type FailedPath struct {
+	Path  Name  `json:"path"`
+	Count int64 `json:"count"`
+}
+
+// CallSite is the calls made with one stack.
+type CallSite struct {
+	Stack []Name `json:"stack"` // innermost first
+	Sums
 }

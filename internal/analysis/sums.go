@@ -22,6 +22,11 @@ type Sums struct {
 	Storage      int64         `json:"storage_bytes"` // fetched by reads and faults
 	FaultStorage int64         `json:"fault_storage_bytes"`
 	Time         time.Duration `json:"time_ns"`
+	ReadTime     time.Duration `json:"read_time_ns"` // with page faults
+	WriteTime    time.Duration `json:"write_time_ns"`
+	MetaTime     time.Duration `json:"meta_time_ns"`
+	SyncTime     time.Duration `json:"sync_time_ns"`
+	FaultTime    time.Duration `json:"fault_time_ns"`
 }
 
 // isIO leaves out forks, execs, exits and what the tracer says about itself.
@@ -29,11 +34,44 @@ func isIO(op tracelog.Op) bool {
 	return op.Class()&(tracelog.ClassProcess|tracelog.ClassLifecycle|tracelog.ClassTracer) == 0
 }
 
+// kind is what a call's time counts as.
+type kind int
+
+const (
+	reading kind = iota
+	writing
+	metadata
+	syncing
+)
+
+func kindOf(op tracelog.Op) kind {
+	switch op {
+	case tracelog.OpRead, tracelog.OpFault:
+		return reading
+	case tracelog.OpWrite:
+		return writing
+	case tracelog.OpSync:
+		return syncing
+	default:
+		return metadata
+	}
+}
+
 func (s *Sums) add(t *tracelog.Total) {
 	s.Calls += t.Calls
 	s.Errors += t.Errors
 	s.Time += t.Time
 	s.Storage += t.Storage
+	switch kindOf(t.Op) {
+	case reading:
+		s.ReadTime += t.Time
+	case writing:
+		s.WriteTime += t.Time
+	case syncing:
+		s.SyncTime += t.Time
+	default:
+		s.MetaTime += t.Time
+	}
 	switch t.Op {
 	case tracelog.OpOpen:
 		s.Opens += t.Calls - t.Errors
@@ -51,6 +89,7 @@ func (s *Sums) add(t *tracelog.Total) {
 	case tracelog.OpFault:
 		s.Faults += t.Calls
 		s.FaultStorage += t.Storage
+		s.FaultTime += t.Time
 	}
 }
 
@@ -69,6 +108,11 @@ func (s *Sums) merge(other *Sums) {
 	s.Storage += other.Storage
 	s.FaultStorage += other.FaultStorage
 	s.Time += other.Time
+	s.ReadTime += other.ReadTime
+	s.WriteTime += other.WriteTime
+	s.MetaTime += other.MetaTime
+	s.SyncTime += other.SyncTime
+	s.FaultTime += other.FaultTime
 }
 
 // weight ranks by bytes. What a program takes from a mapping cannot be counted, so a low estimate stands in for it.

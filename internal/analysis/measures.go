@@ -1,0 +1,79 @@
+package analysis
+
+import "time"
+
+// Busy is the part of wall time that had a call under way. An instant counts once, for the call that began first, so
+// the parts add up to no more than Wall.
+type Busy struct {
+	Wall      time.Duration `json:"wall_ns"` // added up over tasks or ranks
+	Read      time.Duration `json:"read_ns"`
+	Write     time.Duration `json:"write_ns"`
+	Meta      time.Duration `json:"meta_ns"`
+	Sync      time.Duration `json:"sync_ns"`
+	Share     float64       `json:"share"`     // of all four in Wall, from 0 to 1
+	Estimated bool          `json:"estimated"` // from totals, which cannot show overlap
+}
+
+// Time returns the sum of the four parts.
+func (b *Busy) Time() time.Duration { return b.Read + b.Write + b.Meta + b.Sync }
+
+// Activity is when and how a task, a rank or a phase did its I/O.
+type Activity struct {
+	Start   time.Duration `json:"start_ns"` // of its first call; like End, zero without events
+	End     time.Duration `json:"end_ns"`   // of its last
+	Busy    Busy          `json:"busy"`
+	Profile *Profile      `json:"profile,omitempty"`
+}
+
+// Profile describes the calls behind some Sums. Each part is nil without such calls.
+type Profile struct {
+	Read  *Transfers `json:"read,omitempty"`
+	Write *Transfers `json:"write,omitempty"`
+	Other *Latency   `json:"other_latency,omitempty"`
+}
+
+// SizeEdges are the largest sizes in each but the last of the bins of Transfers.Sizes. They are Darshan's.
+var SizeEdges = [...]int64{100, 1 << 10, 10 << 10, 100 << 10, 1 << 20, 4 << 20, 10 << 20, 100 << 20, 1 << 30}
+
+// Transfers describes reads, or writes. All but Bandwidth comes from events.
+type Transfers struct {
+	Bandwidth   float64  `json:"bytes_per_s"` // while in these calls
+	Latency     *Latency `json:"latency,omitempty"`
+	Sizes       []int64  `json:"sizes,omitempty"`
+	Sequential  int64    `json:"sequential"`
+	Strided     int64    `json:"strided"`
+	Random      int64    `json:"random"`
+	CacheHits   int64    `json:"cache_hits"`
+	CacheMisses int64    `json:"cache_misses"`
+}
+
+// Latency has percentiles that are right to within 7%.
+type Latency struct {
+	Events int64         `json:"events"`
+	P50    time.Duration `json:"p50_ns"`
+	P90    time.Duration `json:"p90_ns"`
+	P99    time.Duration `json:"p99_ns"`
+	Max    time.Duration `json:"max_ns"`
+}
+
+// Balance compares the ranks of a step.
+type Balance struct {
+	By      string        `json:"by"` // "task", or "rank" for a launcher's
+	Count   int           `json:"count"`
+	Time    Spread        `json:"time_ns"`
+	Bytes   Spread        `json:"bytes"`
+	Calls   Spread        `json:"calls"`
+	Slowest Name          `json:"slowest"`  // who has the most I/O time: a task's label, or "rank 3@host"
+	Start   time.Duration `json:"start_ns"` // of the slowest's first call
+	End     time.Duration `json:"end_ns"`   // of its last
+	// MedianEnd is when half of the ranks had done their last call.
+	MedianEnd time.Duration `json:"median_end_ns"`
+}
+
+// Spread describes one figure across ranks.
+type Spread struct {
+	Min  int64   `json:"min"`
+	Mean float64 `json:"mean"`
+	Max  int64   `json:"max"`
+	CV   float64 `json:"cv"` // standard deviation over mean
+}
