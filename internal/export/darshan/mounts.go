@@ -1,0 +1,65 @@
+package darshan
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+type mount struct {
+	point, fsType string // escaped
+	bytes         int64
+}
+
+// mountOf returns nil if the mount is not known. A call that only names a path leaves it to the task's mount table.
+func (j *job) mountOf(f *tracelog.File, mounted map[string]string) *mount {
+	if f == nil || !path.IsAbs(f.Path) {
+		return nil
+	}
+	point, fsType := f.Mount, f.FSType
+	if point == "" {
+		for point = f.Path; mounted[point] == "" && point != "/"; {
+			point = path.Dir(point)
+		}
+		fsType = mounted[point]
+	}
+	if fsType == "" {
+		return nil
+	}
+	if j.mounts[point] == nil {
+		j.mounts[point] = &mount{point: escape(point), fsType: escape(fsType)}
+	}
+	return j.mounts[point]
+}
+
+// alignment assumes the usual block or stripe, since a trace does not have the real one.
+func (m *mount) alignment() int64 {
+	if m != nil && m.fsType == "lustre" {
+		return 1 << 20
+	}
+	return 4 << 10
+}
+
+func (m *mount) line() string { return "\n" + m.fsType + "\t" + m.point }
+
+// chooseMounts lists the busiest mounts that fit, longest first, which is how Darshan's tools search them.
+func (j *job) chooseMounts(room int) {
+	for _, m := range slices.SortedFunc(maps.Values(j.mounts), func(a, b *mount) int {
+		return cmp.Or(cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.point, b.point))
+	}) {
+		// Readers split the table at spaces.
+		if line := m.line(); len(line) <= room && !strings.Contains(line, " ") {
+			j.mountTable, room = append(j.mountTable, m), room-len(line)
+		} else {
+			j.gaps.unlistedMounts++
+		}
+	}
+	if len(j.mountTable) == 0 { // readers would find no command line either
+		j.mountTable = []*mount{{point: "/", fsType: "unknown"}}
+	}
+	slices.SortStableFunc(j.mountTable, func(a, b *mount) int { return cmp.Compare(len(b.point), len(a.point)) })
+}

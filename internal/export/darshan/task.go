@@ -1,0 +1,197 @@
+package darshan
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// A task converts one log.
+type task struct {
+	*job
+	host     string
+	ownRank  int64 // of processes that no launcher gave one
+	mounted  map[string]string
+	usages   []*usage
+	byKey    map[usageKey]*usage
+	last     *usage
+	segments segmentStore
+	renames  int64 // in the totals, less those among the events
+}
+
+type usageKey struct {
+	path string
+	rank int64
+}
+
+func (j *job) addLog(_ int, log *tracelog.Reader) error {
+	totals, err := log.Totals()
+	if err != nil {
+		return err
+	}
+	t := j.newTask(log.Header(), totals)
+	defer t.segments.close()
+	t.addTotals(totals)
+	for e, err := range log.Events() {
+		if err == nil {
+			err = t.addEvent(e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	footer := log.Footer()
+	if footer != nil {
+		j.end = max(j.end, footer.End)
+	}
+	// Dropped events are still in the totals. What they cost shows when each usage is finished.
+	if footer == nil || log.Damage().Any() || footer.Losses != (tracelog.Losses{Events: footer.Losses.Events}) {
+		j.gaps.incompleteLogs++
+	}
+	j.gaps.missingLogs--
+	return t.finish()
+}
+
+func (j *job) newTask(h *tracelog.Header, totals []tracelog.Total) *task {
+	t := &task{job: j, host: escape(h.Host), byKey: map[usageKey]*usage{}, mounted: map[string]string{}}
+	for _, m := range h.Mounts {
+		t.mounted[m.Point] = m.FSType
+	}
+	lowest := int64(math.MaxInt64)
+	for _, total := range totals {
+		if rank := int64(total.Rank); rank >= 0 {
+			lowest, j.ranks = min(lowest, rank), max(j.ranks, rank+1)
+		}
+	}
+	if t.ownRank = lowest; lowest == math.MaxInt64 {
+		t.ownRank = int64(max(h.Task, 0))
+		j.ranks = max(j.ranks, t.ownRank+1, int64(h.Tasks))
+	}
+	return t
+}
+
+func (t *task) key(f *tracelog.File, rank int32) usageKey {
+	key := usageKey{unnamed, t.ownRank}
+	if f != nil && f.Path != "" {
+		key.path = f.Path
+	}
+	if rank >= 0 {
+		key.rank = int64(rank)
+	}
+	return key
+}
+
+// find returns nil for a file that has no record.
+func (t *task) find(f *tracelog.File, rank int32) *usage {
+	if key := t.key(f, rank); t.last == nil || key != (usageKey{t.last.file.path, t.last.rank}) {
+		t.last = t.byKey[key]
+	}
+	return t.last
+}
+
+func (t *task) use(f *tracelog.File, rank int32) *usage {
+	if u := t.find(f, rank); u != nil {
+		return u
+	}
+	key := t.key(f, rank)
+	u := &usage{file: t.file(key.path)}
+	if u.file.mount == nil {
+		u.file.mount = t.mountOf(f, t.mounted)
+	}
+	u.id, u.rank, u.counters[fileAlignment] = u.file.id, key.rank, u.file.mount.alignment()
+	t.ranks = max(t.ranks, key.rank+1)
+	t.byKey[key], t.usages = u, append(t.usages, u)
+	return u
+}
+
+func (t *task) addTotals(totals []tracelog.Total) {
+	// As in Darshan, it takes a counted call that succeeded to give a file a record.
+	for _, total := range totals {
+		if _, counted := counterOf[total.Op]; counted && total.Calls > total.Errors {
+			t.use(total.File, total.Rank)
+		}
+	}
+	for i := range totals {
+		total := &totals[i]
+		if u := t.find(total.File, total.Rank); u != nil {
+			u.addTotal(total)
+		}
+		if total.Op == tracelog.OpRename {
+			t.renames += total.Calls - total.Errors
+		}
+		t.gaps.addTotal(total)
+	}
+}
+
+func (t *task) addEvent(e *tracelog.Event) error {
+	s := t.spanOf(e)
+	if e.Flags&tracelog.InFlight != 0 {
+		return nil
+	}
+	if e.Op == tracelog.OpCopy {
+		// The totals give each side half of the time.
+		middle := s.start + (s.end-s.start)/2
+		return cmp.Or(t.addTransfer(e, reading, e.File, e.Offset, span{s.start, middle}),
+			t.addTransfer(e, writing, e.File2, e.Offset2, span{middle, s.end}))
+	}
+	kind, timed := timerOf(e.Op)
+	if e.Op == tracelog.OpRead || e.Op == tracelog.OpWrite {
+		return t.addTransfer(e, kind, e.File, e.Offset, s)
+	}
+	if u := t.find(e.File, e.Rank); u != nil && timed {
+		u.discountOverlap(kind, s)
+		if e.Errno == 0 {
+			t.addOther(u, e, s)
+		}
+	}
+	return nil
+}
+
+func (t *task) addOther(u *usage, e *tracelog.Event, s span) {
+	switch {
+	case e.Op == tracelog.OpOpen:
+		u.lastByte = [directions]int64{}
+		u.stamp(stampOpen, seconds(s.start), seconds(s.end))
+	case e.Op == tracelog.OpClose:
+		u.stamp(stampClose, seconds(s.start), seconds(s.end))
+	case e.Call == tracelog.CallFdatasync && u.counters[fsyncs] > 0:
+		u.counters[fsyncs]--
+		u.counters[fdatasyncs]++
+	case e.Op == tracelog.OpRename:
+		t.renames--
+		target := t.use(e.File2, e.Rank)
+		target.counters[renameTargets]++
+		target.counters[renamedFrom] = cmp.Or(target.counters[renamedFrom], int64(u.id))
+	}
+}
+
+func (t *task) addTransfer(e *tracelog.Event, direction int, f *tracelog.File, offset int64, s span) error {
+	if e.Errno != 0 {
+		return nil
+	}
+	u, length := t.use(f, e.Rank), max(e.Bytes, 0)
+	u.discountOverlap(direction, s)
+	u.addTransfer(direction, offset, length, s)
+	t.heatmapOf(u.rank).add(direction, length, s)
+	t.segments.add(&u.tracks[direction], segment{offset, length, s})
+	if u.tracks[reading].count+u.tracks[writing].count == maxSegments {
+		return t.putSegments(u)
+	}
+	return t.segments.err
+}
+
+func (t *task) finish() error {
+	for _, u := range t.usages {
+		u.finish()
+		if t.renames > 0 {
+			u.counters[renameTargets] = unknown
+		}
+		t.gaps.addUsage(u)
+		t.keep(u.file, &u.record)
+		if err := t.putSegments(u); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(t.records.err, t.dxt.err)
+}
