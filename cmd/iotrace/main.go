@@ -21,7 +21,7 @@ func main() {
 
 // execute runs a command line and returns its exit status.
 func execute(args []string, stdout, stderr io.Writer) int {
-	reading := []*cli.Command{catCommand(), reportCommand()}
+	reading := []*cli.Command{catCommand(), reportCommand(), diffCommand(), exportCommand()}
 	app := &cli.App{
 		Name:           "iotrace",
 		HelpName:       "iotrace",

@@ -2,7 +2,9 @@ package analysis
 
 import (
 	"cmp"
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/hpc-iotrace/iotrace/internal/textlog"
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -86,4 +88,16 @@ func (s *Series) Each(visit func(i int, log *tracelog.Reader) error) error {
 // Gaps returns what the logs lack. Ask after Each, which may find damage.
 func (s *Series) Gaps() Gaps {
 	return Gaps{Problems: slices.Concat(s.problems, s.read.Problems), BlindSpots: s.read.BlindSpots}
+}
+
+// IsLog reports whether the file at path is named as a log is, or holds one.
+func IsLog(path string) bool {
+	if strings.HasSuffix(path, logSuffix) {
+		return true
+	}
+	log, err := textlog.Open(path)
+	if err == nil {
+		log.Close()
+	}
+	return err == nil || errors.Is(err, tracelog.ErrNewerFormat)
 }

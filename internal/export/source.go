@@ -3,9 +3,13 @@
 package export
 
 import (
+	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/hpc-iotrace/iotrace/internal/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/progress"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -35,4 +39,28 @@ func Open(paths []string) (*Logs, error) {
 		return nil, err
 	}
 	return &Logs{series, io.Discard}, nil
+}
+
+// Each implements Source.
+func (l *Logs) Each(visit func(i int, log *tracelog.Reader) error) error {
+	p := progress.Start(l.Progress, "exporting logs", len(l.Headers()))
+	defer p.Done()
+	return l.Series.Each(func(i int, log *tracelog.Reader) error {
+		defer p.Add(1)
+		return visit(i, log)
+	})
+}
+
+// TotalsOnly returns a note if some logs kept no events, so that an empty export does not pass for an idle job.
+func TotalsOnly(src Source) (notes []string) {
+	terse, headers := 0, src.Headers()
+	for _, h := range headers {
+		if slices.Contains(strings.Split(h.Flags, ","), "level=terse") {
+			terse++
+		}
+	}
+	if terse == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%d of %d logs are terse: they hold totals, and this format only events", terse, len(headers))}
 }

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/hpc-iotrace/iotrace/internal/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
+	"github.com/hpc-iotrace/iotrace/internal/export"
+	"github.com/hpc-iotrace/iotrace/internal/export/darshan"
+	"github.com/hpc-iotrace/iotrace/internal/export/parquet"
+	"github.com/hpc-iotrace/iotrace/internal/export/perfetto"
+)
+
+const exportFormats = "parquet, perfetto, darshan or dxt"
+
+type exporter func(io.Writer, *export.Logs) (notes []string, err error)
+
+var exporters = map[string]exporter{
+	"parquet":  ofEvents(parquet.Write),
+	"perfetto": ofEvents(perfetto.Write),
+	"darshan":  func(w io.Writer, logs *export.Logs) ([]string, error) { return darshan.Write(w, logs) },
+	"dxt":      func(w io.Writer, logs *export.Logs) ([]string, error) { return darshan.WriteDXT(w, logs) },
+}
+
+// ofEvents is for the formats that hold events and no totals.
+func ofEvents(write func(io.Writer, export.Source, func() analysis.Gaps) error) exporter {
+	return func(w io.Writer, logs *export.Logs) ([]string, error) {
+		return export.TotalsOnly(logs), write(w, logs, logs.Gaps)
+	}
+}
+
+func exportCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "export",
+		Usage:     "convert logs for DuckDB, Perfetto or Darshan's tools",
+		ArgsUsage: "PATH...",
+		Description: pathsHelp + " What the logs lack is told on standard error. Under srun the tasks share a parquet " +
+			"export, and OUT is a folder of parts; task 0 writes any other format alone.",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: " + exportFormats},
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `OUT`, or with - to standard output"},
+		},
+		Action: exportLogs,
+	}
+}
+
+func exportLogs(c *cli.Context) error {
+	format, out := strings.ToLower(c.String("format")), c.String("output")
+	switch {
+	case format == "":
+		return errors.New("choose a --format: " + exportFormats)
+	case exporters[format] == nil:
+		return fmt.Errorf("unknown format %q; use %s", c.String("format"), exportFormats)
+	case out == "":
+		return errors.New("name the output with -o")
+	}
+	share, isTask, err := export.SlurmShare()
+	if err != nil {
+		return err
+	}
+	toStdout := out == "-" || out == "/dev/stdout"
+	if info, err := os.Stat(out); format == "parquet" && !toStdout && (isTask || err == nil && info.IsDir()) {
+		part, err := export.OpenPart(c.Args().Slice(), out, share)
+		if err != nil {
+			return err
+		}
+		if share.Task == 0 && share.Tasks > 1 {
+			fmt.Fprintf(c.App.ErrWriter, "iotrace: %d tasks share this export; the parts appear in %s when all have ended\n",
+				share.Tasks, eventfmt.Quote(out))
+		}
+		return runExport(c, exporters[format], part.Logs, part.Write)
+	}
+	if share.Task != 0 {
+		return nil
+	}
+	logs, err := export.Open(c.Args().Slice())
+	if err != nil {
+		return err
+	}
+	return runExport(c, exporters[format], logs, func(write func(io.Writer) error) error {
+		if toStdout {
+			return export.Buffered(c.App.Writer, write)
+		}
+		return export.WriteFile(out, write)
+	})
+}
+
+func runExport(c *cli.Context, convert exporter, logs *export.Logs, store func(func(io.Writer) error) error) error {
+	logs.Progress = c.App.ErrWriter
+	var notes []string
+	err := store(func(w io.Writer) (err error) {
+		notes, err = convert(w, logs)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	printGaps(c.App.ErrWriter, logs.Gaps())
+	for _, note := range notes {
+		fmt.Fprintln(c.App.ErrWriter, "iotrace:", eventfmt.Printable(note))
+	}
+	return nil
+}

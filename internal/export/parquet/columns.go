@@ -1,0 +1,127 @@
+package parquet
+
+import (
+	"cmp"
+	"slices"
+
+	pq "github.com/parquet-go/parquet-go"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// column is a key of jsonl. Its fill appends the values of rows.
+type column struct {
+	name string
+	node pq.Node
+	fill filler
+}
+
+type filler func(values []pq.Value, rows []row) []pq.Value
+
+var (
+	timestamp = pq.Encoded(pq.Timestamp(pq.Nanosecond), &pq.DeltaBinaryPacked)
+	plain     = pq.Optional(pq.Encoded(pq.Int(64), &pq.Plain))
+	stepping  = pq.Optional(pq.Encoded(pq.Int(64), &pq.DeltaBinaryPacked))
+	text      = pq.Optional(pq.Encoded(pq.String(), &pq.RLEDictionary))
+	flag      = pq.Optional(pq.Leaf(pq.BooleanType))
+	list      = pq.Optional(pq.List(pq.Encoded(pq.String(), &pq.RLEDictionary)))
+)
+
+// columns are in the order of jsonl. The details follow them.
+var columns = []column{
+	{"time", timestamp, each(func(r *row) pq.Value { return pq.Int64Value(r.Start) })},
+	{"dur_ns", plain, each(func(r *row) pq.Value { return number(r.Duration) })},
+	{"label", text, each(func(r *row) pq.Value { return r.task.label })},
+	{"job", text, each(func(r *row) pq.Value { return r.task.job })},
+	{"step", text, each(func(r *row) pq.Value { return r.task.step })},
+	{"task", stepping, each(func(r *row) pq.Value { return r.task.id })},
+	{"host", text, each(func(r *row) pq.Value { return r.task.host })},
+	{"pid", stepping, each(func(r *row) pq.Value { return number(r.PID) })},
+	{"tid", stepping, each(func(r *row) pq.Value { return number(r.TID) })},
+	{"op", text, each(func(r *row) pq.Value { return opNames[r.Op] })},
+	{"call", text, each(func(r *row) pq.Value { return callNames[r.Call] })},
+	{"path", text, each(func(r *row) pq.Value { return r.file.path })},
+	{"path2", text, each(func(r *row) pq.Value { return r.file2.path })},
+	{"offset", stepping, each(func(r *row) pq.Value { return number(r.Offset) })},
+	{"size", stepping, each(func(r *row) pq.Value { return number(r.Size) })},
+	{"bytes", stepping, each(func(r *row) pq.Value { return number(r.Bytes) })},
+	{"errno", text, each(func(r *row) pq.Value { return errnoName(r.Errno) })},
+	{"rank", stepping, each(func(r *row) pq.Value { return number(r.Rank) })},
+	{"mount", text, each(func(r *row) pq.Value { return r.file.mount })},
+	{"fstype", text, each(func(r *row) pq.Value { return r.file.fsType })},
+	{"file_id", text, each(func(r *row) pq.Value { return r.file.id })},
+	{"offset2", stepping, each(func(r *row) pq.Value { return number(r.Offset2) })},
+	{"storage_bytes", stepping, each(func(r *row) pq.Value { return number(r.Storage) })},
+	{"path_base64", text, each(func(r *row) pq.Value { return r.file.exactPath })},
+	{"path2_base64", text, each(func(r *row) pq.Value { return r.file2.exactPath })},
+	{"mount_base64", text, each(func(r *row) pq.Value { return r.file.exactMount })},
+}
+
+// detailColumns have no fill: a row holds their values by index.
+var detailColumns = slices.Concat(
+	named(text, "open_flags", "whence", "mode", "prot", "map_flags", "access", "fault", "lock", "command", "advice",
+		"sync_flags", "signal", "mark", "text", "text_base64"),
+	named(plain, "child_pid", "exit_code", "count", "arg"),
+	named(list, "argv", "argv_base64", "stack"),
+	named(flag, "offset_uncertain", "in_flight", "result_unknown", "interrupted", "private", "core_dumped", "text_cut",
+		"path_cut", "path2_cut", "path_lost", "path2_lost", "path_outside_root", "path2_outside_root"),
+)
+
+func named(node pq.Node, names ...string) (columns []column) {
+	for _, name := range names {
+		columns = append(columns, column{name: name, node: node})
+	}
+	return columns
+}
+
+func each(value func(*row) pq.Value) filler {
+	return func(values []pq.Value, rows []row) []pq.Value {
+		for i := range rows {
+			values = append(values, value(&rows[i]))
+		}
+		return values
+	}
+}
+
+func fillDetail(values []pq.Value, rows []row, detail int) []pq.Value {
+	for i := range rows {
+		if details := rows[i].details; details == nil || details.values[detail] == nil {
+			values = append(values, pq.Value{})
+		} else {
+			values = append(values, details.values[detail]...)
+		}
+	}
+	return values
+}
+
+var opNames, callNames = func() (ops, calls [256]pq.Value) {
+	for i := range ops {
+		ops[i], calls[i] = textValue(tracelog.Op(i).String()), textValue(tracelog.Call(i).String())
+	}
+	return ops, calls
+}()
+
+func errnoName(errno tracelog.Errno) pq.Value {
+	if errno == 0 {
+		return pq.Value{}
+	}
+	return textValue(errno.String())
+}
+
+// orderedGroup keeps its fields in the order given; a Group sorts them by name.
+type orderedGroup struct {
+	pq.Group
+	fields []pq.Field
+}
+
+func (g orderedGroup) Fields() []pq.Field { return g.fields }
+
+func newSchema() *pq.Schema {
+	group, place := pq.Group{}, map[string]int{}
+	for i, c := range slices.Concat(columns, detailColumns) {
+		group[c.name], place[c.name] = c.node, i
+	}
+	fields := group.Fields()
+	slices.SortFunc(fields, func(a, b pq.Field) int { return cmp.Compare(place[a.Name()], place[b.Name()]) })
+	return pq.NewSchema("event", orderedGroup{group, fields})
+}
