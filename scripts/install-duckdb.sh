@@ -3,7 +3,7 @@
 # installs conda-forge's build into the cache, for Debian has no package.
 set -euo pipefail
 
-version=1.5.3
+version=1.5.1
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/iotrace
 prefix=$cache/duckdb-$version
 
@@ -20,7 +20,7 @@ if [[ ! -e $prefix/installed ]]; then
 	fi
 	echo "Installing DuckDB $version into $prefix" >&2
 	rm -rf "$prefix"
-	micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "duckdb-cli=$version" >&2
+	micromamba create --yes --prefix "$prefix" --override-channels --channel conda-forge "duckdb-cli=$version" >&2
 	touch "$prefix/installed"
 fi
 echo "$prefix/bin/duckdb"
