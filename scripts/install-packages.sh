@@ -13,6 +13,7 @@ declare -A groups=(
 	[tools]="e2fsprogs fio gfortran git mount python3 strace tar xfsprogs zstd"
 	[vm]="qemu-system-x86 qemu-system-arm cpio debian-archive-keyring e2fsprogs kmod xfsprogs xz-utils"
 	[browser]="chromium"
+	[node]="nodejs npm"
 	[bench]="bpftrace time"
 	[lint]="clang-format-16|clang-format shellcheck gcc libc6-dev libslurm-dev libopenmpi-dev"
 )

@@ -1,11 +1,15 @@
 #!/usr/bin/env bash
-# Runs every linter, and fails at the end if any did. --format rewrites Go and C in the project's style instead.
+# Runs every linter, and fails at the end if any did. --format rewrites the sources in the project's style instead.
 set -uo pipefail
 shopt -s globstar nullglob
 cd "$(dirname "$0")/.." || exit
 
 golangci_version=v2.15.0
 golangci_dir=${XDG_CACHE_HOME:-$HOME/.cache}/iotrace/golangci-lint-$golangci_version
+typescript_version=5.9.3
+biome_version=2.6.11
+npm_dir=${XDG_CACHE_HOME:-$HOME/.cache}/iotrace/js-lint-$typescript_version-$biome_version
+page=internal/report/page
 clang=${BPF2GO_CC:-$(command -v clang-16 || echo clang)}
 clang_format=$(command -v clang-format-16 || echo clang-format)
 warnings=(-Wall -Wextra -Werror)
@@ -16,8 +20,21 @@ for file in {bpf,vmlinux,spankhook,tests}/**/*.[ch]; do
 	head -n 1 "$file" | grep -q '^// Code generated' || c_sources+=("$file")
 done
 
+# Runs tsc or biome on the HTML report's script.
+page_tool() {
+	if ! command -v node >/dev/null || ! command -v npm >/dev/null; then
+		scripts/install-packages.sh node || return
+	fi
+	if [[ ! -x $npm_dir/node_modules/.bin/$1 ]]; then
+		echo "Installing TypeScript $typescript_version and Biome $biome_version in $npm_dir"
+		npm install --prefix "$npm_dir" --loglevel=error --no-save --no-package-lock --no-audit --no-fund --ignore-scripts \
+			"typescript@$typescript_version" "@biomejs/biome@$biome_version" || return
+	fi
+	(cd "$page" && "$npm_dir/node_modules/.bin/$1" "${@:2}")
+}
+
 if [[ ${1:-} == --format ]]; then
-	go fmt ./... && "$clang_format" -i "${c_sources[@]}"
+	go fmt ./... && "$clang_format" -i "${c_sources[@]}" && page_tool biome format --write
 	exit
 fi
 
@@ -68,6 +85,8 @@ check "go vet" go vet -tags=guest ./...
 check "go vet for other systems" vet_other_systems
 check "C warnings" compile_c
 check clang-format "$clang_format" --dry-run -Werror "${c_sources[@]}"
+check tsc page_tool tsc --checkJs --strict
+check biome page_tool biome check --error-on-warnings
 check shellcheck shellcheck .ci/run {scripts,tests}/**/*.sh
 
 if ((${#failed[@]})); then

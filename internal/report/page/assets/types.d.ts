@@ -1,0 +1,59 @@
+// What page.go puts in the element "data". Binary fields are base64; the Go types describe their layout.
+
+type Unit = "text" | "path" | "count" | "bytes" | "time" | "bandwidth" | "rate" | "share" | "number";
+type Cell = string | number | null;
+
+interface Table {
+  id: string;
+  title: string;
+  note: string;
+  columns: { name: string; unit: Unit; view: string }[];
+  rows: Cell[][];
+}
+
+interface Histogram {
+  id: string;
+  title: string;
+  labels: string[];
+  series: { name: string; counts: number[] }[];
+}
+
+interface Heat {
+  labels: string[];
+  grouped: boolean;
+  columns: number;
+  read: string;
+  written: string;
+  time: string;
+  calls: string;
+}
+
+interface PlottedFile {
+  path: string;
+  seen: number;
+  late: boolean;
+  accesses: string;
+}
+
+interface Mark {
+  at: number;
+  text: string;
+  count: number;
+}
+
+interface Timeline {
+  origin: number;
+  seconds: number;
+  read: number[];
+  written: number[];
+  calls: number[][];
+  heat: Heat;
+  files: PlottedFile[];
+  marks: Mark[];
+}
+
+interface Report {
+  timeline: Timeline | null;
+  histograms: Histogram[];
+  tables: Table[];
+}

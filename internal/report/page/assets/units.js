@@ -1,0 +1,58 @@
+/** @param {number} n */
+function threeDigits(n) {
+  return String(Number(n.toPrecision(Math.abs(n) >= 1000 ? 4 : 3)));
+}
+
+/**
+ * @param {number} n
+ * @param {number} base
+ * @param {string[]} suffixes
+ */
+function scaled(n, base, suffixes) {
+  let rest = n;
+  let i = 0;
+  for (; Math.abs(rest) >= base && i < suffixes.length - 1; i++) rest /= base;
+  return threeDigits(rest) + suffixes[i];
+}
+
+/** @param {number} n */
+export function bytes(n) {
+  return scaled(n, 1024, [" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"]);
+}
+
+/** @param {number} n */
+export function brief(n) {
+  return scaled(n, 1000, ["", "k", "M", "G", "T"]);
+}
+
+/** @param {number} ns */
+export function duration(ns) {
+  if (ns >= 1e12) return `${Math.round(ns / 1e9).toLocaleString("en")} s`;
+  return ns === 0 ? "0" : scaled(ns, 1000, [" ns", " µs", " ms", " s"]);
+}
+
+/**
+ * A time on the axis, with the digits that tell it from one a step away.
+ * @param {number} seconds
+ * @param {number} step
+ */
+export function instant(seconds, step) {
+  const digits = Math.min(9, Math.max(0, 1 - Math.floor(Math.log10(step))));
+  return `${Number(seconds.toFixed(digits))} s`;
+}
+
+/** @type {Record<Unit, (n: number) => string>} */
+export const formats = {
+  text: String,
+  path: String,
+  count: (n) => n.toLocaleString("en"),
+  number: threeDigits,
+  bytes,
+  time: duration,
+  bandwidth: (n) => `${bytes(n)}/s`,
+  rate: (n) => `${brief(n)}/s`,
+  share: (n) => `${threeDigits(100 * n)}%`,
+};
+
+/** Ticks that are round in binary units. */
+export const binarySteps = Array.from({ length: 63 }, (_, i) => 2 ** i);

@@ -1,0 +1,58 @@
+package page
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+const markSlots, marksPerSlot = 256, 4
+
+// marks keeps a few for each stretch of time, so that a flood in one place hides none in another. Equal marks in a
+// stretch, as of many ranks, are one.
+type marks struct {
+	slots   [markSlots][]mark
+	leftOut int64
+}
+
+type mark struct {
+	At    float64 `json:"at"`
+	Text  string  `json:"text"`
+	Count int64   `json:"count"`
+}
+
+var markWords = map[int64]string{tracelog.MarkPause: "(pause)", tracelog.MarkResume: "(resume)", tracelog.MarkDump: "(dump)"}
+
+func (m *marks) add(a *axis, e *tracelog.Event) {
+	words, at := e.Text, a.seconds(e.Start)
+	if words == "" {
+		words = markWords[e.Arg]
+	}
+	slot := &m.slots[int(a.place(e.Start))/(bins/markSlots)]
+	for i := range *slot {
+		if same := &(*slot)[i]; same.Text == words {
+			same.At, same.Count = min(same.At, at), same.Count+1
+			return
+		}
+	}
+	// A text may be of any length in a log that another program wrote.
+	const longest = 4096
+	if len(*slot) == marksPerSlot || len(words) > longest {
+		m.leftOut++
+		return
+	}
+	*slot = append(*slot, mark{at, words, 1})
+}
+
+func (m *marks) data() []mark {
+	all := []mark{}
+	for _, slot := range m.slots {
+		for _, one := range slot {
+			one.Text = text(one.Text, 80)
+			all = append(all, one)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b mark) int { return cmp.Compare(a.At, b.At) })
+	return all
+}
