@@ -51,7 +51,7 @@ func TestOutputFiles(t *testing.T) {
 	b.expect("the logs", [][]byte{b.read(log), b.read(renamed)}, [][]byte{before, before})
 }
 
-func taskOf(step, task, tasks int) []string {
+func taskOf(step, task, tasks int64) []string {
 	return []string{fmt.Sprint("SLURM_STEP_ID=", step), fmt.Sprint("SLURM_PROCID=", task), fmt.Sprint("SLURM_STEP_NUM_TASKS=", tasks)}
 }
 
@@ -75,6 +75,10 @@ func TestTasksKeepToOnePlan(t *testing.T) {
 	b.expect("bytes after a step whose other tasks never ran", b.query(byPart), balanced)
 	b.expectText(b.start(taskOf(1, 1, 3), exportArgs("parquet", "out", "logs/a.iot")...).Wait(b).Stderr, "other paths")
 	b.expectText(b.start(taskOf(2, 3, 3), args...).Wait(b).Stderr, "name no task")
+
+	const interactiveStep = 0xfffffffa
+	b.start(taskOf(interactiveStep, 0, 2), exportArgs("parquet", "shell.parquet", "logs/b.iot", "logs/d.iot")...).Succeed(b)
+	b.expect("bytes from salloc's shell", b.query(`SELECT sum(bytes) FROM 'shell.parquet'`), []string{"6"})
 
 	b.write("out/notes", nil)
 	b.export("parquet", "out", "logs/d.iot")

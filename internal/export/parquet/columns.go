@@ -30,31 +30,31 @@ var (
 // columns are in the order of jsonl. The details follow them.
 var columns = []column{
 	{"time", timestamp, each(func(r *row) pq.Value { return pq.Int64Value(r.Start) })},
-	{"dur_ns", plain, each(func(r *row) pq.Value { return number(r.Duration) })},
-	{"label", text, each(func(r *row) pq.Value { return r.task.label })},
-	{"job", text, each(func(r *row) pq.Value { return r.task.job })},
-	{"step", text, each(func(r *row) pq.Value { return r.task.step })},
-	{"task", stepping, each(func(r *row) pq.Value { return r.task.id })},
-	{"host", text, each(func(r *row) pq.Value { return r.task.host })},
-	{"pid", stepping, each(func(r *row) pq.Value { return number(r.PID) })},
-	{"tid", stepping, each(func(r *row) pq.Value { return number(r.TID) })},
-	{"op", text, each(func(r *row) pq.Value { return opNames[r.Op] })},
-	{"call", text, each(func(r *row) pq.Value { return callNames[r.Call] })},
-	{"path", text, each(func(r *row) pq.Value { return r.file.path })},
-	{"path2", text, each(func(r *row) pq.Value { return r.file2.path })},
-	{"offset", stepping, each(func(r *row) pq.Value { return number(r.Offset) })},
-	{"size", stepping, each(func(r *row) pq.Value { return number(r.Size) })},
-	{"bytes", stepping, each(func(r *row) pq.Value { return number(r.Bytes) })},
+	{"dur_ns", plain, numbers(func(r *row) int64 { return int64(r.Duration) })},
+	{"label", text, shared(func(r *row) *pq.Value { return &r.task.label })},
+	{"job", text, shared(func(r *row) *pq.Value { return &r.task.job })},
+	{"step", text, shared(func(r *row) *pq.Value { return &r.task.step })},
+	{"task", stepping, shared(func(r *row) *pq.Value { return &r.task.id })},
+	{"host", text, shared(func(r *row) *pq.Value { return &r.task.host })},
+	{"pid", stepping, numbers(func(r *row) int64 { return int64(r.PID) })},
+	{"tid", stepping, numbers(func(r *row) int64 { return int64(r.TID) })},
+	{"op", text, shared(func(r *row) *pq.Value { return &opNames[r.Op] })},
+	{"call", text, shared(func(r *row) *pq.Value { return &callNames[r.Call] })},
+	{"path", text, shared(func(r *row) *pq.Value { return &r.file.path })},
+	{"path2", text, shared(func(r *row) *pq.Value { return &r.file2.path })},
+	{"offset", stepping, numbers(func(r *row) int64 { return r.Offset })},
+	{"size", stepping, numbers(func(r *row) int64 { return r.Size })},
+	{"bytes", stepping, numbers(func(r *row) int64 { return r.Bytes })},
 	{"errno", text, each(func(r *row) pq.Value { return errnoName(r.Errno) })},
-	{"rank", stepping, each(func(r *row) pq.Value { return number(r.Rank) })},
-	{"mount", text, each(func(r *row) pq.Value { return r.file.mount })},
-	{"fstype", text, each(func(r *row) pq.Value { return r.file.fsType })},
-	{"file_id", text, each(func(r *row) pq.Value { return r.file.id })},
-	{"offset2", stepping, each(func(r *row) pq.Value { return number(r.Offset2) })},
-	{"storage_bytes", stepping, each(func(r *row) pq.Value { return number(r.Storage) })},
-	{"path_base64", text, each(func(r *row) pq.Value { return r.file.exactPath })},
-	{"path2_base64", text, each(func(r *row) pq.Value { return r.file2.exactPath })},
-	{"mount_base64", text, each(func(r *row) pq.Value { return r.file.exactMount })},
+	{"rank", stepping, numbers(func(r *row) int64 { return int64(r.Rank) })},
+	{"mount", text, shared(func(r *row) *pq.Value { return &r.file.mount })},
+	{"fstype", text, shared(func(r *row) *pq.Value { return &r.file.fsType })},
+	{"file_id", text, shared(func(r *row) *pq.Value { return &r.file.id })},
+	{"offset2", stepping, numbers(func(r *row) int64 { return r.Offset2 })},
+	{"storage_bytes", stepping, numbers(func(r *row) int64 { return r.Storage })},
+	{"path_base64", text, shared(func(r *row) *pq.Value { return &r.file.exactPath })},
+	{"path2_base64", text, shared(func(r *row) *pq.Value { return &r.file2.exactPath })},
+	{"mount_base64", text, shared(func(r *row) *pq.Value { return &r.file.exactMount })},
 }
 
 // detailColumns have no fill: a row holds their values by index.
@@ -78,6 +78,29 @@ func each(value func(*row) pq.Value) filler {
 	return func(values []pq.Value, rows []row) []pq.Value {
 		for i := range rows {
 			values = append(values, value(&rows[i]))
+		}
+		return values
+	}
+}
+
+func shared(value func(*row) *pq.Value) filler {
+	return func(values []pq.Value, rows []row) []pq.Value {
+		for i := range rows {
+			values = append(values, *value(&rows[i]))
+		}
+		return values
+	}
+}
+
+// numbers makes one Value for a run of equal numbers, since that is slow and runs are long.
+func numbers(get func(*row) int64) filler {
+	return func(values []pq.Value, rows []row) []pq.Value {
+		last, value := int64(tracelog.None), pq.Value{}
+		for i := range rows {
+			if n := get(&rows[i]); n != last {
+				last, value = n, number(n)
+			}
+			values = append(values, value)
 		}
 		return values
 	}

@@ -43,7 +43,7 @@ func Write(w io.Writer, src export.Source, gaps func() analysis.Gaps) error {
 
 type table struct {
 	converter
-	out     *pq.Writer
+	out     *pq.GenericWriter[any]
 	batch   []row
 	inGroup int
 	scratch [][]pq.Value // for each worker
@@ -52,7 +52,7 @@ type table struct {
 
 func newTable(w io.Writer) *table {
 	t := &table{
-		out: pq.NewWriter(w, newSchema(), pq.Compression(&zstd.Codec{Level: zstd.SpeedFastest}),
+		out: pq.NewGenericWriter[any](w, newSchema(), pq.Compression(&zstd.Codec{Level: zstd.SpeedFastest}),
 			pq.DataPageVersion(1), pq.CreatedBy("iotrace", version.String(), "")),
 		scratch: make([][]pq.Value, min(runtime.GOMAXPROCS(0), maxWorkers)),
 		nulls:   make([]pq.Value, batchRows),

@@ -103,11 +103,11 @@ func valuesOf(detail any) []pq.Value {
 
 func defined(v pq.Value) pq.Value { return v.Level(0, 1, 0) }
 
-func number[N ~int32 | ~int64](n N) pq.Value {
+func number(n int64) pq.Value {
 	if n == tracelog.None {
 		return pq.Value{}
 	}
-	return defined(pq.Int64Value(int64(n)))
+	return defined(pq.Int64Value(n))
 }
 
 func textValue(s string) pq.Value {
