@@ -1,6 +1,10 @@
 package page
 
-import "github.com/hpc-iotrace/iotrace/tracelog"
+import (
+	"math"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
 
 // bins is the resolution in time of everything but the offsets.
 const bins = 2048
@@ -27,6 +31,12 @@ func (a *axis) place(t int64) float64 {
 	default:
 		return at
 	}
+}
+
+// binAround returns the bin of a time, and the times from which and before which it holds.
+func (a *axis) binAround(t int64) (bin int, start, end int64) {
+	bin = int(a.place(t))
+	return bin, a.first + int64(math.Ceil(float64(bin)/a.binsPerNS)), a.first + int64(math.Ceil(float64(bin+1)/a.binsPerNS))
 }
 
 func (a *axis) seconds(t int64) float64 { return float64(t-a.first) / 1e9 }

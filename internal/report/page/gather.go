@@ -7,14 +7,16 @@ import (
 
 // Page is an analysis.Observer that gathers what the charts need, in memory that does not grow with the events.
 type Page struct {
-	axis          axis
-	headers       []*tracelog.Header
-	read, written series
-	calls         [kinds]series
-	heat          heat
-	offsets       offsets
-	marks         marks
-	latencies     latencies
+	axis      axis
+	headers   []*tracelog.Header
+	calls     [kinds][bins]int64
+	heat      heat
+	offsets   offsets
+	marks     marks
+	latencies latencies
+	// The bin of the latest event, which most others share.
+	bin              int
+	binStart, binEnd int64
 	// The totals also count operations that have no event, and so no place in a chart.
 	charted, counted int64
 }
@@ -73,40 +75,48 @@ func (p *Page) Events(log int, events []tracelog.Event) {
 			}
 			continue
 		}
-		x, row := p.axis.extent(e), p.heat.row(log, e.Rank)
-		p.count(kind, row, x.first)
-		row.time.spread(&x, int64(e.Duration))
+		read, written, calls := int64(0), int64(0), int64(1)
+		if kind <= kindWrite && e.Bytes > 0 {
+			if kind == kindRead {
+				read = e.Bytes
+				p.offsets.add(e.File, e.Offset, e, task, 1)
+			} else {
+				written = e.Bytes
+				p.offsets.add(e.File, e.Offset, e, task, -1)
+			}
+			if e.Op == tracelog.OpCopy {
+				written = e.Bytes
+				p.offsets.add(e.File2, e.Offset2, e, task, -1)
+			}
+		}
+		if e.Start < p.binStart || e.Start >= p.binEnd {
+			p.bin, p.binStart, p.binEnd = p.axis.binAround(e.Start)
+		}
+		p.calls[kind][p.bin]++
 		p.latencies.add(kind, e.Duration)
 		if e.Op == tracelog.OpCopy {
-			p.count(kindWrite, row, x.first)
+			p.calls[kindWrite][p.bin]++
+			calls++
 		}
-		if kind > kindWrite || e.Bytes <= 0 {
+		p.charted += calls
+
+		lane := p.heat.lane(log, e.Rank)
+		if lane.bin != p.bin {
+			lane.flush()
+			lane.bin = p.bin
+		}
+		lane.calls += calls
+		if e.Start+int64(e.Duration) < p.binEnd {
+			lane.read += read
+			lane.written += written
+			lane.time += int64(e.Duration)
 			continue
 		}
-		who := e.Rank
-		if who == tracelog.None {
-			who = task
-		}
-		file, offset := e.File, e.Offset
-		if kind == kindRead {
-			p.read.spread(&x, e.Bytes)
-			row.read.spread(&x, e.Bytes)
-			p.offsets.add(file, access{e.Start, offset, float32(e.Bytes), who})
-			if e.Op != tracelog.OpCopy {
-				continue
-			}
-			file, offset = e.File2, e.Offset2
-		}
-		p.written.spread(&x, e.Bytes)
-		row.written.spread(&x, e.Bytes)
-		p.offsets.add(file, access{e.Start, offset, -float32(e.Bytes), who})
+		x := p.axis.extent(e)
+		lane.row.read.spread(&x, read)
+		lane.row.written.spread(&x, written)
+		lane.row.time.spread(&x, int64(e.Duration))
 	}
-}
-
-func (p *Page) count(kind uint8, row *heatRow, bin int) {
-	p.charted++
-	p.calls[kind].add(bin, 1)
-	row.calls.add(bin, 1)
 }
 
 // EndLog implements analysis.Observer.

@@ -26,12 +26,28 @@ type heat struct {
 	tasksPerRow int
 	rankShift   int
 	rows        map[rowKey]*heatRow
-	// These two are of the current log. recent spares most events a look-up in rows.
+	// These two are of the current log.
 	ranksSeen map[int32]bool
-	recent    [1024]struct {
-		rank int32
-		row  *heatRow
+	lanes     [1024]lane
+}
+
+// lane sums a rank's calls within one bin, which spares most events a look-up in rows and four cache misses.
+type lane struct {
+	row                        *heatRow
+	rank                       int32
+	bin                        int
+	read, written, time, calls int64
+}
+
+func (l *lane) flush() {
+	if l.calls == 0 {
+		return
 	}
+	l.row.read.add(l.bin, l.read)
+	l.row.written.add(l.bin, l.written)
+	l.row.time.add(l.bin, l.time)
+	l.row.calls.add(l.bin, l.calls)
+	l.read, l.written, l.time, l.calls = 0, 0, 0, 0
 }
 
 type rowKey struct {
@@ -84,13 +100,36 @@ func (h *heat) rowAt(key rowKey) *heatRow {
 	return h.rows[key]
 }
 
-func (h *heat) row(log int, rank int32) *heatRow {
-	slot := &h.recent[uint32(rank)%uint32(len(h.recent))]
-	if slot.row == nil || slot.rank != rank {
-		row := h.findRow(log, rank)
-		slot.rank, slot.row = rank, row
+func (h *heat) lane(log int, rank int32) *lane {
+	l := &h.lanes[uint32(rank)%uint32(len(h.lanes))]
+	if l.row == nil || l.rank != rank {
+		h.changeLane(l, log, rank)
 	}
-	return slot.row
+	return l
+}
+
+func (h *heat) changeLane(l *lane, log int, rank int32) {
+	l.flush()
+	row := h.findRow(log, rank)
+	l.rank, l.row = rank, row
+}
+
+func (h *heat) closeLanes() {
+	for i := range h.lanes {
+		if l := &h.lanes[i]; l.row != nil {
+			l.flush()
+			l.row = nil
+		}
+	}
+}
+
+// bytes returns what all rows moved in each bin.
+func (h *heat) bytes() (read, written []int64) {
+	var all heatRow
+	for _, row := range h.rows {
+		all.merge(row)
+	}
+	return all.read.sums(bins), all.written.sums(bins)
 }
 
 func (h *heat) findRow(log int, rank int32) *heatRow {
@@ -111,6 +150,7 @@ func (h *heat) findRow(log int, rank int32) *heatRow {
 }
 
 func (h *heat) widenRankGroups() {
+	h.closeLanes()
 	wider := map[rowKey]*heatRow{}
 	for key, row := range h.rows {
 		key.ranks >>= 1
@@ -122,12 +162,11 @@ func (h *heat) widenRankGroups() {
 	}
 	h.rows = wider
 	h.rankShift++
-	clear(h.recent[:])
 }
 
 func (h *heat) endLog() {
 	clear(h.ranksSeen)
-	clear(h.recent[:])
+	h.closeLanes()
 }
 
 // heatData has, for each measure, the cells row by row. A cell is the mean of the row's tasks or ranks, as the upper

@@ -50,7 +50,7 @@ func (h *histogram) add(name string, counts []int64) {
 }
 
 func (p *Page) histograms(s *analysis.Summary) []histogram {
-	sizes := histogram{ID: "sizes", Title: "Calls by size"}
+	sizes := histogram{ID: "sizes", Title: "Reads and writes by size"}
 	for _, edge := range analysis.SizeEdges {
 		sizes.Labels = append(sizes.Labels, "≤"+size(edge))
 	}

@@ -14,7 +14,8 @@ import (
 
 const (
 	trackSets, tracksPerSet = 64, 8
-	maxAccesses             = 4096 // of one file
+	maxAccesses             = 2048 // in one sample
+	largeAccess             = 64 << 10
 	maxPlottedFiles         = 100
 	maxPlottedAccesses      = 40_000 // of all files
 )
@@ -23,10 +24,9 @@ const (
 // so files compete for the tracks of a set: one without a track wears down the weakest holder's credit by its bytes,
 // and takes over when that is spent.
 type offsets struct {
-	sets      [trackSets]trackSet
-	lastFile  *tracelog.File
-	lastTrack *track
-	random    uint64
+	sets   [trackSets]trackSet
+	recent [4096]*track // by the address of the File, which is quicker to hash than its path
+	random uint64
 }
 
 type trackSet struct {
@@ -36,12 +36,18 @@ type trackSet struct {
 }
 
 type track struct {
-	path   string
+	file   *tracelog.File // the latest with that path
 	credit *int64
 	bytes  int64
-	seen   uint64
-	late   bool // it took over from another, so earlier accesses may be missing
-	sample []access
+	// Small and large accesses are sampled apart, or a flood of small ones would hide where the bytes went.
+	samples [2]sample
+	path    string
+	late    bool // it took over from another, so earlier accesses may be missing
+}
+
+type sample struct {
+	seen uint64
+	kept []access
 }
 
 type access struct {
@@ -52,38 +58,51 @@ type access struct {
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func (o *offsets) add(file *tracelog.File, a access) {
-	if file == nil || a.offset < 0 || file.Path == "" {
+func (o *offsets) add(file *tracelog.File, offset int64, e *tracelog.Event, task int32, sign float32) {
+	if file == nil || offset < 0 {
 		return
 	}
-	bytes := int64(math.Abs(float64(a.bytes)))
-	if file != o.lastFile {
-		t := o.trackOf(file.Path, bytes)
-		if t == nil {
+	bytes := e.Bytes
+	slot := &o.recent[uint64(uintptr(unsafe.Pointer(file)))*0x9e3779b97f4a7c15>>52]
+	t := *slot
+	if t == nil || t.file != file {
+		if t = o.trackOf(file.Path, bytes); t == nil {
 			return
 		}
-		o.lastFile, o.lastTrack = file, t
+		t.file, *slot = file, t
 	}
-	t := o.lastTrack
 	*t.credit += bytes
 	t.bytes += bytes
-	t.seen++
-	if len(t.sample) < maxAccesses {
-		if len(t.sample) == cap(t.sample) {
+	s := &t.samples[0]
+	if bytes >= largeAccess {
+		s = &t.samples[1]
+	}
+	s.seen++
+	place := uint64(len(s.kept))
+	if place < maxAccesses {
+		if len(s.kept) == cap(s.kept) {
 			// append would overshoot the limit.
-			t.sample = append(make([]access, 0, max(4, 2*len(t.sample))), t.sample...)
+			s.kept = append(make([]access, 0, max(4, 2*len(s.kept))), s.kept...)
 		}
-		t.sample = append(t.sample, a)
-		return
+		s.kept = s.kept[:place+1]
+	} else {
+		// A reservoir: every nth access would make up patterns. The generator is fixed, so that a report can be repeated.
+		o.random = o.random*6364136223846793005 + 1442695040888963407
+		if place, _ = bits.Mul64(o.random, s.seen); place >= maxAccesses {
+			return
+		}
 	}
-	// A reservoir: every nth access would make up patterns. The generator is fixed, so that a report can be repeated.
-	o.random = o.random*6364136223846793005 + 1442695040888963407
-	if i, _ := bits.Mul64(o.random, t.seen); i < maxAccesses {
-		t.sample[i] = a
+	who := e.Rank
+	if who == tracelog.None {
+		who = task
 	}
+	s.kept[place] = access{e.Start, offset, sign * float32(bytes), who}
 }
 
 func (o *offsets) trackOf(path string, bytes int64) *track {
+	if path == "" {
+		return nil
+	}
 	hash := crc32.Checksum(unsafe.Slice(unsafe.StringData(path), len(path)), castagnoli)
 	// Names that differ in a digit or two would crowd into few sets by the checksum's own low bits.
 	set := &o.sets[(hash*2654435761>>16)%trackSets]
@@ -92,19 +111,22 @@ func (o *offsets) trackOf(path string, bytes int64) *track {
 			return &set.tracks[i]
 		}
 	}
-	weakest := 0
-	for i := range tracksPerSet {
-		if set.credits[i] < set.credits[weakest] {
-			weakest = i
-		}
+	// The index rides in the low bits, so that the search needs no branch.
+	least := uint64(math.MaxUint64)
+	for i, credit := range &set.credits {
+		least = min(least, uint64(credit)*tracksPerSet+uint64(i))
 	}
+	weakest := least % tracksPerSet
 	if set.credits[weakest] > bytes {
 		set.credits[weakest] -= bytes
 		return nil
 	}
 	t := &set.tracks[weakest]
 	set.hashes[weakest], set.credits[weakest] = hash, 0
-	*t = track{path: path, credit: &set.credits[weakest], late: t.seen > 0, sample: t.sample[:0]}
+	t.path, t.credit, t.late, t.bytes = path, &set.credits[weakest], t.path != "", 0
+	for i := range t.samples {
+		t.samples[i].seen, t.samples[i].kept = 0, t.samples[i].kept[:0]
+	}
 	return t
 }
 
@@ -121,7 +143,7 @@ func (o *offsets) data(a *axis) []fileData {
 	var tracks []*track
 	for i := range o.sets {
 		for j := range tracksPerSet {
-			if t := &o.sets[i].tracks[j]; t.seen > 0 {
+			if t := &o.sets[i].tracks[j]; t.path != "" {
 				tracks = append(tracks, t)
 			}
 		}
@@ -129,11 +151,12 @@ func (o *offsets) data(a *axis) []fileData {
 	slices.SortFunc(tracks, func(a, b *track) int { return cmp.Or(cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.path, b.path)) })
 	files, room := []fileData{}, maxPlottedAccesses
 	for _, t := range tracks[:min(len(tracks), maxPlottedFiles)] {
-		if room -= len(t.sample); room < 0 {
+		kept := slices.Concat(t.samples[0].kept, t.samples[1].kept)
+		if room -= len(kept); room < 0 {
 			break
 		}
-		file := fileData{Path: name(t.path, 400), Seen: t.seen, Late: t.late}
-		for _, s := range t.sample {
+		file := fileData{Path: name(t.path, 400), Seen: t.samples[0].seen + t.samples[1].seen, Late: t.late}
+		for _, s := range kept {
 			file.Accesses = binary.LittleEndian.AppendUint64(file.Accesses, math.Float64bits(float64(s.offset)))
 			for _, word := range []uint32{math.Float32bits(float32(a.seconds(s.start))), math.Float32bits(s.bytes), uint32(s.who)} {
 				file.Accesses = binary.LittleEndian.AppendUint32(file.Accesses, word)

@@ -61,17 +61,16 @@ func (p *Page) timeline(s *analysis.Summary) *timeline {
 	}
 	t := &timeline{
 		Seconds: float64(p.axis.span) / 1e9,
-		Read:    p.read.sums(bins),
-		Written: p.written.sums(bins),
 		Heat:    p.heat.data(),
 		Files:   p.offsets.data(&p.axis),
 		Marks:   p.marks.data(),
 	}
+	t.Read, t.Written = p.heat.bytes()
 	if !s.Start.IsZero() {
 		t.Origin = -p.axis.seconds(s.Start.UnixNano())
 	}
 	for kind := range t.Calls {
-		t.Calls[kind] = p.calls[kind].sums(bins)
+		t.Calls[kind] = p.calls[kind][:]
 	}
 	return t
 }

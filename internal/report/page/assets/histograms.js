@@ -20,19 +20,25 @@ export function showHistogram(parent, { id, title, labels, series }) {
       cursor: { y: false, points: { show: false }, drag: { x: false } },
       scales: {
         x: { time: false, range: [-0.5, labels.length - 0.5] },
-        y: { range: (_plot, _min, max) => [0, Math.max(max, 1) * 1.05] },
+        // A logarithmic scale, because the few slow or large calls matter most.
+        y: { distr: 3, range: (_plot, _min, max) => [0.5, Math.max(max, 5) * 2] },
       },
       axes: [
         axis({
           size: 44,
           grid: { show: false },
-          splits: (plot) => places.filter((i) => i % Math.ceil((labels.length * 44) / plot.width) === 0),
+          splits: (plot) => places.filter((i) => i % Math.ceil((labels.length * 34) / plot.width) === 0),
           values: (_plot, ticks) => ticks.map((i) => labels[i].replace(/ (?=\S+$)/, "\n")),
         }),
-        axis({ values: (_plot, ticks) => ticks.map((n) => (Number.isInteger(n) ? brief(n) : "")) }),
+        axis({
+          splits: (_plot, _axis, _min, max) =>
+            Array.from({ length: Math.floor(Math.log10(max)) + 1 }, (_, i) => 10 ** i),
+          filter: (_plot, ticks) => ticks,
+          values: (_plot, ticks) => ticks.map(brief),
+        }),
       ],
       series: [
-        { label: "bar", value: (_plot, i) => labels[i] ?? "–" },
+        { label: "range", value: (_plot, i) => labels[i] ?? "–" },
         ...series.map(
           /** @returns {uPlot.Series} */
           ({ name }, n) => ({
@@ -52,6 +58,6 @@ export function showHistogram(parent, { id, title, labels, series }) {
         ),
       ],
     },
-    [places, ...series.map(({ counts }) => counts)],
+    [places, ...series.map(({ counts }) => counts.map((n) => n || null))],
   );
 }

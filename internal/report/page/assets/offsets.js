@@ -71,7 +71,7 @@ export function showOffsets(zoom, files) {
   function choose() {
     const file = files[choice.selectedIndex];
     accesses = accessesOf(file);
-    const sample = accesses.length < file.seen ? `A random ${formats.count(accesses.length)} of ` : "";
+    const sample = accesses.length < file.seen ? `A sample of ${formats.count(accesses.length)} of ` : "";
     const late = file.late ? " The job has too many files to follow at once, so earlier ones may be missing." : "";
     byId("offsets-note").textContent = `${sample}${formats.count(file.seen)} reads and writes.${late}`;
     byId("offsets-key").hidden = colouring.value !== "op";
