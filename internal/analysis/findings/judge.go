@@ -1,0 +1,152 @@
+package findings
+
+import "github.com/hpc-iotrace/iotrace/tracelog"
+
+const (
+	blockSize     = 4 << 10
+	smallSize     = 4 << 10 // inclusive; the other sizes are exclusive
+	smallFileSize = 64 << 10
+	largeSize     = 1 << 20
+	busyCalls     = 64 // a rank's reads or writes of a file have a pattern from here on
+	churnOpens    = 50
+	repeatFactor  = 4
+	searchFolders = 8  // a Python search path this long
+	searchStats   = 20 // whose folders are each checked this often
+)
+
+// judge blames the calls of one log on causes.
+type judge struct {
+	facts
+	job *ledger
+
+	// pending holds blame until the log has earned its cause's gate: a little in each of 10,000 tasks is no storm.
+	pending  [causes][]blame
+	gathered [causes]int64
+	searched []blame // folders that look like Python's search path
+}
+
+// blame is calls on one path that one cause explains.
+type blame struct {
+	path  string
+	hash  uint64
+	count int64 // what the cause's thresholds count
+	tracelog.Counts
+}
+
+func (j *judge) blame(c cause, u *usage, count int64, counts tracelog.Counts) {
+	j.charge(c, blame{u.path, u.hash, count, counts})
+}
+
+func (j *judge) charge(c cause, b blame) {
+	j.pending[c] = append(j.pending[c], b)
+	if j.gathered[c] += b.count; j.gathered[c] < rules[c].gate {
+		return
+	}
+	for _, b := range j.pending[c] {
+		j.job.add(c, b)
+	}
+	j.pending[c] = j.pending[c][:0]
+}
+
+func (j *judge) add(u *usage, startUp bool) {
+	j.job.reads.Add(u.reads.Counts)
+	j.job.writes.Add(u.writes.Counts)
+	j.job.metadata += u.metadata.Calls + u.missed.Calls
+	j.lookups(u, startUp)
+
+	whole := u.metadata
+	whole.Bytes, whole.Time = u.bytes(), whole.Time+u.closeTime+u.reads.Time+u.writes.Time
+	littleEachOpen := u.opens > 0 && !u.isFolder && u.bytes()/u.opens < smallFileSize
+	syncs := max(u.syncs.Calls, u.writes.seen.synchronous)
+	switch {
+	case syncs > 0 && u.writes.Calls > 0 && u.writes.Calls <= 2*syncs && u.writes.Bytes/syncs < largeSize:
+		counts := u.writes.Counts
+		counts.Time += u.syncs.Time
+		j.blame(syncPerWrite, u, syncs, counts)
+		j.judgeReads(u)
+	case littleEachOpen && u.opens < churnOpens && u.bytes() > 0 && u.dataCalls() < busyCalls:
+		if !isLibrary(u.path) {
+			j.blame(smallFiles, u, 1, whole)
+		}
+	case startUp:
+	case littleEachOpen && u.opens >= churnOpens && u.dataCalls()/u.opens < busyCalls:
+		j.blame(churn, u, u.opens, whole)
+	default:
+		j.judgeReads(u)
+		j.judgePattern(u, &u.writes, smallWrites)
+		j.judgeMetadata(u)
+	}
+}
+
+func (j *judge) lookups(u *usage, startUp bool) {
+	switch {
+	case u.missed.Calls <= u.opens: // a look before creating
+	case isPythonProbe(u.path):
+		j.blame(pythonSearch, u, u.missed.Calls, u.missed)
+	case isLoaderProbe(u.path):
+		j.blame(librarySearch, u, u.missed.Calls, u.missed)
+	case !startUp:
+		j.blame(failedLookups, u, u.missed.Calls, u.missed)
+	}
+}
+
+func (j *judge) judgeMetadata(u *usage) {
+	if u.metadata.Calls <= 2*u.dataCalls() {
+		return
+	}
+	b := blame{u.path, u.hash, u.metadata.Calls, u.metadata}
+	b.Bytes = 0
+	// Python lists a folder of its path once, and then checks at each import that it has not changed.
+	if j.hasPython && u.lists > 0 && u.stats >= searchStats && u.stats >= 4*u.opens && len(j.searched) < maxPlaces {
+		j.searched = append(j.searched, b)
+		return
+	}
+	j.charge(metadataStorm, b)
+}
+
+func (j *judge) end() {
+	c := metadataStorm
+	if len(j.searched) >= searchFolders {
+		c = pythonSearch
+	}
+	for _, b := range j.searched {
+		j.charge(c, b)
+	}
+}
+
+func (j *judge) judgeReads(u *usage) {
+	seen := &u.reads.seen
+	// What the rank wrote in between may have been news to it.
+	fresh := seen.bytes - seen.repeated + u.writes.Bytes
+	if seen.repeated == 0 || seen.bytes/repeatFactor < fresh || u.reads.isRandom() {
+		j.judgePattern(u, &u.reads, smallReads)
+		return
+	}
+	counts := part(u.reads.Counts, int64(float64(seen.calls)*ratio(seen.repeated, seen.bytes)+0.5))
+	counts.Bytes = seen.repeated
+	j.blame(repeatedReads, u, counts.Calls, counts)
+}
+
+// isWatched reports whether the events are so nearly all there that the gaps cannot make a pattern.
+func (t *transfers) isWatched() bool { return t.Calls >= busyCalls && 10*t.seen.calls >= 9*t.Calls }
+
+func (t *transfers) isRandom() bool {
+	return t.isWatched() && 2*t.seen.jumps > t.Calls && t.Bytes/t.Calls < largeSize
+}
+
+func (j *judge) judgePattern(u *usage, t *transfers, small cause) {
+	switch {
+	case t.Calls < busyCalls:
+		j.job.sound += t.Calls
+	case t.isRandom():
+		j.blame(randomAccess, u, t.seen.jumps, part(t.Counts, t.seen.jumps))
+	case t.isWatched() && 2*t.seen.misaligned > t.Calls:
+		j.blame(misaligned, u, t.seen.misaligned, part(t.Counts, t.seen.misaligned))
+	case 2*t.seen.small.Calls > t.Calls && (t.seen.calls >= t.Calls || t.Bytes > smallSize*t.Calls):
+		j.blame(small, u, t.seen.small.Calls, t.seen.small)
+	case t.seen.calls < t.Calls && t.Bytes <= smallSize*t.Calls:
+		j.blame(small, u, t.Calls, t.Counts)
+	default:
+		j.job.sound += t.Calls
+	}
+}

@@ -1,0 +1,274 @@
+package findings
+
+import (
+	"math"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+const (
+	maxStreams = 1 << 16 // followed at once
+	maxMarked  = 1 << 18 // files with special open flags, and files with other errors than absence
+	tableBits  = 12
+
+	// Linux's numbers, whichever system reads the log.
+	oAppend   = 0x400
+	oDsync    = 0x1000 // part of O_SYNC
+	rwfSync   = 0x2 | 0x4
+	rwfAppend = 0x10
+	enoent    = 2
+	enotdir   = 20
+)
+
+// pattern is what events show of reads or writes, beyond their totals.
+type pattern struct {
+	calls, bytes int64
+	small        tracelog.Counts
+	jumps        int64
+	misaligned   int64
+	synchronous  int64
+	repeated     int64 // bytes; a lower bound
+}
+
+func (p *pattern) add(other *pattern) {
+	p.calls += other.calls
+	p.bytes += other.bytes
+	p.small.Add(other.small)
+	p.jumps += other.jumps
+	p.misaligned += other.misaligned
+	p.synchronous += other.synchronous
+	p.repeated += other.repeated
+}
+
+type streamKey struct {
+	file  *tracelog.File
+	rank  int32
+	write bool
+}
+
+// stream is one rank's reads, or its writes, of one file.
+type stream struct {
+	streamKey
+	pattern
+	salt               uint64
+	placed             int64 // bytes whose offsets are known
+	low, high          int64
+	start, end, stride int64 // of the last access
+	tid                int32
+	openFlags          uint16
+	run                extent // written, and not yet in the write map
+}
+
+// watch follows the events of one log.
+type watch struct {
+	log    int32
+	header *tracelog.Header
+	writes *writeMap
+
+	streams   map[streamKey]*stream
+	openFlags map[*tracelog.File]uint16
+	seen      sightings
+	made      uint64
+
+	// These forget on a collision. Each stream has its own salt, so they need no clearing between logs.
+	recent [1 << tableBits]*stream
+	reads  [1 << tableBits]uint64
+	ends   [1 << tableBits]struct {
+		tag  uint64
+		call int64
+	}
+}
+
+type patternKey struct {
+	usageKey
+	write bool
+}
+
+// sightings are what the events of a log showed.
+type sightings struct {
+	opens       int64
+	patterns    map[patternKey]*pattern
+	otherErrors map[usageKey]int64 // lookups that failed though the name may exist
+}
+
+func (w *watch) add(e *tracelog.Event) {
+	if e.Flags&tracelog.InFlight != 0 {
+		return
+	}
+	switch {
+	case e.Op == tracelog.OpRead || e.Op == tracelog.OpWrite:
+		if e.File != nil && e.Errno == 0 {
+			w.access(e)
+		}
+	case e.Errno == 0:
+		if e.Op == tracelog.OpOpen {
+			w.open(e)
+		}
+	case isLookup(e.Op) && e.Errno != enoent && e.Errno != enotdir && e.File != nil:
+		if w.seen.otherErrors == nil {
+			w.seen.otherErrors = map[usageKey]int64{}
+		}
+		if key := (usageKey{e.File.Path, e.Rank}); len(w.seen.otherErrors) < maxMarked || w.seen.otherErrors[key] > 0 {
+			w.seen.otherErrors[key]++
+		}
+	}
+}
+
+func (w *watch) open(e *tracelog.Event) {
+	w.seen.opens++
+	if e.File == nil || e.Arg <= 0 || e.Arg&3 == 0 {
+		return
+	}
+	old := w.openFlags[e.File]
+	// Once a file has been open for appending, any later write may be an append.
+	flags := uint16(e.Arg&(oAppend|oDsync)) | old&oAppend
+	if flags == old {
+		return
+	}
+	if old == 0 && len(w.openFlags) >= maxMarked {
+		w.seen.opens-- // as good as unseen
+		return
+	}
+	if w.openFlags == nil {
+		w.openFlags = map[*tracelog.File]uint16{}
+	}
+	w.openFlags[e.File] = flags
+	if s := w.streams[streamKey{e.File, e.Rank, true}]; s != nil {
+		s.openFlags = flags
+	}
+}
+
+func (w *watch) access(e *tracelog.Event) {
+	s := w.stream(streamKey{e.File, e.Rank, e.Op == tracelog.OpWrite})
+	bytes := max(e.Bytes, 0)
+	s.calls++
+	s.bytes += bytes
+	if bytes <= smallSize && e.Flags&tracelog.ResultUnknown == 0 {
+		s.small.Calls++
+		s.small.Bytes += bytes
+		s.small.Time += e.Duration
+	}
+	var callFlags int64
+	if e.Call == tracelog.CallPwritev2 {
+		callFlags = max(e.Arg, 0)
+	}
+	if s.openFlags&oDsync != 0 || callFlags&rwfSync != 0 {
+		s.synchronous++
+	}
+	start, end := e.Offset, e.Offset+bytes
+	if start < 0 || end <= start || e.Flags&tracelog.OffsetUncertain != 0 || s.openFlags&oAppend != 0 || callFlags&rwfAppend != 0 {
+		return
+	}
+	// A stream of modest odd-sized records, such as tar's, is put together in the page cache.
+	if start%blockSize != 0 && bytes >= blockSize && (bytes%blockSize == 0 || bytes >= smallFileSize || start != s.end) {
+		s.misaligned++
+	}
+	if w.jumps(s, e.TID, start, end) {
+		s.jumps++
+	}
+	s.placed += bytes
+	s.low, s.high = min(s.low, start), max(s.high, end)
+	s.start, s.end, s.stride, s.tid = start, end, start-s.start, e.TID
+	if s.write {
+		w.wrote(s, start, end)
+		return
+	}
+	tag := mix(s.salt + uint64(start) + uint64(bytes)<<40)
+	if slot := &w.reads[tag>>(64-tableBits)]; *slot == tag {
+		s.repeated += bytes
+	} else {
+		*slot = tag
+	}
+}
+
+// jumps reports whether an access is neither near the last, nor at a steady stride, nor the next of one of several
+// sequences that take turns.
+func (w *watch) jumps(s *stream, tid int32, start, end int64) bool {
+	const nearby, turns = 4, 16
+	salt := s.salt + uint64(tid)<<44
+	here, next := mix(salt+uint64(start)), mix(salt+uint64(end))
+	last := w.ends[here>>(64-tableBits)]
+	slot := &w.ends[next>>(64-tableBits)]
+	slot.tag, slot.call = next, s.calls
+	if last.tag == here && (tid != s.tid || s.calls-last.call <= turns) {
+		return false
+	}
+	distance := max(start-s.end, s.end-start)
+	return s.placed > 0 && distance > nearby*(end-start) && start-s.start != s.stride
+}
+
+func (w *watch) wrote(s *stream, start, end int64) {
+	if s.run.end != 0 && s.run.start <= end && start <= s.run.end {
+		s.run.start, s.run.end = min(s.run.start, start), max(s.run.end, end)
+		return
+	}
+	if s.run.end == 0 {
+		if s.rank == tracelog.None && w.header.Tasks == 1 || !isStored(s.file) {
+			return
+		}
+		s.run = extent{file: fileKey(w.header, s.file), writer: writer{w.log, s.rank}}
+	}
+	w.writes.add(s.run)
+	s.run.start, s.run.end = start, end
+}
+
+func (w *watch) stream(key streamKey) *stream {
+	hash := key.file.ID.Inode*2 + uint64(key.rank)*0x9e3779b1
+	if key.write {
+		hash++
+	}
+	slot := &w.recent[hash%(1<<tableBits)]
+	if s := *slot; s != nil && s.streamKey == key {
+		return s
+	}
+	s := w.streams[key]
+	if s == nil {
+		if w.streams == nil {
+			w.streams = map[streamKey]*stream{}
+		} else if len(w.streams) >= maxStreams {
+			w.forgetQuietStreams()
+		}
+		w.made++
+		s = &stream{streamKey: key, salt: mix(w.made), low: math.MaxInt64}
+		if key.write {
+			s.openFlags = w.openFlags[key.file]
+		}
+		w.streams[key] = s
+	}
+	*slot = s
+	return s
+}
+
+// forgetQuietStreams leaves them to be judged by their totals.
+func (w *watch) forgetQuietStreams() {
+	for least := int64(busyCalls); len(w.streams) > maxStreams/2; least *= 4 {
+		for key, s := range w.streams {
+			if s.calls < least {
+				w.writes.add(s.run)
+				delete(w.streams, key)
+			}
+		}
+	}
+	clear(w.recent[:])
+}
+
+// end returns what the log showed, and makes ready for the next.
+func (w *watch) end() *sightings {
+	seen := w.seen
+	seen.patterns = make(map[patternKey]*pattern, len(w.streams))
+	for _, s := range w.streams {
+		w.writes.add(s.run)
+		if !s.write && s.placed > 0 {
+			s.repeated = max(s.repeated, s.placed-(s.high-s.low))
+		}
+		key := patternKey{usageKey{s.file.Path, s.rank}, s.write}
+		if known := seen.patterns[key]; known != nil {
+			known.add(&s.pattern)
+		} else {
+			seen.patterns[key] = &s.pattern
+		}
+	}
+	w.streams, w.openFlags, w.seen = nil, nil, sightings{}
+	clear(w.recent[:])
+	return &seen
+}
