@@ -40,13 +40,14 @@ func isLibrary(name string) bool {
 	return strings.HasSuffix(base, ".so") || strings.Contains(base, ".so.")
 }
 
-// isLoaderProbe also knows the subfolders that glibc tries in each folder of its search path.
+// isLoaderProbe also knows the subfolders that glibc tries in each folder of its search path. Every program
+// misses /etc/ld.so.preload, whatever its path.
 func isLoaderProbe(name string) bool {
 	switch path.Base(name) {
 	case "tls", "haswell", "xeon_phi", "avx512_1", "x86_64", "aarch64", "atomics":
 		return true
 	}
-	return isLibrary(name) || strings.Contains(name, "/glibc-hwcaps/")
+	return isLibrary(name) && !under(name, "/etc") || strings.Contains(name, "/glibc-hwcaps/")
 }
 
 func isPythonCode(name string) bool {

@@ -57,12 +57,16 @@ func (p *places) merge(f family) {
 	p.byFamily[string(p.key)] = new(f)
 }
 
-// appendPattern puts a star for each run of digits in the last part of name.
+// appendPattern puts a star for each run of digits in the last part of name, but for an extension such as .h5.
 func appendPattern(b []byte, name string) []byte {
 	base := strings.LastIndexByte(name, '/') + 1
 	b = append(b, name[:base]...)
+	extension := path.Ext(name)
+	if len(extension) > 4 || len(extension) > 1 && extension[1] <= '9' {
+		extension = ""
+	}
 	inDigits := false
-	for _, c := range []byte(name[base:]) {
+	for _, c := range []byte(name[base : len(name)-len(extension)]) {
 		isDigit := '0' <= c && c <= '9'
 		if !isDigit {
 			b = append(b, c)
@@ -71,7 +75,7 @@ func appendPattern(b []byte, name string) []byte {
 		}
 		inDigits = isDigit
 	}
-	return b
+	return append(b, extension...)
 }
 
 // chief returns the deepest name with over half of the weight or, if only the root has, the heaviest family.

@@ -173,7 +173,7 @@ func (w *watch) access(e *tracelog.Event) {
 		w.wrote(s, start, end)
 		return
 	}
-	tag := mix(s.salt + uint64(start) + uint64(bytes)<<40)
+	tag := spread(s.salt + uint64(start) + uint64(bytes)<<40)
 	if slot := &w.reads[tag>>(64-tableBits)]; *slot == tag {
 		s.repeated += bytes
 	} else {
@@ -181,12 +181,15 @@ func (w *watch) access(e *tracelog.Event) {
 	}
 }
 
+// spread is a cheap hash, good in its top bits only. No two values have the same.
+func spread(value uint64) uint64 { return value * 0x9e3779b97f4a7c15 }
+
 // jumps reports whether an access is neither near the last, nor at a steady stride, nor the next of one of several
 // sequences that take turns.
 func (w *watch) jumps(s *stream, tid int32, start, end int64) bool {
 	const nearby, turns = 4, 16
 	salt := s.salt + uint64(tid)<<44
-	here, next := mix(salt+uint64(start)), mix(salt+uint64(end))
+	here, next := spread(salt+uint64(start)), spread(salt+uint64(end))
 	last := w.ends[here>>(64-tableBits)]
 	slot := &w.ends[next>>(64-tableBits)]
 	slot.tag, slot.call = next, s.calls
