@@ -11,10 +11,16 @@ import (
 )
 
 func filterFlags() []cli.Flag {
-	return []cli.Flag{
-		&cli.StringSliceFlag{Name: "task", Usage: "only these `TASKS`, such as 0-3,8"},
+	return append(scopeFlags(),
 		&cli.StringSliceFlag{Name: "pid", Usage: "only these `PROCESSES`"},
-		&cli.StringSliceFlag{Name: "op", Usage: "only these `OPERATIONS`, such as read,write"},
+		&cli.StringSliceFlag{Name: "op", Usage: "only these `OPERATIONS`, such as read,write"})
+}
+
+// scopeFlags are the filters that a report has too.
+func scopeFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Name: "step", Usage: "only these `STEPS`, such as 0,batch or 1234.0"},
+		&cli.StringSliceFlag{Name: "task", Usage: "only these `TASKS`, such as 0-3,8"},
 		&cli.StringSliceFlag{Name: "path", Usage: "only what is at or under these `PATHS`"},
 		&cli.StringFlag{Name: "since", Usage: "only from `TIME` on: RFC 3339, or such as 1.5s after the trace began"},
 		&cli.StringFlag{Name: "until", Usage: "only up to `TIME`"},
@@ -23,6 +29,9 @@ func filterFlags() []cli.Flag {
 
 func parseFilter(c *cli.Context) (*analysis.Filter, error) {
 	var f analysis.Filter
+	if c.IsSet("step") {
+		f.Steps = c.StringSlice("step")
+	}
 	for _, folder := range c.StringSlice("path") {
 		f.AddFolder(folder)
 	}

@@ -79,31 +79,18 @@ iotrace: blind spot: page-faults: not seen (count 2, tasks 1)
 
 func TestTextReport(t *testing.T) {
 	twoTasksWithGaps(t)
-	if diff := cmp.Diff(`Trace INCOMPLETE: 2 tasks, 5 events, 5 lost
-  1.iot: lost: events dropped, which the totals still count: 5
-  junk.iot: unreadable: not an iotrace log
-
-Blind spots
-  page-faults: not seen (count 2, tasks 1)
-
-Steps
-  STEP  LOGS    COMMAND
-  42.0  2 of 3  app "a b"
-
-Tasks
-  STEP  TASK          EXIT        READ  WRITTEN  READS  WRITES  OPENS  STATS  ERRORS  I/O TIME
-  42.0  iotrace-0@n1  0        2.0 KiB      0 B      2       0      0      0       0    2.0 ms
-  42.0  iotrace-1@n1  SIGKILL  3.0 KiB      0 B      3       0      0      0       0    3.0 ms
-  all                          5.0 KiB      0 B      5       0      0      0       0    5.0 ms
-
-Files: the top 2 of 3 (--top 0 lists all)
-     READ  WRITTEN  READS  WRITES  OPENS  STATS  ERRORS  I/O TIME  PATH
-  2.0 KiB      0 B      2       0      0      0       0    2.0 ms  /shared
-  1.0 KiB      0 B      1       0      0      0       0    1.0 ms  /a
-  1.0 KiB      0 B      1       0      0      0       0    1.0 ms  (no file, or name lost)
-`, invoke("report", "--top=2", ".").stdout); diff != "" {
-		t.Error(diff)
+	got := strings.Join(strings.Fields(invoke("report", "--top=2", ".").stdout), " ")
+	for _, want := range []string{"Trace INCOMPLETE: 2 tasks, 5 events, 5 lost", "no log for 1 task", "1.iot: lost: events dropped",
+		"junk.iot: unreadable", "blind spot: not seen", "42.0 SIGKILL 2", `app "a b"`, "Files: the top 2 of 3", "2.0 KiB 0 B 2 2.0 ms /shared",
+		"(no file, or name lost)", "I/O time 2.0 ms 2.5 ms 3.0 ms 0.20", "slowest: iotrace-1@n1", "iotrace export"} {
+		_, rest, found := strings.Cut(got, want)
+		if !found {
+			t.Fatalf("%q does not come next in %s", want, got)
+		}
+		got = rest
 	}
+	invoke("report", ".", "--threshold", "101").checkRefused(t, 1, "percentage")
+	invoke("report", ".", "--step", "7").checkRefused(t, 1, "no log matches --step 7")
 }
 
 func TestJSONReportKeepsItsKeys(t *testing.T) {
@@ -180,7 +167,7 @@ func TestHostileNamesStayText(t *testing.T) {
 	}
 	logOfReads(t, dir, 0, tracelog.Footer{Losses: tracelog.Losses{Events: 1},
 		BlindSpots: []tracelog.BlindSpot{{ID: "\x1b", Message: "\x1b\xff"}}}, names...)
-	for _, line := range []string{"cat", "cat --format csv", "cat --format jsonl", "report", "report --format json"} {
+	for _, line := range []string{"cat", "cat --format csv", "cat --format jsonl", "report --top 0", "report --verbose", "report --format json"} {
 		got := invoke(append(strings.Fields(line), dir)...)
 		text := strings.ReplaceAll(got.stdout+got.stderr, "\n", "")
 		if got.status != 0 || !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) || !strings.Contains(text, names[4]) {

@@ -3,13 +3,16 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/hpc-iotrace/iotrace/internal/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/analysis/findings"
 	"github.com/hpc-iotrace/iotrace/internal/report"
+	"github.com/hpc-iotrace/iotrace/internal/report/page"
 )
 
 // How many files a report lists unless told.
@@ -21,44 +24,43 @@ const (
 func reportCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "report",
-		Usage:       "sum logs by task and by file",
+		Usage:       "say where a job's I/O went, and what to change",
 		ArgsUsage:   "PATH...",
 		Description: pathsHelp,
-		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "format", Value: "text", Usage: "write `FORMAT`: text or json"},
+		Flags: append([]cli.Flag{
+			&cli.StringFlag{Name: "format", Value: "text", Usage: "write `FORMAT`: text, json or html"},
+			&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "write every section, not just one screen"},
+			&cli.BoolFlag{Name: "basenames", Usage: "name files without their folders"},
+			&cli.Float64Flag{Name: "threshold", Usage: "leave out rows with under `PERCENT` of both the bytes and the I/O time"},
 			&cli.IntFlag{Name: "top", Usage: "list the first `N` files, or all if 0",
-				DefaultText: fmt.Sprintf("%d in text, %d in json", topInText, topInJSON)},
+				DefaultText: fmt.Sprintf("5; %d with --verbose, %d in json and html", topInText, topInJSON)},
 			&cli.StringFlag{Name: "sort", Value: "bytes", Usage: "rank files by `ORDER`: bytes or time"},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true,
 				Usage: "write to `FILE` instead of standard output"},
-		},
+		}, scopeFlags()...),
 		Action: printReport,
 	}
 }
 
 func printReport(c *cli.Context) error {
-	write, err := report.ParseFormat(c.String("format"))
+	write, observers, err := reportFormat(c)
 	if err != nil {
 		return err
 	}
-	order, err := analysis.ParseOrder(c.String("sort"))
-	if err != nil {
-		return err
-	}
-	top, err := filesToList(c)
-	if err != nil {
-		return err
-	}
-	summary, err := analysis.Summarize(c.Args().Slice(), order, top)
+	query, err := reportQuery(c)
 	if err != nil {
 		return err
 	}
 	output := c.String("output")
-	if output == "" || output == "-" {
-		return write(c.App.Writer, summary)
-	}
 	if strings.HasSuffix(output, ".iot") {
 		return fmt.Errorf("-o %s: a report must not take the place of a log", output)
+	}
+	summary, err := analysis.Analyze(query, append(observers, findings.New())...)
+	if err != nil {
+		return err
+	}
+	if output == "" || output == "-" {
+		return write(c.App.Writer, summary)
 	}
 	// A report names the same files as its logs, so it is as private as they are.
 	file, err := os.OpenFile(output, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
@@ -69,13 +71,47 @@ func printReport(c *cli.Context) error {
 	return errors.Join(write(file, summary), file.Close())
 }
 
+// reportFormat returns how to write the report, and what must see the events for that.
+func reportFormat(c *cli.Context) (func(io.Writer, *analysis.Summary) error, []analysis.Observer, error) {
+	switch format := strings.ToLower(c.String("format")); {
+	case format == "text":
+		options := report.TextOptions{Verbose: c.Bool("verbose"), AllFiles: c.IsSet("top"), Basenames: c.Bool("basenames")}
+		return func(w io.Writer, s *analysis.Summary) error { return report.Text(w, s, options) }, nil, nil
+	case format != "json" && format != "html":
+		return nil, nil, fmt.Errorf("unknown format %q; use text, json or html", c.String("format"))
+	case c.Bool("basenames"):
+		return nil, nil, errors.New("--basenames is for --format text")
+	case format == "json":
+		return report.JSON, nil, nil
+	default:
+		p := page.New()
+		return p.Write, []analysis.Observer{p}, nil
+	}
+}
+
+func reportQuery(c *cli.Context) (q analysis.Query, err error) {
+	q = analysis.Query{Paths: c.Args().Slice(), Threshold: c.Float64("threshold"), Progress: c.App.ErrWriter}
+	if !(q.Threshold >= 0 && q.Threshold <= 100) {
+		return q, fmt.Errorf("--threshold %v: give a percentage from 0 to 100", q.Threshold)
+	}
+	if q.Order, err = analysis.ParseOrder(c.String("sort")); err != nil {
+		return q, err
+	}
+	if q.Top, err = filesToList(c); err != nil {
+		return q, err
+	}
+	filter, err := parseFilter(c)
+	q.Filter = *filter
+	return q, err
+}
+
 func filesToList(c *cli.Context) (int, error) {
 	switch top := c.Int("top"); {
 	case top < 0:
 		return 0, fmt.Errorf("--top %d: give a number of files, or 0 for all", top)
 	case c.IsSet("top"):
 		return top, nil
-	case strings.EqualFold(c.String("format"), "json"):
+	case !strings.EqualFold(c.String("format"), "text"):
 		return topInJSON, nil
 	default:
 		return topInText, nil

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -21,9 +22,15 @@ func must(t *testing.T, err error) {
 	}
 }
 
+// ignoredHere are the parts of rows that report_test.go checks.
+var ignoredHere = []cmp.Option{
+	cmpopts.IgnoreFields(Sums{}, "ReadTime", "WriteTime", "MetaTime", "FaultTime"),
+	cmpopts.IgnoreFields(Rank{}, "Activity"), cmpopts.IgnoreFields(Mount{}, "Profile"),
+}
+
 func equal[T any](t *testing.T, want, got T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, ignoredHere...); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }
@@ -62,16 +69,9 @@ func failed(op tracelog.Op, path string) tracelog.Event {
 
 func summarize(t *testing.T, order Order, top int, paths ...string) *Summary {
 	t.Helper()
-	s, err := Summarize(paths, order, top)
+	s, err := Analyze(Query{Paths: paths, Order: order, Top: top})
 	must(t, err)
 	return s
-}
-
-func each[T, U any](list []T, field func(T) U) (fields []U) {
-	for _, item := range list {
-		fields = append(fields, field(item))
-	}
-	return fields
 }
 
 func pathOf(f *File) Name { return f.Path }
@@ -100,7 +100,7 @@ func TestSums(t *testing.T) {
 	equal(t, 2, s.Files[0].Tasks)
 	equal(t, Sums{Calls: 1, Time: 1000}, s.Files[2].Sums)
 	equal(t, Sums{Calls: 2, Writes: 1, BytesWritten: 7, Time: 2000}, s.Unnamed)
-	equal(t, []*Rank{{"42", "2", 5, Sums{Calls: 1, Reads: 1, BytesRead: 200, Time: 1000}}}, s.Ranks)
+	equal(t, []*Rank{{Job: "42", Step: "2", Rank: 5, Host: "n1", Sums: Sums{Calls: 1, Reads: 1, BytesRead: 200, Time: 1000}}}, s.Ranks)
 
 	s = summarize(t, ByTime, 2, dir)
 	equal(t, []Name{"/in", "/dir"}, each(s.Files, pathOf))
@@ -124,8 +124,8 @@ func TestMappingsAndMounts(t *testing.T) {
 	equal(t, Sums{Calls: 9, Errors: 2, Reads: 1, Stats: 1, BytesRead: 100, Mappings: 3, Faults: 3,
 		Storage: 1<<20 + 8192, FaultStorage: 1 << 20, Time: 9000}, s.Tasks[0].Sums)
 	equal(t, []*Mount{
-		{"/a", "xfs", 3, Sums{Calls: 6, Mappings: 3, Faults: 3, Storage: 1 << 20, FaultStorage: 1 << 20, Time: 6000}},
-		{"/b", "xfs", 1, Sums{Calls: 2, Errors: 1, Reads: 1, Stats: 1, BytesRead: 100, Storage: 8192, Time: 2000}},
+		{"/a", "xfs", 3, Sums{Calls: 6, Mappings: 3, Faults: 3, Storage: 1 << 20, FaultStorage: 1 << 20, Time: 6000}, nil},
+		{"/b", "xfs", 1, Sums{Calls: 2, Errors: 1, Reads: 1, Stats: 1, BytesRead: 100, Storage: 8192, Time: 2000}, nil},
 	}, summarize(t, ByBytes, 1, dir).Mounts)
 }
 

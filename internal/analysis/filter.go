@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 // Filter picks events. An event must match every part that is set; the zero value picks all.
 type Filter struct {
+	Steps        []string // "0", "batch", or with the job, "1234.0"
 	Tasks, PIDs  []options.Range
 	Ops          []tracelog.Op
 	Folders      []string // absolute
@@ -68,13 +70,86 @@ func (f *Filter) AddFolder(folder string) {
 
 // Picks judges an event of the log with that header, in a trace that began at that time.
 func (f *Filter) Picks(h *tracelog.Header, e *tracelog.Event, began int64) bool {
-	under := func(file *tracelog.File) bool {
-		return file != nil && slices.ContainsFunc(f.Folders, func(folder string) bool { return options.Within(file.Path, folder) })
-	}
-	return (f.Tasks == nil || options.InRanges(f.Tasks, h.Task)) &&
-		(f.PIDs == nil || options.InRanges(f.PIDs, int(e.PID))) &&
-		(f.Ops == nil || slices.Contains(f.Ops, e.Op)) &&
-		(f.Folders == nil || under(e.File) || under(e.File2)) &&
+	return f.PicksLog(h) && f.picksCall(e) && (f.picksFile(e.File) || f.picksFile(e.File2)) &&
 		(f.Since == nil || e.Start >= f.Since.at(began)) &&
 		(f.Until == nil || e.Start <= f.Until.at(began))
+}
+
+// PicksLog judges by step and task.
+func (f *Filter) PicksLog(h *tracelog.Header) bool {
+	return (f.Tasks == nil || options.InRanges(f.Tasks, h.Task)) &&
+		(f.Steps == nil || slices.Contains(f.Steps, h.Step) || slices.Contains(f.Steps, h.Job+"."+h.Step))
+}
+
+func (f *Filter) picksCall(e *tracelog.Event) bool {
+	return (f.PIDs == nil || options.InRanges(f.PIDs, int(e.PID))) && (f.Ops == nil || slices.Contains(f.Ops, e.Op))
+}
+
+func (f *Filter) picksFile(file *tracelog.File) bool {
+	return f.Folders == nil ||
+		file != nil && slices.ContainsFunc(f.Folders, func(folder string) bool { return options.Within(file.Path, folder) })
+}
+
+// needsEvents reports whether totals are too coarse for the filter.
+func (f *Filter) needsEvents() bool {
+	return f.Since != nil || f.Until != nil || f.PIDs != nil || f.Ops != nil
+}
+
+func (f *Filter) isRelative() bool {
+	return f.Since != nil && f.Since.relative || f.Until != nil && f.Until.relative
+}
+
+func (f *Filter) window(began int64) span {
+	window := span{math.MinInt64, math.MaxInt64}
+	if f.Since != nil {
+		window.first = f.Since.at(began)
+	}
+	if f.Until != nil {
+		window.last = f.Until.at(began)
+	}
+	return window
+}
+
+// describe gives each part that is set as the option that sets it.
+func (f *Filter) describe() []Name {
+	described := []Name{}
+	add := func(option string, values ...string) {
+		if len(values) > 0 {
+			described = append(described, Name(option+" "+strings.Join(values, ",")))
+		}
+	}
+	add("--step", f.Steps...)
+	add("--task", each(f.Tasks, rangeText)...)
+	add("--pid", each(f.PIDs, rangeText)...)
+	add("--op", each(f.Ops, tracelog.Op.String)...)
+	add("--path", slices.Compact(slices.Clone(f.Folders))...)
+	if f.Since != nil {
+		add("--since", f.Since.String())
+	}
+	if f.Until != nil {
+		add("--until", f.Until.String())
+	}
+	return described
+}
+
+func rangeText(r options.Range) string {
+	if r.First == r.Last {
+		return fmt.Sprint(r.First)
+	}
+	return fmt.Sprint(r.First, "-", r.Last)
+}
+
+func (m *Moment) String() string {
+	if m.relative {
+		return time.Duration(m.nanoseconds).String()
+	}
+	return time.Unix(0, m.nanoseconds).UTC().Format(time.RFC3339Nano)
+}
+
+func each[T, U any](list []T, convert func(T) U) []U {
+	converted := make([]U, len(list))
+	for i, item := range list {
+		converted[i] = convert(item)
+	}
+	return converted
 }

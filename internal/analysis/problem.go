@@ -91,3 +91,12 @@ func (g *Gaps) blindSpot(spot tracelog.BlindSpot) *BlindSpot {
 	g.BlindSpots = append(g.BlindSpots, BlindSpot{ID: Name(spot.ID), Message: Name(spot.Message)})
 	return &g.BlindSpots[len(g.BlindSpots)-1]
 }
+
+func (g *Gaps) merge(other Gaps) {
+	g.Problems = append(g.Problems, other.Problems...)
+	for _, spot := range other.BlindSpots {
+		sum := g.blindSpot(tracelog.BlindSpot{ID: string(spot.ID), Message: string(spot.Message)})
+		sum.Count += spot.Count
+		sum.Tasks += spot.Tasks
+	}
+}

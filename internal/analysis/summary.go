@@ -143,8 +143,6 @@ type File struct {
 	Shared            *Sharing `json:"shared,omitempty"`
 	Sums
 	Profile *Profile `json:"profile,omitempty"`
-
-	lastTask *Task
 }
 
 // Sharing says how many ranks of one step moved bytes in a file. Of several steps, it tells of the one with most.

@@ -115,8 +115,10 @@ func (s *Sums) merge(other *Sums) {
 	s.FaultTime += other.FaultTime
 }
 
+func (s *Sums) bytes() int64 { return s.BytesRead + s.BytesWritten }
+
 // weight ranks by bytes. What a program takes from a mapping cannot be counted, so a low estimate stands in for it.
 func (s *Sums) weight() int64 {
 	const smallestPage = 4096
-	return s.BytesRead + s.BytesWritten + max(s.FaultStorage, max(s.Faults, s.Mappings)*smallestPage)
+	return s.bytes() + max(s.FaultStorage, max(s.Faults, s.Mappings)*smallestPage)
 }

@@ -2,221 +2,157 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
+	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// Order says which files come first.
-type Order int
-
-// The orders.
-const (
-	ByBytes Order = iota
-	ByTime
-)
-
-// ParseOrder returns the order of that name.
-func ParseOrder(name string) (Order, error) {
-	switch strings.ToLower(name) {
-	case "bytes":
-		return ByBytes, nil
-	case "time":
-		return ByTime, nil
-	}
-	return 0, fmt.Errorf("unknown order %q; use bytes or time", name)
-}
-
-func (o Order) compare(a, b *Sums) int {
-	first, second := cmp.Compare(b.weight(), a.weight()), cmp.Compare(b.Time, a.Time)
-	if o == ByTime {
-		first, second = second, first
-	}
-	return cmp.Or(first, second)
-}
-
-type stepKey struct{ job, step Name }
-
-// compare puts numbered steps in numeric order, after "batch" and its like.
-func (a stepKey) compare(b stepKey) int {
-	return cmp.Or(compareNumbers(a.job, b.job), compareNumbers(a.step, b.step))
-}
-
-func compareNumbers(a, b Name) int {
-	number := func(n Name) int64 {
-		if value, err := strconv.ParseInt(string(n), 10, 64); err == nil {
-			return value
-		}
-		return -1
-	}
-	return cmp.Or(cmp.Compare(number(a), number(b)), cmp.Compare(a, b))
-}
-
-type rankKey struct {
-	stepKey
-	rank int32
-}
-
-// tally takes logs one at a time, so that memory follows the number of distinct paths.
+// tally is the Observer that makes the summary's own parts.
 type tally struct {
 	Summary
-	steps map[stepKey]*Step
-	ranks map[rankKey]*Rank
-	files map[string]*File
+	query   *Query
+	sources []*source
+	origin  int64
+	missing map[stepKey]int
+	now     *logState
+
+	steps      []*stepTally
+	activities []Activity // of Tasks, which other observers may be reading
+	shape      shape
+	operations map[tracelog.Op]*Operation
+	latencies  [math.MaxUint8 + 1]histogram // by operation
+	phases     map[string]*phaseTally
+	files      map[string]*fileTally
+	slowest    slowCalls
+	failures   failures
+	sites      map[string]*CallSite
+	families   map[*Family][]*fileTally
 }
 
-func newTally() *tally {
-	return &tally{steps: map[stepKey]*Step{}, ranks: map[rankKey]*Rank{}, files: map[string]*File{}}
+func newTally(q *Query, sources []*source, origin int64) *tally {
+	return &tally{query: q, sources: sources, origin: origin, operations: map[tracelog.Op]*Operation{},
+		phases: map[string]*phaseTally{}, files: map[string]*fileTally{}, failures: failures{}, sites: map[string]*CallSite{}}
 }
 
-func (t *tally) addTask(task *Task, h *tracelog.Header, totals []tracelog.Total) {
+func (t *tally) EndLog(log int, task *Task, totals []tracelog.Total) {
+	t.enter(log)
+	now := t.now
+	t.now = nil
+	now.leavePhase(now.span.last)
+	if task == nil {
+		return
+	}
 	t.Tasks = append(t.Tasks, task)
-	t.Events += task.Events
+	t.activities = append(t.activities, now.task.activity(&task.Sums, now.span.length(), t.origin))
+	t.Summary.Events += task.Events
 	t.LostEvents += task.LostEvents
-	step := stepKey{task.Job, task.Step}
-	t.step(step, h).Logs++
+	t.Total.merge(&task.Sums)
+	t.shape.merge(&now.task.shape)
 
-	lastNames := renamedWhileOpen(totals)
 	for i := range totals {
 		total := &totals[i]
 		if !isIO(total.Op) {
 			continue
 		}
-		t.Total.add(total)
-		task.add(total)
-		if total.Rank != tracelog.None {
-			t.rank(rankKey{step, total.Rank}).add(total)
-		}
-		if !isNamed(total.File) {
-			t.Unnamed.add(total)
-			continue
-		}
-		file := t.file(cmp.Or(lastNames[total.File.ID], total.File), task)
-		file.add(total)
-		if name := Name(total.File.Path); name != file.Path {
-			file.FormerPaths = append(file.FormerPaths, name)
+		entry(t.operations, total.Op).add(total)
+		if total.Errors > 0 && now.task.calls == 0 {
+			t.failures.add(unknownErrno, total.File, total.Errors, 0)
 		}
 	}
+	step := t.step(now.header)
+	t.addFiles(now, task, totals, step.addLog(now, task, totals, t.origin))
 }
 
-func newTask(path string, h *tracelog.Header, footer *tracelog.Footer) *Task {
-	task := &Task{Label: Name(h.Label()), Job: Name(h.Job), Step: Name(h.Step), Task: h.Task, Host: Name(h.Host), Log: Name(path)}
-	if footer == nil {
-		return task
+// step relies on the logs of a step coming together.
+func (t *tally) step(h *tracelog.Header) *stepTally {
+	if n := len(t.steps); n == 0 || t.steps[n-1].key != stepOf(h) {
+		t.steps = append(t.steps, newStepTally(h, t.missing[stepOf(h)]))
 	}
-	task.Finished = true
-	task.Wall = time.Duration(max(footer.End-h.Clock.Wall, 0))
-	switch exit := footer.Exit; {
-	case exit == nil:
-	case exit.Signal != 0:
-		task.Signal = exit.SignalName()
-	default:
-		task.ExitCode = new(exit.Code)
-	}
-	return task
+	return t.steps[len(t.steps)-1]
 }
 
-func (t *tally) step(key stepKey, h *tracelog.Header) *Step {
-	if t.steps[key] == nil {
-		step := &Step{Job: key.job, Step: key.step, Flags: Name(h.Flags), Tasks: h.Tasks}
-		for _, word := range h.Command {
-			step.Command = append(step.Command, Name(word))
-		}
-		t.steps[key] = step
-	}
-	return t.steps[key]
-}
-
-func (t *tally) rank(key rankKey) *Rank {
-	if t.ranks[key] == nil {
-		t.ranks[key] = &Rank{Job: key.job, Step: key.step, Rank: key.rank}
-	}
-	return t.ranks[key]
-}
-
-func (t *tally) file(f *tracelog.File, user *Task) *File {
-	file := t.files[f.Path]
-	if file == nil {
-		file = &File{Path: Name(f.Path)}
-		t.files[f.Path] = file
-	}
-	if file.Mount == "" {
-		file.Mount, file.FSType = Name(f.Mount), Name(f.FSType)
-	}
-	file.PathCut = file.PathCut || f.Flags&tracelog.PathCut != 0
-	file.OutsideRoot = file.OutsideRoot || f.Flags&tracelog.OutsideRoot != 0
-	if file.lastTask != user {
-		file.lastTask = user
-		file.Tasks++
-	}
-	return file
-}
-
-// finish sorts every list, and leaves none nil that JSON must show as [].
-func (t *tally) finish(order Order, top int) *Summary {
-	s := t.Summary
+// Finish sorts every list, and leaves none nil that JSON must show as [].
+func (t *tally) Finish(s *Summary) {
 	s.Complete = len(s.Problems) == 0
-	s.Problems, s.BlindSpots, s.Findings = orEmpty(s.Problems), orEmpty(s.BlindSpots), orEmpty(s.Findings)
-	s.Steps = slices.SortedFunc(maps.Values(t.steps), func(a, b *Step) int {
-		return stepKey{a.Job, a.Step}.compare(stepKey{b.Job, b.Step})
-	})
-	slices.SortFunc(s.Tasks, func(a, b *Task) int {
-		return cmp.Or(stepKey{a.Job, a.Step}.compare(stepKey{b.Job, b.Step}), cmp.Compare(a.Task, b.Task), cmp.Compare(a.Log, b.Log))
-	})
-	s.Ranks = slices.SortedFunc(maps.Values(t.ranks), func(a, b *Rank) int {
-		return cmp.Or(stepKey{a.Job, a.Step}.compare(stepKey{b.Job, b.Step}), cmp.Compare(a.Rank, b.Rank))
-	})
-	s.Files = orEmpty(slices.SortedFunc(maps.Values(t.files), func(a, b *File) int {
-		return cmp.Or(order.compare(&a.Sums, &b.Sums), cmp.Compare(a.Path, b.Path))
+	s.Problems, s.BlindSpots, s.Findings = orEmpty(s.Problems), orEmpty(s.BlindSpots), []Finding{}
+	s.Filters, s.FromEvents = t.query.Filter.describe(), t.query.Filter.needsEvents()
+	s.Start, s.Profile = time.Unix(0, t.origin).UTC(), t.shape.profile(&s.Total)
+	for i, task := range s.Tasks {
+		task.Activity = t.activities[i]
+	}
+	for _, step := range t.steps {
+		s.Ranks = append(s.Ranks, step.finish()...)
+		s.Steps = append(s.Steps, step.Step)
+		s.Busy.merge(&step.Busy)
+		s.MissingLogs += step.MissingLogs
+	}
+	s.Operations, s.Phases = t.listOperations(), t.listPhases()
+	s.Slowest, s.Failures, s.CallSites = orEmpty(t.slowest), t.failures.list(), t.listSites()
+	t.listFiles(s)
+}
+
+func (t *tally) listOperations() []*Operation {
+	for op, row := range t.operations {
+		row.Op, row.Latency = op.String(), t.latencies[op].latency()
+	}
+	return orEmpty(slices.SortedFunc(maps.Values(t.operations), func(a, b *Operation) int {
+		return cmp.Or(ByTime.compare(&a.Sums, &b.Sums), cmp.Compare(a.Op, b.Op))
 	}))
-	s.Mounts = orEmpty(sumMounts(s.Files, order))
-	s.FileCount = len(s.Files)
-	if top > 0 {
-		s.Files = s.Files[:min(top, s.FileCount)]
-	}
-	for _, file := range s.Files {
-		file.finishNames()
-	}
-	return &s
 }
 
-// sumMounts goes by files, because a call that only names a path does not say where it lies.
-func sumMounts(files []*File, order Order) []*Mount {
-	mounts := map[[2]Name]*Mount{}
-	for _, file := range files {
-		if file.Mount == "" {
-			continue
-		}
-		key := [2]Name{file.Mount, file.FSType}
-		if mounts[key] == nil {
-			mounts[key] = &Mount{Point: file.Mount, FSType: file.FSType}
-		}
-		mounts[key].Files++
-		mounts[key].merge(&file.Sums)
+func (t *tally) listPhases() []*Phase {
+	phases := []*Phase{}
+	if len(t.phases) == 1 {
+		return phases // no marks
 	}
-	return slices.SortedFunc(maps.Values(mounts), func(a, b *Mount) int {
-		return cmp.Or(order.compare(&a.Sums, &b.Sums), cmp.Compare(a.Point, b.Point), cmp.Compare(a.FSType, b.FSType))
+	for name, p := range t.phases {
+		if name != "" || p.sums.Calls > 0 {
+			phases = append(phases, &Phase{Name: Name(name), Tasks: p.tasks, Sums: p.sums, Activity: p.activity(&p.sums, p.wall, t.origin)})
+		}
+	}
+	slices.SortFunc(phases, func(a, b *Phase) int {
+		return cmp.Or(cmp.Compare(t.phases[string(a.Name)].began, t.phases[string(b.Name)].began), cmp.Compare(a.Name, b.Name))
 	})
+	return phases
 }
 
-func (f *File) finishNames() {
-	slices.Sort(f.FormerPaths)
-	f.FormerPaths = slices.Compact(f.FormerPaths)
-	isInvalid := func(n Name) bool { return !utf8.ValidString(string(n)) }
-	if isInvalid(f.Path) {
-		f.PathBase64 = []byte(f.Path)
+// cut keeps the rows that the query asks for, and only then gives them what would be dear for a million.
+func (t *tally) cut(s *Summary) {
+	q := t.query
+	s.Files = keep(q, s, s.Files, func(f *File) *Sums { return &f.Sums })
+	s.SharedFiles = keep(q, s, s.SharedFiles, func(f *File) *Sums { return &f.Sums })
+	s.Folders = keep(q, s, s.Folders, func(f *Folder) *Sums { return &f.Sums })
+	s.Families = keep(q, s, s.Families, func(f *Family) *Sums { return &f.Sums })
+	s.CallSites = keep(q, s, s.CallSites, func(c *CallSite) *Sums { return &c.Sums })
+	s.Slowest = first(s.Slowest, q.Top)
+	for _, failure := range s.Failures {
+		failure.Paths = first(failure.Paths, q.Top)
 	}
-	if slices.ContainsFunc(f.FormerPaths, isInvalid) {
-		for _, name := range f.FormerPaths {
-			f.FormerPathsBase64 = append(f.FormerPathsBase64, []byte(name))
+	t.describeFiles(s)
+}
+
+func keep[Row any](q *Query, s *Summary, rows []Row, sums func(Row) *Sums) []Row {
+	kept := []Row{}
+	below := func(part, whole int64) bool { return part == 0 || 100*float64(part) < q.Threshold*float64(whole) }
+	for _, row := range rows {
+		if q.Top > 0 && len(kept) == q.Top {
+			break
+		}
+		if own := sums(row); q.Threshold == 0 || !below(own.weight(), s.Total.weight()) || !below(int64(own.Time), int64(s.Total.Time)) {
+			kept = append(kept, row)
 		}
 	}
+	return kept
+}
+
+func first[Row any](rows []Row, top int) []Row {
+	if top == 0 || len(rows) <= top {
+		return rows
+	}
+	return slices.Clone(rows[:top])
 }
 
 func orEmpty[T any](list []T) []T {

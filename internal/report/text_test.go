@@ -1,44 +1,65 @@
 package report
 
 import (
+	"fmt"
+	"os"
+	"reflect"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/hpc-iotrace/iotrace/internal/analysis"
 )
 
-func TestMappedFileIsNoBareZero(t *testing.T) {
-	sums := analysis.Sums{Opens: 1, Mappings: 1, Faults: 4096, Storage: 16 << 20}
+func TestOneScreenHoweverLargeTheJob(t *testing.T) {
+	sums := analysis.Sums{Calls: 4098, Opens: 1, Mappings: 1, Faults: 4096}
+	s := &analysis.Summary{Total: sums, FileCount: 1000}
+	for i := range 1000 {
+		name := analysis.Name(fmt.Sprint("/", strings.Repeat("long/", 100), i))
+		s.Problems = append(s.Problems, analysis.Problem{Log: "a.iot", Kind: "damaged"})
+		s.Steps = append(s.Steps, &analysis.Step{Command: []analysis.Name{name}, Balance: &analysis.Balance{}})
+		s.Tasks = append(s.Tasks, &analysis.Task{})
+		s.Mounts = append(s.Mounts, &analysis.Mount{Point: name, Sums: sums})
+		s.Files = append(s.Files, &analysis.File{Path: name, Sums: sums})
+		s.Findings = append(s.Findings, analysis.Finding{Message: name, Advice: "Do less."})
+	}
 	var out strings.Builder
-	if err := Text(&out, &analysis.Summary{
-		Total:     sums,
-		Tasks:     []*analysis.Task{{Label: "a", Job: "1", Step: "0", Sums: sums}},
-		Ranks:     []*analysis.Rank{{Job: "1", Step: "0", Rank: 3, Sums: sums}},
-		Mounts:    []*analysis.Mount{{Point: "/s", FSType: "xfs", Sums: sums}},
-		Files:     []*analysis.File{{Path: "/s/in", Sums: sums}},
-		FileCount: 1,
-	}); err != nil {
+	if err := Text(&out, s, TextOptions{}); err != nil {
 		t.Fatal(err)
 	}
-	_, got, _ := strings.Cut(out.String(), "Tasks")
-	if diff := cmp.Diff(`
-  STEP  TASK  EXIT        READ  WRITTEN   STORAGE  READS  WRITES  MAPS  FAULTS  OPENS  STATS  ERRORS  I/O TIME
-  1.0   a     unfinished   0 B      0 B  16.0 MiB      0       0     1   4,096      1      0       0    0.0 us
-
-Ranks
-  STEP  RANK  READ  WRITTEN   STORAGE  READS  WRITES  MAPS  FAULTS  OPENS  STATS  ERRORS  I/O TIME
-  1.0   3      0 B      0 B  16.0 MiB      0       0     1   4,096      1      0       0    0.0 us
-
-Mounts
-  TYPE  READ  WRITTEN   STORAGE  READS  WRITES  MAPS  FAULTS  OPENS  STATS  ERRORS  I/O TIME  MOUNT
-  xfs    0 B      0 B  16.0 MiB      0       0     1   4,096      1      0       0    0.0 us  /s
-
-Files: 1
-  READ  WRITTEN   STORAGE  READS  WRITES  MAPS  FAULTS  OPENS  STATS  ERRORS  I/O TIME  PATH
-   0 B      0 B  16.0 MiB      0       0     1   4,096      1      0       0    0.0 us  /s/in
-`, got); diff != "" {
-		t.Error(diff)
+	lines := strings.Split(out.String(), "\n")
+	for _, line := range lines {
+		if len(line) > screenWidth {
+			t.Errorf("too wide: %s", line)
+		}
 	}
+	// A mapped file must not show as a bare zero.
+	if len(lines) > 45 || !strings.Contains(out.String(), "4,096") {
+		t.Errorf("%d lines:\n%s", len(lines), &out)
+	}
+}
+
+func TestEveryJSONKeyIsDocumented(t *testing.T) {
+	doc, err := os.ReadFile("../../docs/report.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var check func(reflect.Type)
+	check = func(of reflect.Type) {
+		switch kind := of.Kind(); {
+		case kind == reflect.Pointer || kind == reflect.Slice:
+			check(of.Elem())
+		case kind == reflect.Struct:
+			for field := range of.Fields() {
+				key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+				if !field.IsExported() || key == "-" {
+					continue
+				}
+				if !field.Anonymous && !strings.Contains(string(doc), "`"+key+"`") {
+					t.Errorf("docs/report.md lacks %q of %s", key, of)
+				}
+				check(field.Type)
+			}
+		}
+	}
+	check(reflect.TypeFor[analysis.Summary]())
 }

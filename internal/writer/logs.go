@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hpc-iotrace/iotrace/internal/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/analysis/findings"
 	"github.com/hpc-iotrace/iotrace/internal/callsite"
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 	"github.com/hpc-iotrace/iotrace/internal/options"
@@ -159,12 +160,12 @@ func (w *logs) close() {
 }
 
 func (w *logs) summarize(paths []string, top int) error {
-	summary, err := analysis.Summarize(paths, analysis.ByBytes, top)
+	summary, err := analysis.Analyze(analysis.Query{Paths: paths, Top: top, OneNode: true}, findings.New())
 	if err != nil {
 		return err
 	}
 	var text strings.Builder
-	if err := report.Text(&text, summary); err != nil {
+	if err := report.Text(&text, summary, report.TextOptions{Verbose: w.flags.Report == options.VerboseReport}); err != nil {
 		return err
 	}
 	for line := range strings.Lines(text.String()) {

@@ -1,0 +1,155 @@
+package analysis
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
+	"github.com/hpc-iotrace/iotrace/internal/options"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// Query says what to analyse.
+type Query struct {
+	Paths     []string
+	Filter    Filter
+	Order     Order
+	Top       int       // rows to keep in each list that grows with the files, or 0 for all
+	Threshold float64   // leaves out rows with less than this percentage of both the bytes and the I/O time
+	OneNode   bool      // the logs of other nodes are not missed
+	Progress  io.Writer // standard error, or nil
+}
+
+// Analyze summarizes the logs, and shows them to the observers. A log that cannot be read is a Problem in the summary;
+// it is an error only that none can.
+//
+// Marks pass a filter by path. The last mark before a span of time comes at the span's start, as its phase goes on.
+func Analyze(q Query, observers ...Observer) (*Summary, error) {
+	trace, err := OpenTrace(q.Paths)
+	if err != nil {
+		return nil, err
+	}
+	sources, window, err := choose(trace, &q.Filter)
+	if err != nil {
+		return nil, err
+	}
+	whole := sources[0].span
+	for _, s := range sources {
+		whole = whole.join(s.span)
+	}
+	t := newTally(&q, sources, whole.first)
+	t.Problems = trace.problems
+	if !q.OneNode {
+		t.missing = missingLogs(trace.Headers(), &q.Filter)
+	}
+	for _, s := range sources {
+		s.span = s.span.within(window)
+	}
+	whole = whole.within(window)
+	t.Wall = whole.length()
+
+	observers = append([]Observer{t}, observers...)
+	headers := each(sources, func(s *source) *tracelog.Header { return s.log.Header() })
+	for _, o := range observers {
+		o.Begin(headers, whole.first, whole.last)
+	}
+	t.Gaps.merge(broadcast(sources, &q, window, observers))
+	if len(t.Tasks) == 0 {
+		return nil, noneReadable(t.Problems)
+	}
+	summary := new(t.Summary) // a copy, so that the tally's tables can go
+	for _, o := range observers {
+		o.Finish(summary)
+	}
+	t.cut(summary)
+	return summary, nil
+}
+
+// source is a chosen log.
+type source struct {
+	path       string
+	log        *tracelog.Reader
+	span       span
+	firstEvent int64 // where it was looked for, or else the latest time
+}
+
+// choose returns the logs that the filter picks, in the order of their tasks, and the span of time that it picks.
+func choose(trace *Trace, f *Filter) ([]*source, span, error) {
+	sources := make([]*source, len(trace.logs))
+	inParallel(len(sources), func(i int) {
+		sources[i] = &source{path: trace.paths[i], log: trace.logs[i]}
+		sources[i].measure(f.isRelative())
+	})
+	began := slices.MinFunc(sources, func(a, b *source) int { return cmp.Compare(a.firstEvent, b.firstEvent) }).firstEvent
+	if began == math.MaxInt64 {
+		began = sources[0].span.first
+	}
+	window := f.window(began)
+	if window.first > window.last {
+		return nil, window, errors.New("--since is later than --until")
+	}
+	sources = slices.DeleteFunc(sources, func(s *source) bool { return !f.PicksLog(s.log.Header()) })
+	if len(sources) == 0 {
+		asked := (&Filter{Steps: f.Steps, Tasks: f.Tasks}).describe()
+		return nil, window, fmt.Errorf("no log matches %s", strings.Join(each(asked, func(n Name) string { return eventfmt.Printable(string(n)) }), " "))
+	}
+	slices.SortFunc(sources, func(a, b *source) int {
+		x, y := a.log.Header(), b.log.Header()
+		return cmp.Or(stepOf(x).compare(stepOf(y)), cmp.Compare(x.Task, y.Task), cmp.Compare(a.path, b.path))
+	})
+	return sources, window, nil
+}
+
+// measure finds the log's span. It reads events only as far as the header and footer cannot tell it.
+func (s *source) measure(needFirstEvent bool) {
+	h, footer := s.log.Header(), s.log.Footer()
+	s.span, s.firstEvent = span{h.Clock.Wall, h.Clock.Wall}, math.MaxInt64
+	bounded := footer != nil && footer.End > h.Clock.Wall
+	if bounded {
+		s.span.last = footer.End
+	}
+	// Lifecycle events, which only class= turns on, come before the task's start.
+	if bounded && !needFirstEvent && !strings.Contains(h.Flags, "class=") {
+		return
+	}
+	for e, err := range s.log.Events() {
+		if err != nil {
+			return // the pass over the events meets it again
+		}
+		s.firstEvent = min(s.firstEvent, e.Start)
+		if s.span == (span{}) && s.log.Damage().HeaderLost {
+			s.span = span{e.Start, e.Start}
+		}
+		if s.span = s.span.join(spanOf(e)); bounded {
+			return
+		}
+	}
+}
+
+// missingLogs counts, for each step, the tasks that were to be traced and are asked for, but have no log.
+func missingLogs(headers []*tracelog.Header, f *Filter) map[stepKey]int {
+	const mostTasks = 1 << 24 // whatever a header claims
+	found, first := map[stepKey]map[int]bool{}, map[stepKey]*tracelog.Header{}
+	for _, h := range headers {
+		key := stepOf(h)
+		if found[key] == nil {
+			found[key], first[key] = map[int]bool{}, h
+		}
+		found[key][h.Task] = true
+	}
+	missing := map[stepKey]int{}
+	for key, h := range first {
+		flags, _ := options.Parse(h.Flags) // those of a later release select every task
+		for task := range min(h.Tasks, mostTasks) {
+			if !found[key][task] && flags.Selects(task) && (f.Tasks == nil || options.InRanges(f.Tasks, task)) {
+				missing[key]++
+			}
+		}
+	}
+	return missing
+}

@@ -1,0 +1,114 @@
+package analysis
+
+import (
+	"math"
+	"time"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// span is a stretch of time, in nanoseconds since the Unix epoch.
+type span struct{ first, last int64 }
+
+func spanOf(e *tracelog.Event) span { return span{e.Start, e.Start + int64(max(e.Duration, 0))} }
+
+func (s span) length() time.Duration { return time.Duration(max(s.last-s.first, 0)) }
+
+func (s span) join(other span) span { return span{min(s.first, other.first), max(s.last, other.last)} }
+
+func (s span) within(bounds span) span {
+	first := max(s.first, bounds.first)
+	return span{first, max(min(s.last, bounds.last), first)}
+}
+
+// actor is the events of a task, a rank or a phase.
+type actor struct {
+	shape
+	calls   int64
+	active  span // unset until seen
+	seen    bool
+	covered int64 // up to when its calls so far were under way
+	busy    [syncing + 1]time.Duration
+}
+
+// cover counts the part of a call that lies in bounds and that no earlier call covered. Calls come in start order.
+func (a *actor) cover(e *tracelog.Event, bounds span) {
+	call := spanOf(e)
+	a.see(call)
+	fresh := call.within(span{max(bounds.first, a.covered), bounds.last})
+	if fresh.length() == 0 {
+		return
+	}
+	a.covered = fresh.last
+	if length := fresh.length(); e.Op == tracelog.OpCopy {
+		a.busy[reading] += length / 2
+		a.busy[writing] += length - length/2
+	} else {
+		a.busy[kindOf(e.Op)] += length
+	}
+}
+
+func (a *actor) see(s span) {
+	if !a.seen {
+		a.active, a.seen = s, true
+	}
+	a.active = a.active.join(s)
+}
+
+func (a *actor) count(c *sample) {
+	a.calls++
+	a.add(c)
+}
+
+// activity falls back on the sums where they count calls that have no event.
+func (a *actor) activity(sums *Sums, wall time.Duration, origin int64) Activity {
+	busy := Busy{Wall: wall, Read: a.busy[reading], Write: a.busy[writing], Meta: a.busy[metadata], Sync: a.busy[syncing]}
+	if a.calls < sums.Calls {
+		scale := 1.0
+		if sums.Time > wall {
+			scale = float64(wall) / float64(sums.Time)
+		}
+		part := func(d time.Duration) time.Duration { return time.Duration(float64(d) * scale) }
+		busy = Busy{Wall: wall, Read: part(sums.ReadTime), Write: part(sums.WriteTime), Meta: part(sums.MetaTime),
+			Sync: part(sums.SyncTime), Estimated: true}
+	}
+	busy.setShare()
+	activity := Activity{Busy: busy, Profile: a.profile(sums)}
+	if a.seen {
+		activity.Start, activity.End = time.Duration(a.active.first-origin), time.Duration(a.active.last-origin)
+	}
+	return activity
+}
+
+func (b *Busy) merge(other *Busy) {
+	b.Wall += other.Wall
+	b.Read += other.Read
+	b.Write += other.Write
+	b.Meta += other.Meta
+	b.Sync += other.Sync
+	b.Estimated = b.Estimated || other.Estimated
+	b.setShare()
+}
+
+func (b *Busy) setShare() {
+	if b.Wall > 0 {
+		b.Share = min(float64(b.Time())/float64(b.Wall), 1)
+	}
+}
+
+// spread must be given a value at least.
+func spread(values []int64) Spread {
+	s, n := Spread{Min: values[0], Max: values[0]}, float64(len(values))
+	var sum, squares float64
+	for _, v := range values {
+		s.Min, s.Max, sum = min(s.Min, v), max(s.Max, v), sum+float64(v)
+	}
+	s.Mean = sum / n
+	for _, v := range values {
+		squares += (float64(v) - s.Mean) * (float64(v) - s.Mean)
+	}
+	if s.Mean > 0 {
+		s.CV = math.Sqrt(squares/n) / s.Mean
+	}
+	return s
+}

@@ -1,0 +1,115 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+const mostSlowCalls = 100
+
+// slowCalls are the slowest so far, slowest first.
+type slowCalls []*SlowCall
+
+func (s *slowCalls) consider(e *tracelog.Event, h *tracelog.Header, origin int64) {
+	if e.Duration <= 0 || len(*s) == mostSlowCalls && e.Duration <= (*s)[mostSlowCalls-1].Duration {
+		return
+	}
+	call := &SlowCall{Start: time.Duration(e.Start - origin), Duration: e.Duration, Label: Name(h.Label()), Job: Name(h.Job),
+		Step: Name(h.Step), TID: e.TID, Op: e.Op.String(), Call: e.Call.String(), Path: Name(pathOrNone(e.File)),
+		Bytes: max(e.Bytes, 0), Errno: e.Errno.String(), InFlight: e.Flags&tracelog.InFlight != 0}
+	// A call that hung is logged again when it returns.
+	list := slices.DeleteFunc(*s, func(c *SlowCall) bool {
+		return c.InFlight && c.Start == call.Start && c.TID == call.TID && c.Label == call.Label
+	})
+	at := len(list)
+	for at > 0 && list[at-1].Duration < call.Duration {
+		at--
+	}
+	list = slices.Insert(list, at, call)
+	*s = list[:min(len(list), mostSlowCalls)]
+}
+
+func pathOrNone(file *tracelog.File) string {
+	if file == nil {
+		return ""
+	}
+	return file.Path
+}
+
+// unknownErrno stands for the failures that only totals count.
+const unknownErrno = "unknown"
+
+type failureTally struct {
+	Failure
+	paths map[string]int64
+}
+
+// failures are by errno.
+type failures map[string]*failureTally
+
+func (f failures) add(errno string, file *tracelog.File, count int64, took time.Duration) {
+	failure := entry(f, errno)
+	if failure.paths == nil {
+		failure.Errno, failure.paths = errno, map[string]int64{}
+	}
+	failure.Count += count
+	failure.Time += took
+	failure.paths[pathOrNone(file)] += count
+}
+
+func (f failures) list() []*Failure {
+	list := []*Failure{}
+	for _, tallied := range f {
+		failure := tallied.Failure
+		for path, count := range tallied.paths {
+			failure.Paths = append(failure.Paths, FailedPath{Name(path), count})
+		}
+		slices.SortFunc(failure.Paths, func(a, b FailedPath) int {
+			return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Path, b.Path))
+		})
+		failure.PathCount = len(failure.Paths)
+		list = append(list, &failure)
+	}
+	slices.SortFunc(list, func(a, b *Failure) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Errno, b.Errno)) })
+	return list
+}
+
+// site goes by text, because each chunk of a log has Stacks of its own.
+func (t *tally) site(stack *tracelog.Stack) *CallSite {
+	if site := t.now.sites[stack]; site != nil {
+		return site
+	}
+	frames := each(stack.Frames, frameText)
+	site := entry(t.sites, strings.Join(frames, "\x00"))
+	if site.Stack == nil {
+		site.Stack = each(frames, func(frame string) Name { return Name(frame) })
+	}
+	if len(t.now.sites) > mostCached/32 {
+		clear(t.now.sites)
+	}
+	t.now.sites[stack] = site
+	return site
+}
+
+func frameText(f tracelog.StackFrame) string {
+	switch {
+	case f.File != "":
+		return fmt.Sprintf("%s at %s:%d", cmp.Or(f.Function, "?"), f.File, f.Line)
+	case f.Function != "":
+		return f.Function + " in " + f.Module
+	default:
+		return fmt.Sprintf("%s+%#x", f.Module, f.Offset)
+	}
+}
+
+func (t *tally) listSites() []*CallSite {
+	return orEmpty(slices.SortedFunc(maps.Values(t.sites), func(a, b *CallSite) int {
+		return cmp.Or(ByTime.compare(&a.Sums, &b.Sums), slices.Compare(a.Stack, b.Stack))
+	}))
+}

@@ -1,0 +1,209 @@
+package analysis
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+type fileTally struct {
+	File
+	shape       *shape // nil without events
+	mountKnown  bool   // from the kernel, not from the path
+	ownerShares bool   // with others of its step
+	owner       *mover // the first to move bytes
+	lastTask    *Task
+	lastMover   *mover
+	lastWriter  *mover
+	sharers     *sharers // nil while lastMover is alone in its step
+}
+
+func (t *tally) addFiles(log *logState, task *Task, totals []tracelog.Total, members map[int32]*mover) {
+	lastNames, mounts := renamedWhileOpen(totals), mountTable{list: log.header.Mounts}
+	// A file tells its ranks apart by the last one, so each rank's rows must come together.
+	order := make([]int32, len(totals))
+	for i := range order {
+		order[i] = int32(i)
+	}
+	if members[tracelog.None] == nil {
+		slices.SortFunc(order, func(a, b int32) int { return cmp.Or(cmp.Compare(totals[a].Rank, totals[b].Rank), cmp.Compare(a, b)) })
+	}
+	for _, i := range order {
+		total := &totals[i]
+		if !isIO(total.Op) {
+			continue
+		}
+		if !isNamed(total.File) {
+			t.Unnamed.add(total)
+			continue
+		}
+		file := t.file(cmp.Or(lastNames[total.File.ID], total.File), task, &mounts)
+		file.add(total)
+		if name := Name(total.File.Path); name != file.Path {
+			file.FormerPaths = append(file.FormerPaths, name)
+		}
+		if u := log.uses[total.File]; u != nil {
+			delete(log.uses, total.File)
+			if file.shape == nil {
+				file.shape = &u.shape
+			} else {
+				file.shape.merge(&u.shape)
+			}
+		}
+		if who := members[total.Rank]; who != nil && total.Bytes > 0 && kindOf(total.Op) <= writing {
+			file.movedBy(who, total.Op == tracelog.OpWrite)
+		}
+	}
+}
+
+func (t *tally) file(f *tracelog.File, user *Task, mounts *mountTable) *fileTally {
+	file := entry(t.files, f.Path)
+	switch {
+	case f.Mount != "" && !file.mountKnown:
+		file.Mount, file.FSType, file.mountKnown = Name(f.Mount), Name(f.FSType), true
+	case file.Mount == "" && file.lastTask != user:
+		mount := mounts.holding(f.Path)
+		file.Mount, file.FSType = Name(mount.Point), Name(mount.FSType)
+	}
+	file.PathCut = file.PathCut || f.Flags&tracelog.PathCut != 0
+	file.OutsideRoot = file.OutsideRoot || f.Flags&tracelog.OutsideRoot != 0
+	if file.lastTask != user {
+		file.Path, file.lastTask = cmp.Or(file.Path, Name(f.Path)), user
+		file.Tasks++
+	}
+	return file
+}
+
+// mountTable places a path that a call only named.
+type mountTable struct {
+	list    []tracelog.Mount
+	byPoint map[string]tracelog.Mount
+}
+
+func (m *mountTable) holding(path string) tracelog.Mount {
+	if m.byPoint == nil {
+		m.byPoint = make(map[string]tracelog.Mount, len(m.list))
+		for _, mount := range m.list {
+			m.byPoint[mount.Point] = mount // a later one hides an earlier
+		}
+	}
+	for {
+		mount, found := m.byPoint[path]
+		if found || path == "/" || path == "" {
+			return mount
+		}
+		path = folderOf(path)
+	}
+}
+
+// folderOf returns "" for a name that is no path, such as a pipe's.
+func folderOf(path string) string {
+	if !strings.HasPrefix(path, "/") {
+		return ""
+	}
+	return path[:max(strings.LastIndexByte(path, '/'), 1)]
+}
+
+func (t *tally) listFiles(s *Summary) {
+	order := t.query.Order
+	byPath := func(a, b *Sums, x, y Name) int {
+		if c := order.compare(a, b); c != 0 {
+			return c
+		}
+		return cmp.Compare(x, y)
+	}
+	files := slices.SortedFunc(maps.Values(t.files), func(a, b *fileTally) int { return byPath(&a.Sums, &b.Sums, a.Path, b.Path) })
+	s.Files, s.SharedFiles = make([]*File, len(files)), []*File{}
+	folders := map[string]*Folder{}
+	for i, file := range files {
+		if s.Files[i] = &file.File; file.Shared != nil {
+			s.SharedFiles = append(s.SharedFiles, &file.File)
+		}
+		if path := folderOf(string(file.Path)); path != "" {
+			folder := entry(folders, path)
+			folder.Path = Name(path)
+			folder.Files++
+			folder.merge(&file.Sums)
+		}
+	}
+	s.Folders = orEmpty(slices.SortedFunc(maps.Values(folders), func(a, b *Folder) int { return byPath(&a.Sums, &b.Sums, a.Path, b.Path) }))
+	t.families = findFamilies(files)
+	s.Families = orEmpty(slices.SortedFunc(maps.Keys(t.families), func(a, b *Family) int {
+		return cmp.Or(byPath(&a.Sums, &b.Sums, a.Pattern, b.Pattern), stepKey{a.Job, a.Step}.compare(stepKey{b.Job, b.Step}))
+	}))
+	s.Mounts = sumMounts(files, order)
+	s.FileCount, s.FolderCount, s.SharedCount, s.FamilyCount = len(s.Files), len(s.Folders), len(s.SharedFiles), len(s.Families)
+}
+
+func sumMounts(files []*fileTally, order Order) []*Mount {
+	type mountTally struct {
+		Mount
+		shape shape
+	}
+	tallies := map[[2]Name]*mountTally{}
+	for _, file := range files {
+		if file.Mount != "" {
+			mount := entry(tallies, [2]Name{file.Mount, file.FSType})
+			mount.Files++
+			mount.merge(&file.Sums)
+			mount.shape.merge(file.shape)
+		}
+	}
+	mounts := []*Mount{}
+	for key, mount := range tallies {
+		mount.Point, mount.FSType, mount.Profile = key[0], key[1], mount.shape.profile(&mount.Sums)
+		mounts = append(mounts, &mount.Mount)
+	}
+	slices.SortFunc(mounts, func(a, b *Mount) int {
+		return cmp.Or(order.compare(&a.Sums, &b.Sums), cmp.Compare(a.Point, b.Point), cmp.Compare(a.FSType, b.FSType))
+	})
+	return mounts
+}
+
+// describeFiles finishes the rows that are listed.
+func (t *tally) describeFiles(s *Summary) {
+	for _, file := range slices.Concat(s.Files, s.SharedFiles) {
+		if file.Profile == nil {
+			file.Profile = t.files[string(file.Path)].shape.profile(&file.Sums)
+			file.finishNames()
+		}
+	}
+	folders := map[string]*shape{}
+	for _, folder := range s.Folders {
+		folders[string(folder.Path)] = new(shape)
+	}
+	for path, file := range t.files {
+		if folder := folders[folderOf(path)]; folder != nil {
+			folder.merge(file.shape)
+		}
+	}
+	for _, folder := range s.Folders {
+		if folder.Profile = folders[string(folder.Path)].profile(&folder.Sums); isInvalid(folder.Path) {
+			folder.PathBase64 = []byte(folder.Path)
+		}
+	}
+	for _, family := range s.Families {
+		var all shape
+		for _, file := range t.families[family] {
+			all.merge(file.shape)
+		}
+		family.Profile = all.profile(&family.Sums)
+	}
+}
+
+func isInvalid(n Name) bool { return !utf8.ValidString(string(n)) }
+
+func (f *File) finishNames() {
+	slices.Sort(f.FormerPaths)
+	f.FormerPaths = slices.Compact(f.FormerPaths)
+	if isInvalid(f.Path) {
+		f.PathBase64 = []byte(f.Path)
+	}
+	if slices.ContainsFunc(f.FormerPaths, isInvalid) {
+		f.FormerPathsBase64 = each(f.FormerPaths, func(name Name) []byte { return []byte(name) })
+	}
+}

@@ -1,0 +1,172 @@
+package analysis
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+	"time"
+)
+
+// histogram counts durations in eight buckets an octave. It holds only the buckets in use, each as bucket<<countBits |
+// count and in order, so that a file with three calls costs three words.
+type histogram struct {
+	cells   []uint64
+	longest time.Duration
+}
+
+const (
+	countBits = 52
+	countMask = 1<<countBits - 1
+	fineBits  = 3
+)
+
+func bucketOf(d time.Duration) uint64 {
+	shift := max(bits.Len64(uint64(d))-fineBits-1, 0)
+	return uint64(shift)<<fineBits + uint64(d)>>shift
+}
+
+func middleOf(bucket uint64) time.Duration {
+	shift := max(bucket>>fineBits, 1) - 1
+	return time.Duration((bucket-shift<<fineBits)<<shift + 1<<shift/2)
+}
+
+func (h *histogram) add(d time.Duration) {
+	h.longest = max(h.longest, d)
+	h.addCell(bucketOf(d)<<countBits | 1)
+}
+
+func (h *histogram) addCell(cell uint64) {
+	i, _ := slices.BinarySearch(h.cells, cell&^countMask)
+	if i < len(h.cells) && h.cells[i]>>countBits == cell>>countBits {
+		h.cells[i] += cell & countMask
+	} else {
+		h.cells = slices.Insert(h.cells, i, cell)
+	}
+}
+
+func (h *histogram) merge(other *histogram) {
+	h.longest = max(h.longest, other.longest)
+	for _, cell := range other.cells {
+		h.addCell(cell)
+	}
+}
+
+func (h *histogram) latency() *Latency {
+	if len(h.cells) == 0 {
+		return nil
+	}
+	l := &Latency{Max: h.longest}
+	for _, cell := range h.cells {
+		l.Events += int64(cell & countMask)
+	}
+	percentile := func(p float64) time.Duration {
+		left := int64(math.Ceil(p * float64(l.Events) / 100))
+		for _, cell := range h.cells {
+			if left -= int64(cell & countMask); left <= 0 {
+				return min(middleOf(cell>>countBits), h.longest)
+			}
+		}
+		return h.longest
+	}
+	l.P50, l.P90, l.P99 = percentile(50), percentile(90), percentile(99)
+	return l
+}
+
+// The counters of a flow. The bins of sizes come first.
+const (
+	sequential = len(SizeEdges) + 1 + iota
+	strided
+	random
+	cacheHit
+	cacheMiss
+	uncounted // takes what does not apply
+	counters
+)
+
+// sample is what one call adds to a shape.
+type sample struct {
+	kind                 kind // reading, writing, or metadata for any other call
+	duration             time.Duration
+	size, pattern, cache int // counters
+}
+
+func sizeBin(bytes int64) int {
+	bin, _ := slices.BinarySearch(SizeEdges[:], bytes)
+	return bin
+}
+
+// flow is what the events say of reads, or of writes.
+type flow struct {
+	histogram
+	counts [counters]int64
+}
+
+// shape is a Profile in the making.
+type shape struct {
+	flows [2]*flow // by kind
+	other histogram
+}
+
+func (s *shape) flow(k kind) *flow {
+	if s.flows[k] == nil {
+		s.flows[k] = new(flow)
+	}
+	return s.flows[k]
+}
+
+func (s *shape) add(c *sample) {
+	if c.kind == metadata {
+		s.other.add(c.duration)
+		return
+	}
+	f := s.flow(c.kind)
+	f.add(c.duration)
+	f.counts[c.size]++
+	f.counts[c.pattern]++
+	f.counts[c.cache]++
+}
+
+func (s *shape) merge(other *shape) {
+	if other == nil {
+		return
+	}
+	s.other.merge(&other.other)
+	for k, from := range other.flows {
+		if from == nil {
+			continue
+		}
+		into := s.flow(kind(k))
+		into.merge(&from.histogram)
+		for i, n := range from.counts {
+			into.counts[i] += n
+		}
+	}
+}
+
+// profile may be asked of a nil shape, which is that of no events.
+func (s *shape) profile(sums *Sums) *Profile {
+	if s == nil {
+		s = new(shape)
+	}
+	return &Profile{
+		Read:  s.flows[reading].transfers(sums.Reads, sums.BytesRead, sums.ReadTime-sums.FaultTime),
+		Write: s.flows[writing].transfers(sums.Writes, sums.BytesWritten, sums.WriteTime),
+		Other: s.other.latency(),
+	}
+}
+
+func (f *flow) transfers(calls, bytes int64, took time.Duration) *Transfers {
+	if calls == 0 {
+		return nil
+	}
+	t := new(Transfers)
+	if took > 0 {
+		t.Bandwidth = math.Round(float64(bytes) / took.Seconds())
+	}
+	if f != nil {
+		t.Latency, t.Sizes = f.latency(), f.counts[:sequential:sequential]
+		t.Sequential, t.Strided, t.Random = f.counts[sequential], f.counts[strided], f.counts[random]
+		t.CacheHits, t.CacheMisses = f.counts[cacheHit], f.counts[cacheMiss]
+	}
+	return t
+}

@@ -1,0 +1,114 @@
+package analysis
+
+import (
+	"math/big"
+	"slices"
+	"strings"
+)
+
+// sharers are the members of one step that moved bytes in a file.
+type sharers struct {
+	Sharing
+	hosts big.Int // a set
+}
+
+func (s *sharers) add(who *mover) {
+	if s.Ranks++; s.hosts.Bit(who.host) == 0 {
+		s.hosts.SetBit(&s.hosts, who.host, 1)
+		s.Hosts++
+	}
+}
+
+// movedBy relies on all calls for one member coming together, and so those for one step.
+func (f *fileTally) movedBy(who *mover, wrote bool) {
+	switch last := f.lastMover; {
+	case last == who:
+	case last == nil || last.step != who.step:
+		f.sharers, f.lastWriter = nil, nil
+	default:
+		if f.sharers == nil {
+			f.sharers = new(sharers)
+			if f.sharers.add(last); f.lastWriter != nil {
+				f.sharers.Writers++
+			}
+		}
+		if f.sharers.add(who); f.Shared == nil || f.sharers.Ranks > f.Shared.Ranks {
+			f.Shared = &f.sharers.Sharing
+		}
+	}
+	if f.lastMover = who; wrote && f.lastWriter != who {
+		if f.lastWriter = who; f.sharers != nil {
+			f.sharers.Writers++
+		}
+	}
+	// A later step that reads a step's files must not hide whose they were.
+	if f.owner == nil {
+		f.owner = who
+	} else if f.owner != who && f.owner.step == who.step {
+		f.ownerShares = true
+	}
+}
+
+// findFamilies groups the files that one member had to itself in the first step that moved bytes in them.
+func findFamilies(files []*fileTally) map[*Family][]*fileTally {
+	type key struct {
+		step     *stepTally
+		skeleton string
+	}
+	groups := map[key][]*fileTally{}
+	for _, file := range files {
+		if file.owner == nil || file.ownerShares || file.owner.step.peers < 2 {
+			continue
+		}
+		if texts, numbers := splitNumbers(file.Path); len(numbers) > 0 {
+			k := key{file.owner.step, strings.Join(texts, "\x00")}
+			groups[k] = append(groups[k], file)
+		}
+	}
+	families := map[*Family][]*fileTally{}
+	for k, group := range groups {
+		if !slices.ContainsFunc(group, func(f *fileTally) bool { return f.owner != group[0].owner }) {
+			continue
+		}
+		family := &Family{Pattern: patternOf(group), Job: k.step.Job, Step: k.step.Step.Step, Files: len(group)}
+		owners, hosts := map[*mover]bool{}, map[int]bool{}
+		for _, file := range group {
+			family.merge(&file.Sums)
+			owners[file.owner], hosts[file.owner.host] = true, true
+		}
+		family.Ranks, family.Hosts = len(owners), len(hosts)
+		families[family] = group
+	}
+	return families
+}
+
+// splitNumbers returns the runs of digits in a path, and the texts around them, which are one more.
+func splitNumbers(path Name) (texts, numbers []string) {
+	isDigit := func(r rune) bool { return '0' <= r && r <= '9' }
+	for rest := string(path); ; {
+		start := strings.IndexFunc(rest, isDigit)
+		if start < 0 {
+			return append(texts, rest), numbers
+		}
+		after := strings.TrimLeftFunc(rest[start:], isDigit)
+		texts, numbers = append(texts, rest[:start]), append(numbers, rest[start:len(rest)-len(after)])
+		rest = after
+	}
+}
+
+func patternOf(group []*fileTally) Name {
+	texts, common := splitNumbers(group[0].Path)
+	for _, file := range group[1:] {
+		_, numbers := splitNumbers(file.Path)
+		for i := range min(len(numbers), len(common)) {
+			if numbers[i] != common[i] {
+				common[i] = "*"
+			}
+		}
+	}
+	var pattern strings.Builder
+	for i, number := range common {
+		pattern.WriteString(texts[i] + number)
+	}
+	return Name(pattern.String() + texts[len(common)])
+}
