@@ -41,12 +41,12 @@ func (o *observer) EndLog(log int, task *analysis.Task, totals []tracelog.Total)
 	header := o.headers[log]
 	key := stepKey{header.Job, header.Step}
 	if o.steps[key] == nil {
-		o.steps[key] = &step{key: key}
+		o.steps[key] = &step{key: key, unread: header.Tasks}
 	}
 	if task == nil {
-		o.steps[key].hasUnreadable = true
 		return
 	}
+	o.steps[key].unread--
 	facts := survey(totals)
 	// Without every open, some of the writes may be appends.
 	if seen.opens >= facts.opens {

@@ -21,9 +21,9 @@ const (
 type stepKey struct{ job, step string }
 
 type step struct {
-	key           stepKey
-	loads         []*load
-	hasUnreadable bool
+	key    stepKey
+	loads  []*load
+	unread int // tasks
 }
 
 // load is one rank's I/O, without its start-up.
@@ -105,7 +105,7 @@ func imbalances(steps map[stepKey]*step, problems []analysis.Problem) []analysis
 		// A rank whose totals are only a lower bound would make the others look busy.
 		known := slices.DeleteFunc(slices.Clone(s.loads), func(l *load) bool { return partial[l.task.Log] || l.hasUnnamedTraffic })
 		var f *analysis.Finding
-		if len(known) == len(s.loads) && !s.hasUnreadable {
+		if len(known) == len(s.loads) && s.unread <= 0 {
 			f = s.loneRank()
 		}
 		if f == nil {
