@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/hpc-iotrace/iotrace/internal/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/analysis/diff"
+	"github.com/hpc-iotrace/iotrace/internal/report"
+)
+
+func diffCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "diff",
+		Usage:       "say what changed between two runs",
+		ArgsUsage:   "A B",
+		Description: "Each of A and B is a log, or a folder of logs.",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "format", Value: "text", Usage: "write `FORMAT`: text or json"},
+			&cli.IntFlag{Name: "top", Value: 10, Usage: "list the `N` files that changed most, or all if 0"},
+			&cli.StringSliceFlag{Name: "path", Usage: "only what is at or under these `PATHS`"},
+		},
+		Action: printDiff,
+	}
+}
+
+func printDiff(c *cli.Context) error {
+	write := report.DiffText
+	switch format := strings.ToLower(c.String("format")); {
+	case c.NArg() != 2:
+		return fmt.Errorf("diff takes two runs, each a log or a folder of logs, but got %d", c.NArg())
+	case c.Int("top") < 0:
+		return fmt.Errorf("--top %d: give a number of files, or 0 for all", c.Int("top"))
+	case format == "json":
+		write = report.DiffJSON
+	case format != "text":
+		return fmt.Errorf("unknown format %q; use text or json", format)
+	}
+	filter, err := parseFilter(c)
+	if err != nil {
+		return err
+	}
+	var runs [2]*diff.Run
+	for i, path := range c.Args().Slice() {
+		if runs[i], err = diff.Read(path, analysis.Query{Filter: *filter}); err != nil {
+			return err
+		}
+	}
+	return write(c.App.Writer, diff.Compare(runs[0], runs[1], c.Int("top")))
+}
