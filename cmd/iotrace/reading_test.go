@@ -80,8 +80,8 @@ iotrace: blind spot: page-faults: not seen (count 2, tasks 1)
 func TestTextReport(t *testing.T) {
 	twoTasksWithGaps(t)
 	got := strings.Join(strings.Fields(invoke("report", "--top=2", ".").stdout), " ")
-	for _, want := range []string{"Trace INCOMPLETE: 2 tasks, 5 events, 5 lost", "no log for 1 task", "1.iot: lost: events dropped",
-		"junk.iot: unreadable", "blind spot: not seen", "42.0 SIGKILL 2", `app "a b"`, "Files: the top 2 of 3", "2.0 KiB 0 B 2 2.0 ms /shared",
+	for _, want := range []string{"Trace INCOMPLETE: 2 tasks, 5 events, 5 lost", "no log for 1 task", "junk.iot: unreadable",
+		"1.iot: lost: events dropped", "blind spot: not seen", "42.0 SIGKILL 2", `app "a b"`, "Files: the top 2 of 3", "2.0 KiB 0 B 2 2.0 ms /shared",
 		"(no file, or name lost)", "I/O time 2.0 ms 2.5 ms 3.0 ms 0.20", "slowest: iotrace-1@n1", "iotrace export"} {
 		_, rest, found := strings.Cut(got, want)
 		if !found {

@@ -24,7 +24,7 @@ func must(t *testing.T, err error) {
 
 // ignoredHere are the parts of rows that report_test.go checks.
 var ignoredHere = []cmp.Option{
-	cmpopts.IgnoreFields(Sums{}, "ReadTime", "WriteTime", "MetaTime", "FaultTime"),
+	cmpopts.IgnoreFields(Sums{}, "ReadTime", "WriteTime", "MetaTime", "SyncTime", "FaultTime"),
 	cmpopts.IgnoreFields(Rank{}, "Activity"), cmpopts.IgnoreFields(Mount{}, "Profile"),
 }
 

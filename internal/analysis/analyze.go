@@ -58,7 +58,7 @@ func Analyze(q Query, observers ...Observer) (*Summary, error) {
 	for _, o := range observers {
 		o.Begin(headers, whole.first, whole.last)
 	}
-	t.Gaps.merge(broadcast(sources, &q, window, observers))
+	t.merge(broadcast(sources, &q, window, observers))
 	if len(t.Tasks) == 0 {
 		return nil, noneReadable(t.Problems)
 	}

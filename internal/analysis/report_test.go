@@ -76,8 +76,8 @@ func TestPatternsSharingAndBalance(t *testing.T) {
 func TestPercentilesAreWithinSevenPercent(t *testing.T) {
 	for unit := time.Duration(1); unit < time.Hour; unit *= 3 {
 		var h histogram
-		for i := range time.Duration(100) {
-			h.add((100 - i) * unit)
+		for i := range 100 {
+			h.add(time.Duration(100-i) * unit)
 		}
 		l := h.latency()
 		for want, got := range map[time.Duration]time.Duration{50 * unit: l.P50, 90 * unit: l.P90, 99 * unit: l.P99, 100 * unit: l.Max} {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -22,6 +23,9 @@ type TextOptions struct {
 }
 
 const screenWidth = 100
+
+// usualFlags say no more than where the logs go.
+var usualFlags = regexp.MustCompile(`^(level=typical)?(,(dir|name)=[^,]*)*$`)
 
 type printer struct {
 	*bufio.Writer
@@ -149,7 +153,7 @@ func (p *printer) state() {
 		p.line("  and %s more, which --verbose lists", count(int64(len(gaps)-len(shown))))
 	}
 	for _, step := range s.Steps {
-		if text := word(step.Flags); step.Flags != "" && step.Flags != "level=typical" && !slices.Contains(flags, text) {
+		if text := word(step.Flags); !usualFlags.MatchString(string(step.Flags)) && !slices.Contains(flags, text) {
 			flags = append(flags, text)
 		}
 	}

@@ -45,10 +45,10 @@ func TestEveryJSONKeyIsDocumented(t *testing.T) {
 	}
 	var check func(reflect.Type)
 	check = func(of reflect.Type) {
-		switch kind := of.Kind(); {
-		case kind == reflect.Pointer || kind == reflect.Slice:
+		switch of.Kind() {
+		case reflect.Pointer, reflect.Slice:
 			check(of.Elem())
-		case kind == reflect.Struct:
+		case reflect.Struct:
 			for field := range of.Fields() {
 				key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 				if !field.IsExported() || key == "-" {
