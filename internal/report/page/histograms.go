@@ -24,6 +24,9 @@ var firstBar = func() (table [65]uint8) {
 type latencies [kinds][len(latencyEdges)]int64
 
 func (l *latencies) add(kind uint8, d time.Duration) {
+	if d == 0 {
+		return // Some probes see a page fault but not how long it took.
+	}
 	bar := firstBar[bits.Len64(uint64(d))]
 	if d > latencyEdges[bar] {
 		bar++

@@ -69,7 +69,7 @@ func newOverview(s *analysis.Summary) overview {
 		where := strings.TrimSpace(name(f.Path, 500) + "  " + text(f.Rank, 100))
 		return finding{text(strings.ReplaceAll(f.ID, "-", " "), 60), where, text(f.Message, 800), text(f.Advice, 800), duration(f.Stake)}
 	})
-	inIO := "of task time in I/O"
+	inIO := "of run time in I/O"
 	if s.Busy.Estimated {
 		inIO += ", estimated"
 	}
@@ -116,6 +116,9 @@ func facts(s *analysis.Summary) string {
 		endings[ending(t)]++
 	}
 	parts := []string{several(len(s.Steps), "step"), several(len(s.Tasks), "task") + " on " + several(len(hosts), "host")}
+	if len(s.Ranks) > 0 {
+		parts = append(parts, several(len(s.Ranks), "rank"))
+	}
 	if !s.Start.IsZero() {
 		parts = append(parts, s.Start.UTC().Format("2006-01-02 15:04:05 UTC"))
 	}

@@ -25,7 +25,12 @@ func size(n int64) string {
 
 func duration(d time.Duration) string { return scaled(float64(d), 1000, " ns", " µs", " ms", " s") }
 
-func percent(share float64) string { return scaled(100*share, 1, "%") }
+func percent(share float64) string {
+	if 0 < share && share < 1e-4 {
+		return "<0.01%"
+	}
+	return scaled(100*share, 1, "%")
+}
 
 func count[N int | int64](n N) string {
 	digits := strconv.FormatInt(int64(n), 10)

@@ -27,7 +27,7 @@ export function showHistogram(parent, { id, title, labels, series }) {
         axis({
           size: 44,
           grid: { show: false },
-          splits: (plot) => places.filter((i) => i % Math.ceil((labels.length * 34) / plot.width) === 0),
+          splits: (plot) => places.filter((i) => (i + 1) % Math.ceil((labels.length * 44) / plot.width) === 0),
           values: (_plot, ticks) => ticks.map((i) => labels[i].replace(/ (?=\S+$)/, "\n")),
         }),
         axis({

@@ -7,6 +7,9 @@ export class Zoom {
   /** @param {Timeline} timeline */
   constructor(timeline) {
     this.timeline = timeline;
+    // The charts line up, so each leaves the room that the heat map's labels need.
+    const letters = Math.max(...timeline.heat.labels.map((label) => label.split(" – ")[0].length));
+    this.gutter = Math.min(Math.max(116, 16 + 7 * letters), 260);
     this.from = 0;
     this.to = timeline.seconds;
     /** @type {(() => void)[]} */
@@ -105,7 +108,7 @@ export class Zoom {
             splits: (_plot, _axis, _min, _max, step) => this.ticks(step),
             values: (_plot, ticks, _axis, _space, step) => ticks.map((t) => instant(this.timeline.origin + t, step)),
           }),
-          axis({ size: 116, ...yAxis }),
+          axis({ size: this.gutter, ...yAxis }),
         ],
         series: [
           { label: "time", value: (_plot, t) => (t === null ? "–" : this.time(t)) },
