@@ -7,7 +7,7 @@ binaries=(iotrace workload workload32 iotrace.so)
 left_out='/tests/(repo|vm)$'
 if [[ ${1:-} == --quick ]]; then
 	binaries=(iotrace workload workload32)
-	left_out='/tests/(repo|tools|steering|export|page|slurm|cluster|vm)(/|$)'
+	left_out='/tests/(repo|tools|steering|findings|report|export|page|slurm|cluster|vm)(/|$)'
 else
 	IOTRACE_TEST_DUCKDB=$(scripts/install-duckdb.sh)
 	export IOTRACE_TEST_DUCKDB

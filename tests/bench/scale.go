@@ -77,28 +77,32 @@ func (b *bench) makeJob(s shape) string {
 
 // readJob returns the seconds and MiB that a command took, and checks its output.
 func (b *bench) readJob(dir string, s shape, args []string) (seconds float64, mebibytes int64) {
-	var output bytes.Buffer
+	printed, err := os.Create(filepath.Join(b.dir, "printed"))
+	harness.Check(b.t, err)
+	defer printed.Close()
 	// time(1) stands between, because the peak of a child begins at its parent's.
 	peak := filepath.Join(b.dir, "peak")
 	cmd := command(append([]string{"prlimit", "--nofile=1024", harness.Tool(b.t, "time"), "--format=%M", "--output=" + peak, harness.Iotrace(b.t)}, append(args, dir)...)...)
-	cmd.Stdout = &output
+	cmd.Stdout = printed
 	start := time.Now()
 	harness.Start(b.t, cmd).Succeed(b.t)
 	seconds = time.Since(start).Seconds()
 
+	output, err := os.ReadFile(printed.Name())
+	harness.Check(b.t, err)
 	events, whole := s.logs*s.events, false
 	switch args[len(args)-1] {
 	case "cat":
-		whole = bytes.Count(output.Bytes(), []byte("\n")) == 1+events
+		whole = bytes.Count(output, []byte("\n")) == 1+events
 	case "html":
-		whole = bytes.Contains(output.Bytes(), []byte("</html>")) && output.Len() < 5e6
+		whole = bytes.Contains(output, []byte("</html>")) && len(output) < 5e6
 	case "json":
 		var report harness.Report
-		harness.Check(b.t, json.Unmarshal(output.Bytes(), &report))
+		harness.Check(b.t, json.Unmarshal(output, &report))
 		whole = report.Complete && report.File("/scratch/input").Reads == int64(events/2)
 	}
 	if !whole {
-		b.t.Fatalf("%v gave a wrong result, of %d bytes, for %+v", args, output.Len(), s)
+		b.t.Fatalf("%v gave a wrong result, of %d bytes, for %+v", args, len(output), s)
 	}
 	return seconds, int64(b.sum(`(\d+)`, readProc(peak))) >> 10
 }
