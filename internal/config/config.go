@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -25,7 +26,9 @@ type Config struct {
 	RingSize RingSize `toml:"ring_size"`
 	// Disable names optional probes to leave out.
 	Disable []string `toml:"disable"`
-	Notices Notices  `toml:"notices"`
+	// PinDir is a folder on a BPF file system, where running captures outlast the daemon.
+	PinDir  string  `toml:"pin_dir"`
+	Notices Notices `toml:"notices"`
 }
 
 // Notices say which repeating conditions are told, how often, and where besides the task's log.
@@ -124,6 +127,9 @@ func parse(path string, text []byte) (Config, error) {
 func (c *Config) check() error {
 	if c.Rings < 0 || c.Rings > 64 {
 		return fmt.Errorf("rings must be from 1 to 64, not %d", c.Rings)
+	}
+	if c.PinDir != "" && !filepath.IsAbs(c.PinDir) {
+		return fmt.Errorf("pin_dir must be an absolute path, not %q", c.PinDir)
 	}
 	if c.RingSize != 0 {
 		return c.RingSize.UnmarshalText(fmt.Append(nil, int(c.RingSize)))

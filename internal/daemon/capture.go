@@ -56,6 +56,7 @@ func (c *capture) begin(user writer.User, job string) (err error) {
 	if c.peer.UID != 0 && !c.owner.belongsTo(c.peer.UID) {
 		return errors.Join(errors.New("you may trace only your own processes"), c.owner.Close())
 	}
+	c.header.UID = user.UID
 	if err := c.daemon.admit(c); err != nil {
 		return errors.Join(err, c.owner.Close())
 	}
@@ -69,7 +70,6 @@ func (c *capture) begin(user writer.User, job string) (err error) {
 }
 
 func (c *capture) start(user writer.User, job string) (err error) {
-	c.header.UID = user.UID
 	if c.header.User == "" {
 		c.header.User = userName(user.UID)
 	}

@@ -17,21 +17,18 @@ import (
 	"github.com/hpc-iotrace/iotrace/loader"
 )
 
-// maxRunsPerUser bounds the kernel memory that a user can take through `iotrace run`.
-const maxRunsPerUser = 256
-
 // Daemon serves one node. `iotrace run` embeds one when the node has none.
 type Daemon struct {
 	tracer    *loader.Tracer
 	collector *collector.Collector
 	logger    *slog.Logger
 	notifier  *notifier
+	limits    *limits
 	watchers  sync.WaitGroup
 
 	mu       sync.Mutex
 	captures map[int]*capture // by the id of the owner
 	open     map[*capture]bool
-	runs     map[int]int // by user
 }
 
 // New loads the BPF programs, and attaches none yet. noticeLog is where logger writes, or nil to keep notices out of it.
@@ -53,7 +50,7 @@ func New(c config.Config, logger *slog.Logger, noticeLog io.Writer) (*Daemon, er
 		notifier:  startNotifier(c.Notices, logger, noticeLog),
 		captures:  map[int]*capture{},
 		open:      map[*capture]bool{},
-		runs:      map[int]int{},
+		limits:    newLimits(c),
 	}, nil
 }
 
@@ -90,10 +87,9 @@ func (d *Daemon) admit(c *capture) error {
 	if before := d.captures[c.peer.PID]; before != nil && before.owner.alive() {
 		return errors.New("this process already owns a capture")
 	}
-	if c.peer.UID != 0 && d.runs[c.peer.UID] == maxRunsPerUser {
-		return fmt.Errorf("you already run %d captures on this node, which is the limit", maxRunsPerUser)
+	if err := d.limits.admit(c); err != nil {
+		return err
 	}
-	d.runs[c.peer.UID]++
 	d.captures[c.peer.PID] = c
 	return nil
 }
@@ -122,7 +118,5 @@ func (d *Daemon) forget(c *capture) {
 		delete(d.captures, c.peer.PID)
 	}
 	delete(d.open, c)
-	if d.runs[c.peer.UID]--; d.runs[c.peer.UID] == 0 {
-		delete(d.runs, c.peer.UID)
-	}
+	d.limits.release(c)
 }
