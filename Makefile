@@ -7,7 +7,7 @@ llvm_tool = $(if $(shell command -v $(1)-16),$(1)-16,$(1))
 export BPF2GO_CC ?= $(call llvm_tool,clang)
 export BPF2GO_STRIP ?= $(call llvm_tool,llvm-strip)
 
-.PHONY: build iotrace plugin generate demo demo-slurm test test-quick lint format bench clean
+.PHONY: build iotrace plugin generate demo demo-slurm test test-quick lint format fuzz bench clean
 
 build: iotrace
 	@if echo '#include <slurm/spank.h>' | $(CC) $(CPPFLAGS) -E - >/dev/null 2>&1; then \
@@ -47,6 +47,12 @@ lint:
 
 format:
 	@scripts/lint.sh --format
+
+FUZZTIME ?= 10m
+fuzz:
+	go test -run '^$$' -fuzz FuzzBinaryLog -fuzztime $(FUZZTIME) -fuzzminimizetime 10x ./internal/report
+	go test -run '^$$' -fuzz FuzzLogOfLines -fuzztime $(FUZZTIME) -fuzzminimizetime 10x ./internal/report
+	go test -run '^$$' -fuzz FuzzRequest -fuzztime $(FUZZTIME) -fuzzminimizetime 10x ./internal/control
 
 bench:
 	@scripts/install-packages.sh bpf slurm tools bench
