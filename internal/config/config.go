@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -29,6 +28,7 @@ type Config struct {
 	// PinDir is a folder on a BPF file system, where running captures outlast the daemon.
 	PinDir  string  `toml:"pin_dir"`
 	Notices Notices `toml:"notices"`
+	Limits  Limits  `toml:"limits"`
 }
 
 // Notices say which repeating conditions are told, how often, and where besides the task's log.
@@ -69,7 +69,7 @@ func (d *Duration) UnmarshalText(text []byte) (err error) {
 }
 
 func defaults() Config {
-	return Config{Notices: Notices{
+	return Config{Limits: defaultLimits, Notices: Notices{
 		Threshold: options.Warning, Interval: Duration{time.Minute}, Slow: Duration{time.Second}, To: []Destination{ToDaemon},
 	}}
 }
@@ -77,11 +77,15 @@ func defaults() Config {
 // RingSize is the bytes in each of a job's rings.
 type RingSize int
 
+const ringSizeRule = "a power of two from 64KiB to 1GiB"
+
+func validRingSize(size int64) bool { return 64<<10 <= size && size <= 1<<30 && size&(size-1) == 0 }
+
 // UnmarshalText takes a size such as "16MiB".
 func (s *RingSize) UnmarshalText(text []byte) error {
 	size, err := units.RAMInBytes(strings.TrimSpace(string(text)))
-	if err != nil || size < 64<<10 || size > 1<<30 || size&(size-1) != 0 {
-		return fmt.Errorf("ring_size must be a power of two from 64KiB to 1GiB, not %q", text)
+	if err != nil || !validRingSize(size) {
+		return fmt.Errorf("ring_size must be %s, not %q", ringSizeRule, text)
 	}
 	*s = RingSize(size)
 	return nil
@@ -102,10 +106,17 @@ func Load(path string) (Config, error) {
 	return parse(path, text)
 }
 
-func parse(path string, text []byte) (Config, error) {
+func decode(text []byte) (Config, error) {
 	c := defaults()
+	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&c); err != nil {
+		return c, err
+	}
+	return c, c.check()
+}
+
+func parse(path string, text []byte) (Config, error) {
 	text = bytes.TrimPrefix(text, []byte("\ufeff")) // Windows editors write this
-	err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&c)
+	c, err := decode(text)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
 		return c, fmt.Errorf("%s:%d: unknown setting %q", path, line, strings.Join(unknown.Errors[0].Key(), "."))
@@ -114,25 +125,8 @@ func parse(path string, text []byte) (Config, error) {
 		line, _ := wrong.Position()
 		return c, fmt.Errorf("%s:%d: %s", path, line, strings.TrimPrefix(wrong.Error(), "toml: "))
 	}
-	if err == nil {
-		err = c.check()
-	}
 	if err != nil {
-		return c, fmt.Errorf("%s: %w", path, err)
+		return c, fmt.Errorf("%s:%d: %w", path, lineOf(err, text), err)
 	}
 	return c, nil
-}
-
-// check covers values that were written as numbers, which the decoder takes as they are.
-func (c *Config) check() error {
-	if c.Rings < 0 || c.Rings > 64 {
-		return fmt.Errorf("rings must be from 1 to 64, not %d", c.Rings)
-	}
-	if c.PinDir != "" && !filepath.IsAbs(c.PinDir) {
-		return fmt.Errorf("pin_dir must be an absolute path, not %q", c.PinDir)
-	}
-	if c.RingSize != 0 {
-		return c.RingSize.UnmarshalText(fmt.Append(nil, int(c.RingSize)))
-	}
-	return nil
 }

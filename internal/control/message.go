@@ -22,8 +22,10 @@ const Prefix = "/dev/null/iotrace/"
 // MaxMark is the most bytes in the text of a mark.
 const MaxMark = 256
 
-// ErrTooLong means that a message exceeds MaxMessage.
-var ErrTooLong = fmt.Errorf("the message is longer than %d bytes", MaxMessage)
+// ErrTooLong means that a message exceeds its limit.
+var ErrTooLong = errors.New("the message is too long")
+
+func tooLong(limit int) error { return fmt.Errorf("%w: the limit is %d bytes", ErrTooLong, limit) }
 
 // Message is a request or a reply: the values of each key, in order.
 type Message map[string][]string
@@ -66,22 +68,25 @@ func Write(w io.Writer, m Message) error {
 		}
 	}
 	if len(b) >= MaxMessage {
-		return ErrTooLong
+		return tooLong(MaxMessage)
 	}
 	_, err := w.Write(append(b, 0))
 	return err
 }
 
 // Read receives one message, and may read past its end.
-func Read(r io.Reader) (Message, error) {
-	limited := &io.LimitedReader{R: r, N: MaxMessage}
+func Read(r io.Reader) (Message, error) { return ReadAtMost(r, MaxMessage) }
+
+// ReadAtMost is Read with a lower limit in bytes.
+func ReadAtMost(r io.Reader, limit int) (Message, error) {
+	limited := &io.LimitedReader{R: r, N: int64(limit)}
 	fields := bufio.NewReader(limited)
 	m := Message{}
 	for {
 		field, err := fields.ReadString(0)
 		switch {
 		case errors.Is(err, io.EOF) && limited.N == 0:
-			return nil, ErrTooLong
+			return nil, tooLong(limit)
 		case errors.Is(err, io.EOF):
 			return nil, io.ErrUnexpectedEOF
 		case err != nil:

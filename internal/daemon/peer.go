@@ -17,6 +17,41 @@ type Peer struct {
 	writer.User
 	// Descriptors came with the request. They stay the caller's to close.
 	Descriptors []int
+	// present reports whether PID still means the process that connected. It is nil for the daemon's own.
+	present func() bool
+}
+
+var errPeerGone = errors.New("the process that connected is gone, or outside the daemon's PID namespace")
+
+func (p Peer) gone() bool { return p.present != nil && !p.present() }
+
+// connectedProcess opens the process that made a connection. The socket outlives it, and its id may be another's by now.
+func connectedProcess(conn *net.UnixConn, pid int) (process, error) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return process{}, err
+	}
+	p, err := openProcess(pid)
+	if err != nil {
+		return process{}, err
+	}
+	same := false
+	if err := raw.Control(func(fd uintptr) { same = mayHoldItsID(int(fd)) }); err != nil || !same {
+		return process{}, errors.Join(errPeerGone, err, p.Close())
+	}
+	return p, nil
+}
+
+// mayHoldItsID reports whether a socket's peer has not been reaped. Before Linux 6.5 it cannot be asked: there, the
+// peer is taken to be whatever had started by the time the connection was accepted.
+func mayHoldItsID(socket int) bool {
+	pidfd, err := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_PEERPIDFD)
+	if err != nil {
+		return errors.Is(err, unix.ENOPROTOOPT)
+	}
+	defer unix.Close(pidfd)
+	err = unix.PidfdSendSignal(pidfd, 0, nil, 0)
+	return err == nil || errors.Is(err, unix.EPERM)
 }
 
 // Self returns the peer of a request that this process makes of its own daemon.

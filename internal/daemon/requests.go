@@ -17,12 +17,20 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
+// maxHost is the longest name that DNS allows. Every notice repeats it.
+const maxHost = 255
+
 var errNoCapture = errors.New("the daemon has no capture for this step; if it was restarted, the logs end there")
 
 // Handle carries out one request.
 func (d *Daemon) Handle(peer Peer, request control.Message) control.Message {
 	reply, err := control.OK(), error(nil)
-	switch op := request.Get("op"); op {
+	op := request.Get("op")
+	// All else goes by the peer's process id.
+	if op != "ctl" && peer.gone() {
+		return d.refuse(peer, op, errPeerGone)
+	}
+	switch op {
 	case "step":
 		reply, err = d.step(peer, request)
 	case "task":
@@ -43,10 +51,14 @@ func (d *Daemon) Handle(peer Peer, request control.Message) control.Message {
 		err = fmt.Errorf("unknown request %.40q; is the daemon older than its client?", op)
 	}
 	if err != nil {
-		d.logger.Warn("refused", "op", request.Get("op"), "uid", peer.UID, "pid", peer.PID, "error", err)
-		return control.Refusal(err)
+		return d.refuse(peer, op, err)
 	}
 	return reply
+}
+
+func (d *Daemon) refuse(peer Peer, op string, err error) control.Message {
+	d.logFor(peer.UID).Warn("refused", "op", excerpt(op), "uid", peer.UID, "pid", peer.PID, "error", excerpt(err.Error()))
+	return control.Refusal(err)
 }
 
 // newCapture reads the fields that step and run share.
@@ -60,6 +72,9 @@ func (d *Daemon) newCapture(peer Peer, request control.Message) (*capture, error
 	}
 	if header.Host == "" || !filepath.IsAbs(header.WorkDir) {
 		return nil, errors.New("the request needs a host and an absolute cwd")
+	}
+	if len(header.Host) > maxHost {
+		return nil, fmt.Errorf("a host's name is at most %d bytes", maxHost)
 	}
 	return &capture{daemon: d, peer: peer, header: header, options: flags, ended: make(chan struct{}), members: map[int]*member{}}, nil
 }
@@ -116,6 +131,14 @@ func (d *Daemon) task(peer Peer, request control.Message) error {
 		return err
 	}
 	defer p.Close()
+	if c.options.Selects(id) {
+		d.mu.Lock()
+		err = d.limits.admitTask(c)
+		d.mu.Unlock()
+		if err != nil {
+			return err
+		}
+	}
 	cgroups, err := p.taskCgroups(c.header.Step, c.hierarchies())
 	if err != nil {
 		d.logger.Warn("tracing by descent alone", "job", c.header.Job, "task", id, "error", err)
@@ -140,6 +163,11 @@ func (d *Daemon) run(peer Peer, request control.Message) error {
 	if err := c.begin(peer.User, "run-"+h.Job); err != nil {
 		return err
 	}
+	// begin has opened the process by its id once more.
+	if peer.gone() {
+		c.end(false)
+		return errPeerGone
+	}
 	if err := errors.Join(c.takeOutput(0, peer.Descriptors), c.add(0, 0, c.owner, loader.ChildrenFromExec, nil)); err != nil {
 		c.end(false)
 		return err
@@ -156,6 +184,10 @@ func (d *Daemon) exit(peer Peer, request control.Message) (control.Message, erro
 	status, statusErr := request.Number("status")
 	if err := errors.Join(idErr, statusErr); err != nil {
 		return nil, err
+	}
+	// Each task that is named takes memory.
+	if peer.UID != 0 && id != 0 {
+		return nil, fmt.Errorf("this capture has no task %d", id)
 	}
 	c.note(id, request)
 	if c.exited(id, tracelog.ExitFromWaitStatus(status)) > 0 {

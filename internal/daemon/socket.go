@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"os"
@@ -17,6 +18,9 @@ import (
 const (
 	requestPatience = 5 * time.Second
 	signOfLife      = time.Second
+	// A refused connection stays open for a moment: a client that cannot send its request does not look for the reply.
+	refusalLinger                = time.Second
+	lingerPerUser, lingerPerNode = 32, 128
 )
 
 // Listen makes the socket, for every user. It replaces one that a dead daemon left.
@@ -55,6 +59,7 @@ func (d *Daemon) Serve(ctx context.Context, listener *net.UnixListener) {
 	var clients sync.WaitGroup
 	defer clients.Wait()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
+	served, refused := servedConnections(d.limits.Limits), newConnections(lingerPerUser, lingerPerNode)
 	for {
 		conn, err := listener.AcceptUnix()
 		if errors.Is(err, net.ErrClosed) {
@@ -65,33 +70,76 @@ func (d *Daemon) Serve(ctx context.Context, listener *net.UnixListener) {
 			time.Sleep(100 * time.Millisecond)
 			continue
 		}
+		peer, err := peerOf(conn)
+		if err != nil {
+			d.logger.Error("asking who a client is", "error", err)
+			_ = conn.Close()
+			continue
+		}
+		if err := served.enter(peer.UID); err != nil {
+			turnAway(conn, d.refuse(peer, "", err), peer.UID, refused)
+			continue
+		}
 		clients.Go(func() {
+			defer served.leave(peer.UID)
 			defer conn.Close()
-			if err := d.answer(conn); err != nil {
+			if err := d.answer(ctx, conn, peer); err != nil {
 				d.logger.Debug("answering a client", "error", err)
 			}
 		})
 	}
 }
 
-func (d *Daemon) answer(conn *net.UnixConn) error {
-	peer, err := peerOf(conn)
-	if err != nil {
-		return err
+// turnAway does not wait: the reply fits the empty buffer of a new connection.
+func turnAway(conn *net.UnixConn, reply control.Message, uid int, lingering *connections) {
+	_ = control.Write(conn, reply)
+	// Closing lets go of any descriptors that the client has sent, which can take long.
+	if lingering.enter(uid) != nil {
+		go conn.Close()
+		return
 	}
-	if err := conn.SetDeadline(time.Now().Add(requestPatience)); err != nil {
-		return err
+	time.AfterFunc(refusalLinger, func() {
+		_ = conn.Close()
+		lingering.leave(uid)
+	})
+}
+
+// receive reads a request. A client that says nothing does not delay the daemon's end.
+func (d *Daemon) receive(ctx context.Context, reader *descriptorReader, uid int) (control.Message, error) {
+	if err := reader.conn.SetDeadline(time.Now().Add(requestPatience)); err != nil {
+		return nil, err
+	}
+	// What was already sent can still be read.
+	defer context.AfterFunc(ctx, func() { _ = reader.conn.CloseRead() })()
+	if uid == 0 {
+		return control.Read(reader)
+	}
+	request, err := control.ReadAtMost(reader, int(d.limits.MessageSize))
+	if errors.Is(err, control.ErrTooLong) {
+		err = fmt.Errorf("%w (limits.message_size)", err)
+	}
+	return request, err
+}
+
+func (d *Daemon) answer(ctx context.Context, conn *net.UnixConn, peer Peer) error {
+	if p, err := connectedProcess(conn, peer.PID); err == nil {
+		defer p.Close()
+		peer.present = p.alive
+	} else {
+		peer.present = func() bool { return false }
 	}
 	reader := &descriptorReader{conn: conn}
 	defer reader.close()
-	request, err := control.Read(reader)
+	request, err := d.receive(ctx, reader, peer.UID)
+	if err != nil {
+		writeErr := errors.Join(conn.SetDeadline(time.Now().Add(refusalLinger)),
+			control.Write(conn, control.Refusal(fmt.Errorf("bad request: %w", err))))
+		_, _ = io.CopyN(io.Discard, conn, control.MaxMessage) // lets the client finish sending
+		return writeErr
+	}
 	peer.Descriptors = reader.descriptors
 	replies := make(chan control.Message, 1)
-	if err != nil {
-		replies <- control.Refusal(fmt.Errorf("bad request: %w", err))
-	} else {
-		go func() { replies <- d.Handle(peer, request) }()
-	}
+	go func() { replies <- d.Handle(peer, request) }()
 	ticker := time.NewTicker(signOfLife)
 	defer ticker.Stop()
 	for {

@@ -49,9 +49,11 @@ func (d *Daemon) steer(peer Peer, request control.Message) (control.Message, err
 
 // callbacksOf reads a request's fields of the form NAME:TIME, and passes over any other form.
 func callbacksOf(request control.Message) (callbacks []collector.Callback) {
-	for _, field := range request["callback"] {
+	const most, longest = 32, 64 // a user's task sends some, and they are kept until it exits
+	fields := request["callback"]
+	for _, field := range fields[:min(len(fields), most)] {
 		var c collector.Callback
-		if _, err := fmt.Sscan(strings.ReplaceAll(field, ":", " "), &c.Name, &c.Time); err == nil {
+		if _, err := fmt.Sscan(strings.ReplaceAll(field, ":", " "), &c.Name, &c.Time); err == nil && len(c.Name) <= longest {
 			callbacks = append(callbacks, c)
 		}
 	}
