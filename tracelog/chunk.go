@@ -264,6 +264,7 @@ func (c *Chunk) AppendFrame(dst []byte, seq uint32) []byte {
 	if !c.unsorted {
 		raw = appendIntField(raw, fieldSorted, 1)
 	}
+	tables := c.table.weight() + stacksWeight(c.columns[columnFrames])
 	cuts := make([]cut, 0, 2*chunkFields)
 	noise := false
 	for id, column := range c.columns {
@@ -288,5 +289,5 @@ func (c *Chunk) AppendFrame(dst []byte, seq uint32) []byte {
 	c.table.reset()
 	clear(c.stacks)
 	c.expected.reset()
-	return appendFrame(dst, l, raw, cuts...)
+	return appendFrame(dst, l, raw, tables, cuts...)
 }

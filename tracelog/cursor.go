@@ -7,6 +7,7 @@ type cursor struct {
 	frame *frame
 	log   int // index among the merged readers
 	done  int // events already passed
+	loads int
 
 	event *Event // the current one; nil unless loaded
 	size  int    // about how much memory it holds
@@ -25,6 +26,7 @@ func (c *cursor) load(r *Reader, compact bool, spare *spareRows) error {
 	if !d.sorted {
 		rows := spare.take()
 		if !rows.fill(d, int(c.frame.count)) {
+			spare.give(rows)
 			return errMalformed
 		}
 		if !compact {
@@ -69,4 +71,3 @@ func (c *cursor) unload(spare *spareRows) {
 	}
 	c.event, c.decoder, c.rows, c.size = nil, nil, nil, 0
 }
-

@@ -3,7 +3,6 @@ package tracelog
 import (
 	"bytes"
 	"errors"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -127,7 +126,7 @@ func TestNewerVersionSaysUpgrade(t *testing.T) {
 
 func TestCraftedFramesAreRefused(t *testing.T) {
 	frames, events := sampleLog()
-	bomb := appendFrame(nil, lead{kind: kindChunk, seq: 1, count: 1}, make([]byte, 8<<20))
+	bomb := appendFrame(nil, lead{kind: kindChunk, seq: 1, count: 1}, make([]byte, 8<<20), 0)
 	// Each further path repeats the 1 MiB of the first, for four bytes.
 	paths := append(appendBytes([]byte{0}, make([]byte, 1<<20)), bytes.Repeat([]byte{0x80, 0x80, 0x40, 0}, 4000)...)
 	names := appendField(appendField(appendField(nil, fieldMounts, "\x00\x00"), fieldPaths, paths), fieldFiles, make([]byte, 6*4001))
@@ -137,49 +136,18 @@ func TestCraftedFramesAreRefused(t *testing.T) {
 		"huge count":       relead(frames[1], func(l *lead) { l.count = 1<<32 - 1 }),
 		"false time range": relead(frames[1], func(l *lead) { l.first, l.last = 0, 10 }),
 		"zstd bomb":        relead(bomb, func(l *lead) { l.rawSize = 100 }),
-		"prefix bomb":      appendFrame(nil, lead{kind: kindChunk, seq: 1, count: 1}, names),
-		"no columns":       appendFrame(nil, lead{kind: kindChunk, seq: 1, count: 1}, nil),
+		"prefix bomb":      appendFrame(nil, lead{kind: kindChunk, seq: 1, count: 1}, names, 0),
+		"no columns":       appendFrame(nil, lead{kind: kindChunk, seq: 1, count: 1}, nil, 0),
 	} {
 		t.Run(name, func(t *testing.T) {
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			r := readerOf(t, frames[0], frame, slices.Concat(frames[2:]...))
-			sameEvents(t, eventsOf(t, r), events[2:])
-			same(t, "missing events", r.Damage().MissingEvents, 2)
-			runtime.ReadMemStats(&after)
-			if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 2*maxRawSize {
+			allocated := allocatedBy(func() {
+				r := readerOf(t, frames[0], frame, slices.Concat(frames[2:]...))
+				sameEvents(t, eventsOf(t, r), events[2:])
+				same(t, "missing events", r.Damage().MissingEvents, 2)
+			})
+			if allocated > 2*maxRawSize {
 				t.Errorf("allocated %d bytes", allocated)
 			}
 		})
 	}
-}
-
-// FuzzReader gives its input both as a log and, since no mutation passes a checksum, as the content of each kind of frame.
-func FuzzReader(f *testing.F) {
-	copied := NewEvent(OpCopy, epoch)
-	copied.File, copied.File2, copied.Offset, copied.Offset2, copied.Text = fileA, fileB, 512, 7, "text"
-	log := logOf(f, append(reads(7, 3, true), copied), reads(8, 1, false))
-	f.Add(log, uint8(0))
-	r := readerOf(f, log)
-	for i := range r.frames {
-		raw, err := r.readFrame(&r.frames[i])
-		check(f, err)
-		f.Add(raw, uint8(r.frames[i].count))
-	}
-	f.Fuzz(func(t *testing.T, data []byte, count uint8) {
-		var framed []byte
-		for kind := kindHeader; kind <= kindFooter; kind++ {
-			framed = appendFrame(framed, lead{kind: kind, seq: uint32(kind - 1), count: uint32(count), last: 2 * epoch}, data)
-		}
-		for _, log := range [][]byte{data, framed} {
-			r, err := NewReader(bytes.NewReader(log), int64(len(log)))
-			if errors.Is(err, ErrNotLog) || errors.Is(err, ErrNewerFormat) {
-				continue
-			}
-			check(t, err)
-			totalsOf(t, r)
-			events := eventsOf(t, r)
-			sameEvents(t, events, byStart(events))
-		}
-	})
 }

@@ -10,18 +10,23 @@ type chunkDecoder struct {
 	stacks     []*Stack
 	sorted     bool
 	size       int // about how much memory it holds
-	namesSize  int // the part of size that files take
+	namesSize  int // the part of size that files and stacks take
 }
 
-func newChunkDecoder(raw []byte, known *fileSet) (*chunkDecoder, error) {
+func newChunkDecoder(raw []byte, known *fileSet, admit admission) (*chunkDecoder, error) {
 	d := new(chunkDecoder)
 	if !splitFields(raw, d.columns[:]) {
 		return nil, errMalformed
 	}
-	var err error
-	if d.files, d.namesSize, err = decodeFiles(d.columns[:], known); err != nil {
+	stacks := stacksWeight(d.columns[columnFrames].data)
+	if !admit(len(raw) + stacks) {
+		return nil, errMalformed
+	}
+	files, weight, err := decodeFiles(d.columns[:], known, len(raw)+stacks, admit)
+	if err != nil {
 		return nil, err
 	}
+	d.files, d.namesSize = files, weight+stacks
 	d.sorted, d.size = d.columns[fieldSorted].int() == 1, len(raw)+d.namesSize
 	d.reset()
 	d.cover(len(d.files) - 1)

@@ -86,13 +86,12 @@ func splitFields(raw []byte, fields []scanner) bool {
 	})
 }
 
-// decodeFiles returns a frame's files by number, and about how much memory they take.
-func decodeFiles(fields []scanner, known *fileSet) (files []*File, size int, err error) {
-	const fileOverhead = 128
+// decodeFiles returns a frame's files by number, and their weight. The frame weighs before without them.
+func decodeFiles(fields []scanner, known *fileSet, before int, admit admission) (files []*File, weight int, err error) {
 	var mounts []mountName
 	for s := &fields[fieldMounts]; s.left() > 0; {
 		mounts = append(mounts, mountName{s.string(), s.string()})
-		if s.failed || len(mounts) > maxFrameFiles {
+		if s.failed || len(mounts) > maxFrameFiles || !admit(before+fileWeight*len(mounts)) {
 			return nil, 0, errMalformed
 		}
 	}
@@ -112,12 +111,13 @@ func decodeFiles(fields []scanner, known *fileSet) (files []*File, size int, err
 		f.ID.Inode += uint64(rest.int())
 		// Shared prefixes and mounts expand too, so they have the limit that zstd has.
 		names += len(f.Path) + len(f.Mount) + len(f.FSType)
-		if paths.failed || rest.failed || names > maxRawSize || len(files) > maxFrameFiles {
+		weight = names + fileWeight*len(files)
+		if paths.failed || rest.failed || names > maxRawSize || len(files) > maxFrameFiles || !admit(before+weight) {
 			return nil, 0, errMalformed
 		}
 		files = append(files, known.intern(f))
 	}
-	return files, names + fileOverhead*len(files), nil
+	return files, weight, nil
 }
 
 // fileSet gives equal files one address. It holds them weakly: a file that nobody points to any more cannot be

@@ -125,8 +125,8 @@ type cut struct {
 	noise bool // what it ends repeats no strings
 }
 
-// appendFrame completes l, and appends it and the compressed raw.
-func appendFrame(dst []byte, l lead, raw []byte, cuts ...cut) []byte {
+// appendFrame completes l, and appends it and the compressed raw. tables is the weight of raw's files and stacks.
+func appendFrame(dst []byte, l lead, raw []byte, tables int, cuts ...cut) []byte {
 	start := len(dst)
 	dst = append(dst, make([]byte, leadSize)...)
 	from := 0
@@ -143,6 +143,7 @@ func appendFrame(dst []byte, l lead, raw []byte, cuts ...cut) []byte {
 	if from < len(raw) || from == 0 {
 		dst = compressor().EncodeAll(raw[from:], dst)
 	}
+	dst = padToWeight(dst, start, len(raw)+tables)
 	body := dst[start+leadSize:]
 	l.version, l.bodySize, l.rawSize, l.bodySum = FormatVersion, uint32(len(body)), uint32(len(raw)), checksum(body)
 	l.put(dst[start:])

@@ -22,7 +22,7 @@ func appendNoise(dst, data []byte) []byte {
 	}
 	const (
 		magic         = "\x28\xb5\x2f\xfd"
-		oneSegment    = 0xa0    // and a content size of four bytes
+		oneSegment    = 0xa0     // and a content size of four bytes
 		lastBlock     = 1 | 2<<1 // and compressed
 		fourStreams   = 2 | 3<<2 // with a table, and sizes of 18 bits
 		literalsHead  = 5

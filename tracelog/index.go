@@ -15,7 +15,8 @@ const (
 type frame struct {
 	lead
 	bodyAt   int64
-	afterGap bool // frames are missing just before it
+	afterGap bool  // frames are missing just before it
+	excess   int64 // its part of the Reader's, under the same mutex
 }
 
 func (f *frame) end() int64 { return f.bodyAt + int64(f.bodySize) }

@@ -12,6 +12,8 @@ const (
 	// Chunks that overlap in time are loaded together. Past this budget a merge unloads some, and reads them again.
 	baseBudget   = 64 << 20
 	budgetPerLog = 1 << 20
+	// The budget grows for a chunk that is loaded this often, or chunks that take turns would be read once an event.
+	maxLoads = 4
 )
 
 // Entry is an event and the log that it came from.
@@ -112,6 +114,9 @@ func (m *merger) load(c *cursor) error {
 	}
 	err := c.load(m.readers[c.log], m.held > roomForRows, &m.spare)
 	m.held += int64(c.size)
+	if c.loads++; c.loads >= maxLoads {
+		m.budget = max(m.budget, m.held)
+	}
 	return err
 }
 

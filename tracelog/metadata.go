@@ -35,13 +35,13 @@ const (
 
 // AppendHeader appends the frame that starts a log. Its sequence number is 0, and each later frame's is one more.
 func AppendHeader(dst []byte, h *Header) []byte {
-	return appendFrame(dst, lead{kind: kindHeader}, encodeHeader(h))
+	return appendFrame(dst, lead{kind: kindHeader}, encodeHeader(h), 0)
 }
 
 // AppendFooter appends the frame that ends a log. It repeats the header, so that a log whose head is damaged still
 // has a label.
 func AppendFooter(dst []byte, seq uint32, h *Header, f *Footer) []byte {
-	return appendFrame(dst, lead{kind: kindFooter, seq: seq}, encodeFooter(h, f))
+	return appendFrame(dst, lead{kind: kindFooter, seq: seq}, encodeFooter(h, f), 0)
 }
 
 func encodeHeader(h *Header) []byte {

@@ -32,6 +32,7 @@ type Reader struct {
 	mutex   sync.Mutex
 	damage  Damage // what the index showed
 	corrupt map[*frame]bool
+	excess  int64 // the spare weight that frames have drawn
 }
 
 // Open opens the log at path. The Reader holds no descriptor between reads, so any number may be open at once; the
@@ -117,6 +118,9 @@ func (r *Reader) Close() error {
 }
 
 func (r *Reader) readFrame(f *frame) ([]byte, error) {
+	if !r.admit(f)(int(f.rawSize)) {
+		return nil, errMalformed
+	}
 	body := make([]byte, f.bodySize)
 	if err := r.readAt(body, f.bodyAt); err != nil {
 		return nil, r.named(err)
@@ -129,7 +133,7 @@ func (r *Reader) openChunk(f *frame) (*chunkDecoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newChunkDecoder(raw, &r.files)
+	return newChunkDecoder(raw, &r.files, r.admit(f))
 }
 
 func (r *Reader) readAt(buffer []byte, offset int64) error {

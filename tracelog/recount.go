@@ -63,7 +63,7 @@ func (r *Reader) sumTotals(frames []*frame) (sum ledger, intact bool, err error)
 		var rows []Total
 		raw, err := r.readFrame(f)
 		if err == nil {
-			rows, err = decodeTotals(raw, f.count, &r.files)
+			rows, err = decodeTotals(raw, f.count, &r.files, r.admit(f))
 		}
 		intact = intact && err == nil
 		if err := r.noteDamage(f, err); err != nil {

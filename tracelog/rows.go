@@ -18,6 +18,9 @@ type rowKey struct {
 }
 
 func (s *sortedRows) fill(d *chunkDecoder, count int) bool {
+	if count > d.columns[columnMask].left() {
+		return false
+	}
 	s.events, s.order = slices.Grow(s.events[:0], count)[:count], slices.Grow(s.order[:0], count)[:count]
 	first, last := int64(math.MaxInt64), int64(math.MinInt64)
 	for row := range count {

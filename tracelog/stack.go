@@ -44,6 +44,9 @@ func (d *chunkDecoder) readStack() *Stack {
 		s := new(Stack)
 		count := frames.uint()
 		frames.failed = frames.failed || count > maxStackFrames
+		if count > 0 && !frames.failed {
+			s.Frames = make([]StackFrame, 0, count)
+		}
 		for ; count > 0 && !frames.failed; count-- {
 			s.Frames = append(s.Frames, StackFrame{frames.string(), frames.uint(), frames.string(), frames.string(), int(frames.int())})
 		}

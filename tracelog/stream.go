@@ -40,7 +40,7 @@ func DecodeFrame(data []byte) (Frame, error) {
 	case kindChunk:
 		f.Events, err = decodeEvents(raw, int(l.count))
 	case kindTotals:
-		f.Totals, err = decodeTotals(raw, l.count, new(fileSet))
+		f.Totals, err = decodeTotals(raw, l.count, new(fileSet), admitAlone)
 	case kindFooter:
 		if f.Footer, raw, err = decodeFooter(raw); err == nil {
 			f.Header, err = decodeHeader(raw)
@@ -50,7 +50,7 @@ func DecodeFrame(data []byte) (Frame, error) {
 }
 
 func decodeEvents(raw []byte, count int) ([]Event, error) {
-	d, err := newChunkDecoder(raw, new(fileSet))
+	d, err := newChunkDecoder(raw, new(fileSet), admitAlone)
 	if err != nil {
 		return nil, err
 	}

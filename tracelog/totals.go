@@ -70,19 +70,22 @@ func AppendTotals(dst []byte, seq uint32, totals []Total) []byte {
 	}
 	l := lead{kind: kindTotals, seq: seq, count: uint32(len(totals))}
 	if namesEnd < bigColumn {
-		return appendFrame(dst, l, raw)
+		return appendFrame(dst, l, raw, table.weight())
 	}
-	return appendFrame(dst, l, raw, cut{end: namesEnd})
+	return appendFrame(dst, l, raw, table.weight(), cut{end: namesEnd})
 }
 
-func decodeTotals(raw []byte, count uint32, known *fileSet) ([]Total, error) {
+func decodeTotals(raw []byte, count uint32, known *fileSet, admit admission) ([]Total, error) {
 	var columns [totalFields]scanner
 	if !splitFields(raw, columns[:]) {
 		return nil, errMalformed
 	}
-	files, _, err := decodeFiles(columns[:], known)
+	files, _, err := decodeFiles(columns[:], known, len(raw), admit)
 	if err != nil {
 		return nil, err
+	}
+	if int(count) > columns[totalFile].left() {
+		return nil, errMalformed
 	}
 	totals := make([]Total, count)
 	var file int64

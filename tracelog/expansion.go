@@ -1,0 +1,67 @@
+package tracelog
+
+import "unsafe"
+
+// A frame's weight is about the memory that reading it takes: its content, and the files and stacks made of that.
+// The limits on one frame do not stop a log of many tiny frames that each reach them, so weight is held to size.
+const (
+	maxExpansion = 1024
+	// spareWeight is what all frames of a log together may weigh beyond that.
+	spareWeight = 2 * maxRawSize
+
+	fileWeight = 128 // besides its names
+
+	// emptyZstdFrame is one segment of no bytes, in one raw block.
+	emptyZstdFrame = "\x28\xb5\x2f\xfd\x20\x00\x01\x00\x00"
+)
+
+// admission says whether the frame being read may grow to a weight.
+type admission func(weight int) bool
+
+// admitAlone is for a frame that is read without its log.
+func admitAlone(weight int) bool { return weight <= 2*spareWeight }
+
+// admit draws on the log's spare weight. A frame that is read again draws nothing more.
+func (r *Reader) admit(f *frame) admission {
+	return func(weight int) bool {
+		excess := int64(weight) - maxExpansion*(leadSize+int64(f.bodySize))
+		if excess <= 0 {
+			return true
+		}
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		more := max(excess-f.excess, 0)
+		if r.excess+more > spareWeight {
+			return false
+		}
+		r.excess, f.excess = r.excess+more, f.excess+more
+		return true
+	}
+}
+
+// padToWeight lengthens the frame at dst[start:] until it needs no spare weight.
+func padToWeight(dst []byte, start, weight int) []byte {
+	for len(dst)-start <= weight/maxExpansion {
+		dst = append(dst, emptyZstdFrame...)
+	}
+	return dst
+}
+
+func (t *fileTable) weight() (weight int) {
+	for _, f := range t.files {
+		weight += fileWeight + len(f.Path) + len(f.Mount) + len(f.FSType)
+	}
+	return weight
+}
+
+// stacksWeight is what the structures of a column of call sites take, besides their strings.
+func stacksWeight(column []byte) (weight int) {
+	for s := (scanner{data: column}); s.left() > 0 && !s.failed; {
+		weight += int(unsafe.Sizeof(Stack{}))
+		for count := s.uint(); count > 0 && !s.failed; count-- {
+			_, _, _, _, _ = s.bytes(), s.uint(), s.bytes(), s.bytes(), s.int()
+			weight += int(unsafe.Sizeof(StackFrame{}))
+		}
+	}
+	return weight
+}
