@@ -19,9 +19,26 @@ func Detect(head []byte) bool {
 	return bytes.HasPrefix(bytes.TrimPrefix(head, []byte(commentMark)), []byte(recordStart))
 }
 
+// startsLog is Detect for a head in which one byte may have changed.
+func startsLog(head []byte) bool {
+	for _, want := range []string{recordStart, commentMark + recordStart} {
+		alike := 0
+		for i := range min(len(head), len(want)) {
+			if head[i] == want[i] {
+				alike++
+			}
+		}
+		if alike >= len(want)-1 {
+			return true
+		}
+	}
+	return false
+}
+
 // Decoder turns the lines of one log back into frames.
 type Decoder struct {
 	files map[tracelog.File]*tracelog.File
+	begun bool // past the first line
 }
 
 // DecodeFrame is tracelog.DecodeFrame for lines: it takes a run of one kind, in the order written. A line that makes no
@@ -34,6 +51,7 @@ func (d *Decoder) DecodeFrame(data []byte) (tracelog.Frame, error) {
 			break
 		}
 		next, err := d.decodeLine(bytes.TrimRight(line, "\r\n"))
+		d.begun = true
 		joins := len(f.Events) > 0 && len(next.Events) > 0 || len(f.Totals) > 0 && len(next.Totals) > 0
 		switch {
 		case f.Size == 0:
@@ -56,7 +74,7 @@ func (d *Decoder) DecodeFrame(data []byte) (tracelog.Frame, error) {
 
 func (d *Decoder) decodeLine(line []byte) (f tracelog.Frame, err error) {
 	if Detect(line) {
-		return decodeRecord(bytes.TrimPrefix(line, []byte(commentMark)))
+		return d.decodeRecord(bytes.TrimPrefix(line, []byte(commentMark)))
 	}
 	var values fields
 	if bytes.HasPrefix(line, []byte("{")) {
@@ -71,12 +89,15 @@ func (d *Decoder) decodeLine(line []byte) (f tracelog.Frame, err error) {
 	return f, err
 }
 
-func decodeRecord(line []byte) (f tracelog.Frame, err error) {
+// decodeRecord lets only the first line give the version: in any other, a new one is damage.
+func (d *Decoder) decodeRecord(line []byte) (f tracelog.Frame, err error) {
 	var r record
-	if err = json.Unmarshal(line, &r); r.Version > tracelog.FormatVersion {
+	if err = json.Unmarshal(line, &r); r.Version > tracelog.FormatVersion && !d.begun {
 		return f, fmt.Errorf("%w: upgrade iotrace", tracelog.ErrNewerFormat)
 	} else if err != nil {
 		return f, err
+	} else if r.Version != tracelog.FormatVersion {
+		return f, fmt.Errorf("a line of version %d", r.Version)
 	}
 	f.Header, f.Footer = r.Header, r.Footer
 	if r.Total != nil {

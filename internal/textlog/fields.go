@@ -55,8 +55,8 @@ type words struct {
 // next takes a word, which may be quoted. A bare one ends at a space.
 func (w *words) next() string {
 	w.rest = strings.TrimLeft(w.rest, " ")
-	word, _, _ := strings.Cut(w.rest, " ")
-	if !strings.HasPrefix(word, `"`) {
+	if !strings.HasPrefix(w.rest, `"`) {
+		word, _, _ := strings.Cut(w.rest, " ")
 		w.rest = w.rest[len(word):]
 		return word
 	}
@@ -64,7 +64,7 @@ func (w *words) next() string {
 	if w.rest = w.rest[len(quoted):]; err != nil {
 		w.rest, w.err = "", err
 	}
-	word, _ = strconv.Unquote(quoted)
+	word, _ := strconv.Unquote(quoted)
 	return word
 }
 
@@ -103,9 +103,12 @@ func textFields(line string) (fields, error) {
 	}
 	for w.rest != "" {
 		w.rest = strings.TrimLeft(w.rest, " ")
-		word, _, _ := strings.Cut(w.rest, " ")
-		key, _, assigns := strings.Cut(word, "=")
-		if w.rest = w.rest[len(key):]; !assigns {
+		end := strings.IndexAny(w.rest, " =")
+		if end < 0 {
+			break
+		}
+		key := w.rest[:end]
+		if w.rest = w.rest[end:]; w.rest[0] != '=' {
 			continue
 		}
 		if rest, ok := strings.CutPrefix(w.rest, "=["); ok && (key == "argv" || key == "stack") {

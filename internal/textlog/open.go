@@ -13,6 +13,9 @@ import (
 // window is how much of a log is read at a time. No line or binary frame that iotrace writes is nearly as long.
 const window = 40 << 20
 
+// maxLot ends a Read whose events weigh this much, since the caller may keep them and a few bytes can hold very many.
+const maxLot = 128 << 20
+
 // Tail reads the frames of a log of any format as they are written.
 type Tail struct {
 	Path    string
@@ -41,14 +44,14 @@ func (t *Tail) Read(visit func(*tracelog.Frame, error)) (progress bool, err erro
 }
 
 func (t *Tail) decode(data []byte, visit func(*tracelog.Frame, error)) (progress bool, err error) {
-	if t.offset == 0 && Detect(data) {
+	if t.offset == 0 && startsLog(data) {
 		t.decoder = new(Decoder)
 	}
 	decode := tracelog.DecodeFrame
 	if t.decoder != nil {
 		decode = t.decoder.DecodeFrame
 	}
-	for {
+	for lot := 0; lot < maxLot; {
 		frame, err := decode(data)
 		if frame.Size == 0 && errors.Is(err, io.ErrUnexpectedEOF) {
 			return progress, nil
@@ -57,7 +60,28 @@ func (t *Tail) decode(data []byte, visit func(*tracelog.Frame, error)) (progress
 		}
 		visit(&frame, err)
 		data, t.offset, progress = data[frame.Size:], t.offset+int64(frame.Size), true
+		lot += weigh(&frame)
 	}
+	return true, nil
+}
+
+// weigh returns no less than about the memory that a frame's events take.
+func weigh(f *tracelog.Frame) (weight int) {
+	var last tracelog.Event
+	for _, e := range f.Events {
+		weight += 128 + len(e.Text)
+		if e.File != nil && e.File != last.File {
+			weight += len(e.File.Path)
+		}
+		if e.File2 != nil && e.File2 != last.File2 {
+			weight += len(e.File2.Path)
+		}
+		if e.Stack != nil && e.Stack != last.Stack {
+			weight += 64 * len(e.Stack.Frames)
+		}
+		last = e
+	}
+	return weight
 }
 
 // Open opens a log of any format. One of lines is encoded again, in memory, at a few bytes an event.
@@ -86,7 +110,7 @@ func isText(path string) bool {
 	defer file.Close()
 	head := make([]byte, len(commentMark+recordStart))
 	n, _ := file.Read(head)
-	return Detect(head[:n])
+	return startsLog(head[:n])
 }
 
 type converter struct {
