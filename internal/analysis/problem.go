@@ -82,11 +82,17 @@ func (g *Gaps) add(path string, log *tracelog.Reader) {
 	}
 }
 
+// maxBlindSpots is far more kinds than a tracer has. A crafted footer may list a million.
+const maxBlindSpots = 100
+
 func (g *Gaps) blindSpot(spot tracelog.BlindSpot) *BlindSpot {
 	for i := range g.BlindSpots {
-		if g.BlindSpots[i].ID == Name(spot.ID) {
+		if g.BlindSpots[i].ID == Name(spot.ID) || i == maxBlindSpots {
 			return &g.BlindSpots[i]
 		}
+	}
+	if len(g.BlindSpots) == maxBlindSpots {
+		spot = tracelog.BlindSpot{ID: "others", Message: "further kinds, too many to list"}
 	}
 	g.BlindSpots = append(g.BlindSpots, BlindSpot{ID: Name(spot.ID), Message: Name(spot.Message)})
 	return &g.BlindSpots[len(g.BlindSpots)-1]

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -91,6 +92,11 @@ func (t *Trace) Events() iter.Seq2[int, *tracelog.Event] {
 func (t *Trace) Gaps() Gaps {
 	gaps := Gaps{Problems: append([]Problem(nil), t.problems...)}
 	for i, log := range t.logs {
+		// Events passes by the totals, and Follow tells of no damage.
+		err := log.Verify()
+		if err != nil && !slices.ContainsFunc(t.problems, func(p Problem) bool { return p.Log == Name(t.paths[i]) }) {
+			gaps.Problems = append(gaps.Problems, unreadable(t.paths[i], err))
+		}
 		gaps.add(t.paths[i], log)
 	}
 	return gaps
