@@ -13,13 +13,6 @@ INLINE struct batch *batch_of(enum lane lane)
 
 // The task of a waiting event may have closed. User space flushes before it takes that task's counts or frees its
 // rings.
-INLINE struct task *task_in_slot(u32 serial)
-{
-	u32 slot = serial % MAX_TASKS;
-
-	return bpf_map_lookup_elem(&tasks, &slot);
-}
-
 GLOBAL int flush_batch(struct batch *b)
 {
 	struct task *task = b ? task_in_slot(b->events[0].origin.task) : NULL;
@@ -80,12 +73,15 @@ INLINE void emit_often(struct task *task, struct thread *t, struct event *e, enu
 {
 	if (t && is_wanted(task, e->name) && !is_noteworthy(task, e)) {
 		if (is_kept(task, e)) {
-			if (!t->gap.count && !task->settings.unbatched && hold_event(task, e, lane))
+			if (!t->gap.count && !task->settings.unbatched && hold_event(task, e, lane)) {
+				count_made(task, t, e, true);
 				return;
+			}
 		} else {
 			struct tally *tally = tally_of(t, e->name, e->op);
 			if (is_tally_for(tally, e->name, e->op, e->origin.rank)) {
 				count_event(&tally->counts, e, e->duration, e->storage);
+				count_made(task, t, e, false);
 				return;
 			}
 		}

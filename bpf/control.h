@@ -58,6 +58,7 @@ GLOBAL int obey_control(struct task *task, struct thread *t)
 	barrier_var(size);
 	if (size > MAX_MARK)
 		size = MAX_MARK;
+	t->events++;
 	if (!send(task, e->shard, &s->exec, sizeof(*e) + size, VITAL, true))
 		widen_gap(&t->gap, 1, e->start, e->start);
 	return true;

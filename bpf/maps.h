@@ -131,6 +131,14 @@ INLINE struct task *task_of(u32 serial)
 	return task && serial && task->serial == serial ? task : NULL;
 }
 
+// task_in_slot also finds a task that user space is closing.
+INLINE struct task *task_in_slot(u32 serial)
+{
+	u32 slot = serial % MAX_TASKS;
+
+	return bpf_map_lookup_elem(&tasks, &slot);
+}
+
 INLINE struct scratch *scratch_of(u32 owner)
 {
 	return bpf_map_lookup_elem(&scratches, &owner);
@@ -140,6 +148,13 @@ INLINE struct scratch *scratch_of(u32 owner)
 INLINE void add(u64 *counter, u64 amount)
 {
 	__sync_fetch_and_add(counter, amount);
+}
+
+INLINE void hand_in_counts(struct task *task, struct thread *t)
+{
+	add(&task->counters[COUNTER_OPERATIONS], t->operations);
+	add(&task->counters[COUNTER_EVENTS], t->events);
+	t->operations = t->events = 0;
 }
 
 INLINE u64 mix(u64 hash, u64 value)

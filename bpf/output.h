@@ -191,6 +191,20 @@ INLINE void drop(struct task *task, struct thread *t, const struct event *e)
 	tally_event(task, t, e);
 }
 
+// count_made counts at the source, so that a collector can tell what was lost with the one before it.
+INLINE void count_made(struct task *task, struct thread *t, const struct event *e, bool kept)
+{
+	u64 sides = is_wanted(task, e->name) + (e->op == OP_COPY && is_wanted(task, e->name2));
+
+	if (t) {
+		t->operations += sides;
+		t->events += kept;
+	} else {
+		add(&task->counters[COUNTER_OPERATIONS], sides);
+		add(&task->counters[COUNTER_EVENTS], kept);
+	}
+}
+
 // emit reports a finished operation. t is the running thread if it belongs to the event's task, else NULL.
 GLOBAL int emit(struct task *task, struct thread *t, struct event *e)
 {
@@ -198,7 +212,9 @@ GLOBAL int emit(struct task *task, struct thread *t, struct event *e)
 		return 0;
 	if (!is_wanted(task, e->name) && !(e->name2 && is_wanted(task, e->name2)))
 		return 0;
-	if (!is_kept(task, e)) {
+	bool kept = is_kept(task, e);
+	count_made(task, t, e, kept);
+	if (!kept) {
 		e->flags |= EVENT_UNKEPT;
 		if (!is_noteworthy(task, e) || !send(task, e->shard, e, sizeof(*e), ORDINARY, true))
 			tally_event(task, t, e);
@@ -214,6 +230,7 @@ GLOBAL int settle(struct task *task, struct thread *t)
 {
 	if (!task || !t)
 		return 0;
+	hand_in_counts(task, t);
 	for (int i = 0; i < TALLY_SLOTS; i++)
 		flush_tally(task, &t->tallies[i]);
 	if (t->gap.count && !close_gap(task, t)) {

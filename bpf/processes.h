@@ -49,7 +49,9 @@ GLOBAL int emit_exec(struct task *task, struct thread *t)
 		length = 0;
 		e->flags |= EVENT_TEXT_CUT;
 	}
-	if (!is_kept(task, e))
+	bool kept = is_kept(task, e);
+	count_made(task, t, e, kept);
+	if (!kept)
 		tally_event(task, t, e);
 	else if (!send(task, e->shard, &s->exec, sizeof(*e) + length, ORDINARY, true))
 		drop(task, t, e);

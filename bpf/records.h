@@ -171,6 +171,8 @@ enum counter {
 	COUNTER_URING_USED,
 	COUNTER_URING_COMMANDS,
 	COUNTER_UNKNOWN_RESULTS,
+	COUNTER_OPERATIONS, // what the totals must add up to
+	COUNTER_EVENTS,	    // what the events, recorded and lost, must add up to
 	COUNTER_COUNT = 16,
 };
 
@@ -180,7 +182,8 @@ struct task {
 	u32 renames;	// any of them may have changed the path of an open file
 	u32 paused;
 	struct task_settings settings;
-	u64 unused[2];
+	u32 issued; // the serial, which here stays once the task is closed
+	u32 unused[3];
 	// What follows is written often, and so is kept off the cache lines that every call reads.
 	u64 threads_started;
 	struct gap gap; // of threads that could not send their own
@@ -228,6 +231,7 @@ struct thread {
 	u32 sent;
 	u32 uid;
 	struct call_spec spec;
+	u64 operations, events; // its part of the task's counters
 	u64 args[8];
 	u64 file;
 	s64 storage_before;

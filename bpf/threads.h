@@ -101,8 +101,11 @@ SEC("raw_tp")
 int forget(u64 *ctx)
 {
 	struct thread *t = find_thread(ctx[0]);
+	struct task *task = task_in_slot(ctx[1]);
 
-	if (t && t->origin.task == ctx[1])
+	if (t && task && t->origin.task == ctx[1]) {
+		hand_in_counts(task, t);
 		forget_thread(ctx[0]);
+	}
 	return 0;
 }

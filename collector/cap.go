@@ -13,10 +13,10 @@ const (
 
 // admitPlain is admit for a binary log that is far from its cap, and small enough to be inlined.
 func (l *log) admitPlain(e *tracelog.Event) bool {
-	if l.room < nearCap || l.capped || l.measure != nil || e.Text != "" {
+	if l.Room < nearCap || l.capped || l.measure != nil || e.Text != "" {
 		return false
 	}
-	l.room -= eventRoom
+	l.Room -= eventRoom
 	l.reserved += eventRoom
 	return true
 }
@@ -26,21 +26,21 @@ func (l *log) admit(e *tracelog.Event) bool {
 	need := int64(eventRoom + len(e.Text))
 	if l.measure != nil {
 		need = int64(l.measure(e))
-	} else if l.room < nearCap {
+	} else if l.Room < nearCap {
 		need += int64(nameRoom(e.File) + nameRoom(e.File2))
 		// Compression gives most of the room back.
-		if l.room-need < chunkRoom {
+		if l.Room-need < chunkRoom {
 			l.flush()
 		}
 	}
 	if e.Op.Class() == tracelog.ClassTracer {
-		if l.room < -tracerGrace {
+		if l.Room < -tracerGrace {
 			return false
 		}
-	} else if l.capped = l.capped || l.room-need < chunkRoom; l.capped {
+	} else if l.capped = l.capped || l.Room-need < chunkRoom; l.capped {
 		return false
 	}
-	l.room -= need
+	l.Room -= need
 	l.reserved += need
 	return true
 }
@@ -54,10 +54,10 @@ func nameRoom(f *tracelog.File) int {
 
 // encode empties the chunk, and charges the cap with what it came to.
 func (l *log) encode() []byte {
-	frame := l.chunk.AppendFrame(nil, l.seq)
+	frame := l.chunk.AppendFrame(nil, uint32(l.Seq))
 	if l.measure == nil {
-		l.room += l.reserved - int64(len(frame))
+		l.Room += l.reserved - int64(len(frame))
 	}
-	l.reserved = 0
+	l.reserved, l.chunkOps, l.chunkLost = 0, 0, 0
 	return frame
 }

@@ -47,6 +47,8 @@ type Task struct {
 	Cgroups []loader.Cgroup // those that hold this task alone
 	// Open is called once the process is adopted.
 	Open func() Output
+	// Journal names a file, best in memory, for what [Collector.Resume] needs. It may be empty.
+	Journal string
 }
 
 // Capture is the tasks of one step on this node. It is safe for concurrent use.
@@ -72,7 +74,7 @@ type Summary struct {
 
 // Open begins a capture. End it with Finish or Abandon.
 func (c *Collector) Open(step Step) (*Capture, error) {
-	rings, err := c.holdRings(step.Job)
+	rings, err := c.holdRings(step.Job, c.openRings)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +98,9 @@ func (c *Capture) Add(spec Task) error {
 	if err != nil {
 		return err
 	}
-	t := newTask(c, kernel, spec.Header)
+	c.describe(&spec.Header)
+	t := newTask(c, kernel.ID(), spec.Header, spec.Journal)
+	t.kernel = kernel
 	// Its first records wait at the lock until it has a log.
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -111,7 +115,8 @@ func (c *Capture) Add(spec Task) error {
 		// Descent still finds all but processes that are moved in.
 		c.collector.logError("mapping a cgroup", kernel.MapCgroup(cgroup))
 	}
-	t.log.start(spec.Open(), &t.header, c.step.Options.Cap())
+	t.save(false)
+	t.startLog(spec.Open(), position{})
 	c.tasks = append(c.tasks, t)
 	return nil
 }
@@ -137,6 +142,7 @@ func (c *Capture) Exited(task int, exit tracelog.Exit) {
 		if t.header.Task == task {
 			t.mu.Lock()
 			t.reported = &exit
+			t.save(false)
 			t.mu.Unlock()
 		}
 	}
@@ -189,19 +195,28 @@ func (c *Capture) Abandon() error {
 	return err
 }
 
-func (c *Capture) close(whole bool) (Summary, error) {
+// stop ends the capture's own work, and returns its tasks.
+func (c *Capture) stop() ([]*task, error) {
 	c.mu.Lock()
 	tasks, closed := c.tasks, c.closed
 	c.closed = true
 	c.mu.Unlock()
 	if closed {
-		return Summary{}, errors.New("the capture has already ended")
+		return nil, errors.New("the capture has already ended")
 	}
 	close(c.done)
 	c.fresh.Wait()
+	return tasks, nil
+}
+
+func (c *Capture) close(whole bool) (Summary, error) {
+	tasks, err := c.stop()
+	if err != nil {
+		return Summary{}, err
+	}
 	defer c.collector.releaseRings(c.step.Job)
 
-	skipped := c.collector.tracer.Skipped() - c.skipped
+	skipped := max(c.collector.tracer.Skipped()-c.skipped, 0)
 	remains, err := c.collector.tracer.CloseTasks(kernelTasks(tasks)...)
 	err = errors.Join(err, c.rings.Drain())
 	summary := Summary{Losses: tracelog.Losses{Unobserved: skipped}}

@@ -59,13 +59,18 @@ func New(tracer *loader.Tracer, config Config) *Collector {
 // Wait returns once the rings of all finished captures are freed.
 func (c *Collector) Wait() { c.closing.Wait() }
 
-func (c *Collector) holdRings(key string) (*loader.Rings, error) {
+func (c *Collector) newSink() loader.Sink { return &router{tasks: &c.tasks} }
+
+func (c *Collector) openRings() (*loader.Rings, error) {
+	return c.tracer.OpenRings(c.config.Rings, c.config.RingSize, c.newSink)
+}
+
+// holdRings calls open unless the job has its rings.
+func (c *Collector) holdRings(key string, open func() (*loader.Rings, error)) (*loader.Rings, error) {
 	c.mu.Lock()
 	j := c.jobs[key]
 	if j == nil {
-		j = &job{open: sync.OnceValues(func() (*loader.Rings, error) {
-			return c.tracer.OpenRings(c.config.Rings, c.config.RingSize, func() loader.Sink { return &router{tasks: &c.tasks} })
-		})}
+		j = &job{open: sync.OnceValues(open)}
 		c.jobs[key] = j
 	}
 	j.captures++

@@ -30,18 +30,18 @@ func (c *Capture) Control(task int, kind int64, text string) (reached int, err e
 		}
 		e := tracelog.NewEvent(tracelog.OpMark, t.now())
 		e.Arg, e.Text = kind, text
-		t.addMark(&e)
+		t.addMark(&e, 0)
 		t.log.flush()
 		t.mu.Unlock()
 	}
 	return reached, errors.Join(errs...)
 }
 
-func (t *task) addMark(e *tracelog.Event) {
+func (t *task) addMark(e *tracelog.Event, kept int64) {
 	if e.Arg == tracelog.MarkDump {
 		t.dump()
 	}
-	t.write(e)
+	t.write(e, kept)
 }
 
 // Callback is one step in launching or ending a task, at a time on the monotonic clock.
@@ -61,7 +61,7 @@ func (c *Capture) AddCallbacks(task int, callbacks ...Callback) {
 			e := tracelog.NewEvent(tracelog.OpLifecycle, callback.Time+t.toWall)
 			e.Text = callback.Name
 			if !t.finished {
-				t.write(&e)
+				t.write(&e, 0)
 			}
 		}
 		t.mu.Unlock()

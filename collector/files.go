@@ -1,6 +1,8 @@
 package collector
 
 import (
+	"iter"
+
 	"github.com/hpc-iotrace/iotrace/internal/callsite"
 	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -11,9 +13,11 @@ const generationSize = 1 << 16
 
 type file struct {
 	tracelog.File
-	verdict verdict
-	stack   *tracelog.Stack // set instead where the id is a stack's, which is known and forgotten as a name is
-	rows    []row           // its totals that are not in the log yet
+	id           loader.NameID
+	verdict      verdict
+	dirty, saved bool            // for the journal: it has changed; its name is there
+	stack        *tracelog.Stack // set instead where the id is a stack's, which is known and forgotten as a name is
+	rows         []row           // its totals that are not in the log yet
 }
 
 func (f *file) public() *tracelog.File {
@@ -44,7 +48,7 @@ func (t *fileTable) get(id loader.NameID) *file {
 	f := t.young[id]
 	if f == nil {
 		if f = t.old[id]; f == nil {
-			f = &file{File: tracelog.File{Flags: tracelog.PathLost}}
+			f = &file{File: tracelog.File{Flags: tracelog.PathLost}, id: id}
 		}
 		t.young[id] = f
 		t.learned++
@@ -53,25 +57,30 @@ func (t *fileTable) get(id loader.NameID) *file {
 	return f
 }
 
-func (t *fileTable) learn(n *loader.Name) {
+// learn returns the file, or nil if it was known.
+func (t *fileTable) learn(n *loader.Name) *file {
 	f := t.get(n.ID)
 	if f.Flags&tracelog.PathLost == 0 {
-		return
+		return nil
 	}
 	if n.Walked {
 		f.File = walkedFile(n)
 	} else {
 		f.File = argumentFile(n, t.get(n.Base).public())
 	}
+	f.saved = false
+	return f
 }
 
-func (t *fileTable) learnStack(s *loader.Stack) {
+func (t *fileTable) learnStack(s *loader.Stack) *file {
 	words := make([]callsite.Word, len(s.Words))
 	for i, w := range s.Words {
 		words[i] = callsite.Word{Slot: int(w.Slot), Module: t.get(w.Name).public(), Offset: uint64(w.Offset)}
 	}
-	t.get(loader.NameID(s.ID)).stack = callsite.Unresolved(words)
+	f := t.get(loader.NameID(s.ID))
+	f.stack, f.saved = callsite.Unresolved(words), false
 	t.learned += len(words) / 4 // about as much memory as so many names
+	return f
 }
 
 func (t *fileTable) stack(id uint64) *tracelog.Stack {
@@ -79,6 +88,21 @@ func (t *fileTable) stack(id uint64) *tracelog.Stack {
 		return nil
 	}
 	return t.get(loader.NameID(id)).stack
+}
+
+func (t *fileTable) all() iter.Seq[*file] {
+	return func(yield func(*file) bool) {
+		for _, f := range t.young {
+			if !yield(f) {
+				return
+			}
+		}
+		for id, f := range t.old {
+			if t.young[id] == nil && !yield(f) {
+				return
+			}
+		}
+	}
 }
 
 func (t *fileTable) full() bool { return t.learned >= generationSize }

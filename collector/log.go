@@ -1,50 +1,83 @@
 package collector
 
 import (
+	"encoding/binary"
 	"time"
 
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
+// position sums up the frames that an output has taken. It is a bookmark's content: fields are only added, at the end.
+type position struct {
+	Seq        int64 // of the next frame
+	Events     int64
+	Lost       int64
+	Accounted  int64 // how many of the kernel's kept events these stand for
+	Generation int64 // of totals
+	Calls      int64 // in the totals
+	Nameless   int64 // those of them whose file's name was lost
+	Room       int64 // bytes left under the cap
+	Ended      int64 // 1 after the footer
+}
+
+func parseBookmark(bookmark []byte) (p position) {
+	padded := append(make([]byte, 0, MaxBookmark), bookmark...)[:MaxBookmark]
+	_, _ = binary.Decode(padded, binary.LittleEndian, &p) // it is long enough
+	return p
+}
+
 // log encodes one task's log, and knows what is in it and what is not.
 type log struct {
-	out   Output
-	seq   uint32 // of the next frame
-	chunk tracelog.Chunk
+	position    // whose Lost, Accounted and Room already reckon with the chunk
+	out         Output
+	resumed     bool
+	beforeChunk func()
+	chunk       tracelog.Chunk
 
 	chunkOps  int64 // the chunk's events but for the lost ones
 	chunkLost int64 // what its lost events stand for
-	events    int64 // in the chunks that out took
-	lost      int64
 
 	reserved int64                     // for the events in chunk
-	room     int64                     // bytes left under the cap
 	measure  func(*tracelog.Event) int // an event's size in a log of text, or nil
 	capped   bool
 }
 
-func (l *log) start(out Output, header *tracelog.Header, limit int64) {
-	frame := tracelog.AppendHeader(nil, header)
-	l.out, l.room = out, limit-int64(len(frame))
+// start goes on from a position, which is zero for a new log.
+func (l *log) start(out Output, header *tracelog.Header, limit int64, at position) {
+	l.out, l.position, l.resumed = out, at, at.Seq > 0
 	if text, ok := out.(TextOutput); ok {
 		l.measure = text.Measurer(header)
 	}
-	l.put(frame)
+	if !l.resumed {
+		frame := tracelog.AppendHeader(nil, header)
+		l.Room = limit - int64(len(frame))
+		l.put(frame)
+		l.bookmark()
+	}
 }
 
 func (l *log) put(frame []byte) {
 	l.out.Put(frame)
-	l.seq++
+	l.Seq++
 }
 
-// add reports whether the event fitted under the cap.
-func (l *log) add(e *tracelog.Event) bool {
+// bookmark needs the chunk empty.
+func (l *log) bookmark() {
+	if out, ok := l.out.(ResumableOutput); ok {
+		bookmark, _ := binary.Append(nil, binary.LittleEndian, &l.position) // its size is fixed
+		out.Reached(bookmark)
+	}
+}
+
+// add reports whether the event, which stands for so many kept ones, fitted under the cap.
+func (l *log) add(e *tracelog.Event, kept int64) bool {
 	if e.Op == tracelog.OpLost {
-		l.lost += e.Arg
+		l.Lost += e.Arg
 	}
 	if !l.admitPlain(e) && !l.admit(e) {
 		return false
 	}
+	l.Accounted += kept
 	if e.Op == tracelog.OpLost {
 		l.chunkLost += e.Arg
 	} else {
@@ -62,39 +95,52 @@ func (l *log) flush() {
 	if count == 0 {
 		return
 	}
+	l.beforeChunk()
 	first, last := l.chunk.Span()
 	ops, lost := l.chunkOps, l.chunkLost
-	l.chunkOps, l.chunkLost = 0, 0
 	if l.out.Offer(l.encode()) {
-		l.seq++
-		l.events += count
+		l.Seq++
+		l.Events += count
+		l.bookmark()
 		return
 	}
 	if ops+lost > 0 {
 		gap := tracelog.NewEvent(tracelog.OpLost, first)
 		gap.Duration, gap.Arg = time.Duration(last-first), ops+lost
-		l.lost -= lost
-		l.add(&gap)
+		l.Lost -= lost
+		l.add(&gap, 0)
+	}
+}
+
+// putChunk is flush for when there is no later.
+func (l *log) putChunk() {
+	if count := int64(l.chunk.Len()); count > 0 {
+		l.put(l.encode())
+		l.Events += count
+		l.bookmark()
 	}
 }
 
 // putTotals writes the totals, which must follow every event that they count.
 func (l *log) putTotals(t *totals) {
-	if count := int64(l.chunk.Len()); count > 0 {
-		l.put(l.encode())
-		l.events += count
-		l.chunkOps, l.chunkLost = 0, 0
-	}
+	l.putChunk()
 	var batch []tracelog.Total
 	for total := range t.take() {
+		if l.Calls += total.Calls; total.File != nil && total.File.Flags&tracelog.PathLost != 0 {
+			l.Nameless += total.Calls
+		}
 		if batch = append(batch, total); len(batch) == tracelog.MaxTotals {
-			l.put(tracelog.AppendTotals(nil, l.seq, batch))
+			l.put(tracelog.AppendTotals(nil, uint32(l.Seq), batch))
 			batch = batch[:0]
 		}
 	}
-	l.put(tracelog.AppendTotals(nil, l.seq, batch))
+	l.put(tracelog.AppendTotals(nil, uint32(l.Seq), batch))
+	l.Generation++
+	l.bookmark()
 }
 
 func (l *log) putFooter(header *tracelog.Header, footer *tracelog.Footer) {
-	l.put(tracelog.AppendFooter(nil, l.seq, header, footer))
+	l.put(tracelog.AppendFooter(nil, uint32(l.Seq), header, footer))
+	l.Ended = 1
+	l.bookmark()
 }

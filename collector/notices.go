@@ -163,5 +163,5 @@ func (t *task) tell(index int) {
 	if tell := t.capture.step.Notices.Tell; tell != nil {
 		tell(h.Task, r.severity, e.Text)
 	}
-	t.write(&e)
+	t.write(&e, 0)
 }

@@ -30,7 +30,7 @@ func (r *recorder) add(e *tracelog.Event, limit int) {
 func (t *task) dump() {
 	r := &t.recorder
 	for i := range r.events {
-		t.write(&r.events[(r.oldest+i)%len(r.events)])
+		t.write(&r.events[(r.oldest+i)%len(r.events)], 0)
 	}
 	clear(r.events)
 	r.events, r.oldest = r.events[:0], 0

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/hpc-iotrace/iotrace/loader"
+	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 // router hands the records of one ring to their tasks.
@@ -39,7 +40,7 @@ func (r *router) Events(events []loader.Event) {
 		t := r.lock(id)
 		for ; i < len(events) && events[i].Task == id; i++ {
 			if t != nil {
-				t.addEvent(&events[i])
+				t.addEvent(&events[i], keptBy(&events[i]))
 			}
 		}
 		if t != nil {
@@ -48,9 +49,20 @@ func (r *router) Events(events []loader.Event) {
 	}
 }
 
+// keptBy returns how many kept events one from a ring stands for.
+func keptBy(e *loader.Event) int64 {
+	switch {
+	case e.Op == tracelog.OpLost:
+		return e.Arg
+	case e.Unkept:
+		return 0
+	}
+	return 1
+}
+
 func (r *router) Name(n *loader.Name) {
 	if t := r.lock(n.Task); t != nil {
-		t.files.learn(n)
+		t.journal.touch(t.files.learn(n))
 		t.mu.Unlock()
 	}
 }
@@ -64,7 +76,7 @@ func (r *router) Tally(tally *loader.Tally) {
 
 func (r *router) Stack(s *loader.Stack) {
 	if t := r.lock(s.Task); t != nil {
-		t.files.learnStack(s)
+		t.journal.touch(t.files.learnStack(s))
 		t.mu.Unlock()
 	}
 }

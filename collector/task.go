@@ -1,10 +1,10 @@
 package collector
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/loader"
@@ -28,22 +28,33 @@ type task struct {
 	recorder   recorder
 	conditions []repeats
 	reported   *tracelog.Exit // by the launcher
+
+	journal    journal
+	withheld   int64 // events that the kernel kept, and that were not meant for the log after all
+	outage     outage
+	ending     *ending
+	unfinished bool
 }
 
-func newTask(c *Capture, kernel *loader.Task, header tracelog.Header) *task {
-	c.describe(&header)
+func newTask(c *Capture, id loader.TaskID, header tracelog.Header, journalPath string) *task {
 	return &task{
-		id: kernel.ID(), kernel: kernel, capture: c, header: header,
-		toWall: header.Clock.Wall - header.Clock.Monotonic,
-		files:  newFileTable(),
+		id: id, capture: c, header: header, toWall: header.Clock.Wall - header.Clock.Monotonic,
+		files: newFileTable(), journal: journal{path: journalPath},
 	}
 }
 
-func (t *task) addEvent(raw *loader.Event) {
+func (t *task) startLog(out Output, at position) {
+	// Totals must never be behind the events that they count.
+	t.log.beforeChunk = func() { t.save(false) }
+	t.log.start(out, &t.header, t.capture.step.Options.Cap(), at)
+}
+
+// addEvent takes an event that stands for so many of those that the kernel counted as kept.
+func (t *task) addEvent(raw *loader.Event, kept int64) {
 	e := &raw.Event
 	e.Start += t.toWall
 	if e.Op == tracelog.OpMark {
-		t.addMark(e)
+		t.addMark(e, kept)
 		return
 	}
 	var first, second *file
@@ -58,12 +69,14 @@ func (t *task) addEvent(raw *loader.Event) {
 	o := &t.capture.step.Options
 	switch {
 	case e.Op == tracelog.OpLost || e.Flags&tracelog.InFlight != 0:
-		t.write(e)
+		t.write(e, kept)
 	case raw.Unkept || len(o.Paths)+len(o.Skips) > 0 && !t.passesPaths(raw, first, second):
+		t.withheld += kept
 	case o.Last > 0:
+		t.withheld += kept
 		t.recorder.add(e, o.Last)
 	default:
-		t.write(e)
+		t.write(e, kept)
 	}
 	if t.capture.step.Notices.concern(e) {
 		t.noticeEvent(e)
@@ -77,7 +90,7 @@ func (t *task) addEvent(raw *loader.Event) {
 func (t *task) tally(raw *loader.Event, first, second *file) {
 	e := &raw.Event
 	// Nearly every event is one more read or write of its file, and is worth counting without a call.
-	if r := first.row(e.Op, e.Rank); r != nil && e.Flags == 0 && e.Errno == 0 && (e.Op == tracelog.OpRead || e.Op == tracelog.OpWrite) {
+	if r := first.row(e.Op, e.Rank); r != nil && first.dirty && e.Flags == 0 && e.Errno == 0 && (e.Op == tracelog.OpRead || e.Op == tracelog.OpWrite) {
 		r.Calls++
 		r.Bytes += max(e.Bytes, 0)
 		r.Storage += max(e.Storage, 0)
@@ -97,10 +110,11 @@ func (t *task) tally(raw *loader.Event, first, second *file) {
 }
 
 // write puts an event in the log, unless that has reached its cap.
-func (t *task) write(e *tracelog.Event) {
-	if t.log.add(e) {
+func (t *task) write(e *tracelog.Event, kept int64) {
+	if t.log.add(e, kept) {
 		return
 	}
+	t.withheld += kept
 	if t.blindSpots[blindCapped] == 0 {
 		t.blindSpots.add(blindCapped, 1)
 		if !t.finished {
@@ -118,8 +132,10 @@ func (t *task) wants(name loader.NameID) bool {
 
 // addLeftover adds an event that did not come through a ring, and so not past the kernel's filter.
 func (t *task) addLeftover(e *loader.Event) {
-	if t.wants(e.Name) || e.Name2 != 0 && t.wants(e.Name2) {
-		t.addEvent(e)
+	if e.Op == tracelog.OpLost {
+		t.addEvent(e, e.Arg)
+	} else if t.wants(e.Name) || e.Name2 != 0 && t.wants(e.Name2) {
+		t.addEvent(e, 0)
 	}
 }
 
@@ -129,6 +145,7 @@ func (t *task) addTally(tally *loader.Tally) {
 
 func (t *task) count(f *file, op tracelog.Op, rank int32, counts tracelog.Counts) {
 	t.totals.add(f, op, rank, counts)
+	t.journal.touch(f)
 	if op == tracelog.OpMmap {
 		t.blindSpots.addMappings(t.header.Probes, f, counts)
 	}
@@ -139,6 +156,9 @@ func (t *task) refresh() error {
 	t.mu.Lock()
 	t.tellRepeats(t.capture.step.Notices.Interval)
 	t.log.flush()
+	if t.journal.changed {
+		t.save(false)
+	}
 	full := t.files.full()
 	t.mu.Unlock()
 	if !full {
@@ -152,44 +172,9 @@ func (t *task) refresh() error {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.save(false)
 	t.log.putTotals(&t.totals)
+	t.journal.totalsAt = time.Now()
 	t.files.age(held)
 	return t.kernel.ResendNames()
-}
-
-// finish ends the log, and returns its losses.
-func (t *task) finish(remains *loader.Remains, skipped int64, whole bool) tracelog.Losses {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.finished = true
-	for i := range remains.Events {
-		t.addLeftover(&remains.Events[i])
-	}
-	for i := range remains.Tallies {
-		t.addTally(&remains.Tallies[i])
-	}
-	for _, tally := range remains.Unattributed {
-		t.totals.addUnattributed(tally.Op, tally.Counts)
-	}
-	exit := cmp.Or(t.reported, remains.Exit)
-	if !whole || exit == nil || *exit != (tracelog.Exit{}) {
-		t.dump()
-	}
-	t.tellRepeats(0)
-	t.log.putTotals(&t.totals)
-	t.blindSpots.addRemains(t.header.Probes, remains)
-
-	footer := tracelog.Footer{End: remains.LastExit + t.toWall, Exit: exit, Events: t.log.events, BlindSpots: t.blindSpots.list()}
-	footer.Losses = tracelog.Losses{
-		Events: t.log.lost, Unattributed: t.totals.unattributed, UntracedThreads: remains.UntracedThreads, Unobserved: skipped + remains.Unobserved,
-	}
-	if remains.Exit == nil || remains.Running > 0 {
-		footer.End = t.now()
-	}
-	if whole {
-		t.log.putFooter(&t.header, &footer)
-	}
-	// The rings of the job's other steps may keep the task itself for a while.
-	t.files, t.totals, t.log, t.recorder = fileTable{}, totals{}, log{}, recorder{}
-	return footer.Losses
 }

@@ -8,23 +8,22 @@ import (
 
 // row is the total of one operation and rank on the file that holds it.
 type row struct {
-	op   tracelog.Op
-	rank int32
+	Op   tracelog.Op
+	Rank int32
 	tracelog.Counts
 }
 
 // totals are a task's counts that are not in its log yet.
 type totals struct {
-	files        []*file // those with rows
-	noFile       []row
-	unattributed int64
+	files  []*file // those with rows
+	noFile []row
 }
 
 // row returns nil unless f has such a row already.
 func (f *file) row(op tracelog.Op, rank int32) *row {
 	if f != nil {
 		for i := range f.rows {
-			if r := &f.rows[i]; r.op == op && r.rank == rank {
+			if r := &f.rows[i]; r.Op == op && r.Rank == rank {
 				return r
 			}
 		}
@@ -40,7 +39,7 @@ func (t *totals) add(f *file, op tracelog.Op, rank int32, counts tracelog.Counts
 		}
 	}
 	for i := range *rows {
-		if r := &(*rows)[i]; r.op == op && r.rank == rank {
+		if r := &(*rows)[i]; r.Op == op && r.Rank == rank {
 			r.Add(counts)
 			return
 		}
@@ -48,9 +47,17 @@ func (t *totals) add(f *file, op tracelog.Op, rank int32, counts tracelog.Counts
 	*rows = append(*rows, row{op, rank, counts})
 }
 
-func (t *totals) addUnattributed(op tracelog.Op, counts tracelog.Counts) {
-	t.unattributed += counts.Calls
-	t.add(nil, op, tracelog.None, counts)
+func (t *totals) calls() (sum int64) {
+	add := func(rows []row) {
+		for _, r := range rows {
+			sum += r.Calls
+		}
+	}
+	for _, f := range t.files {
+		add(f.rows)
+	}
+	add(t.noFile)
+	return sum
 }
 
 // take yields the totals and forgets them.
@@ -58,10 +65,7 @@ func (t *totals) take() iter.Seq[tracelog.Total] {
 	return func(yield func(tracelog.Total) bool) {
 		emit := func(f *tracelog.File, rows []row) bool {
 			for _, r := range rows {
-				if f != nil && f.Flags&tracelog.PathLost != 0 {
-					t.unattributed += r.Calls
-				}
-				if !yield(tracelog.Total{File: f, Op: r.op, Rank: r.rank, Counts: r.Counts}) {
+				if !yield(tracelog.Total{File: f, Op: r.Op, Rank: r.Rank, Counts: r.Counts}) {
 					return false
 				}
 			}

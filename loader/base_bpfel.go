@@ -58,6 +58,8 @@ const (
 	baseCounterCOUNTER_URING_USED       baseCounter = 4
 	baseCounterCOUNTER_URING_COMMANDS   baseCounter = 5
 	baseCounterCOUNTER_UNKNOWN_RESULTS  baseCounter = 6
+	baseCounterCOUNTER_OPERATIONS       baseCounter = 7
+	baseCounterCOUNTER_EVENTS           baseCounter = 8
 	baseCounterCOUNTER_COUNT            baseCounter = 16
 )
 
@@ -279,7 +281,8 @@ type baseTask struct {
 		StackDepth         uint32
 		SeesAioCompletions uint32
 	}
-	Unused         [2]uint64
+	Issued         uint32
+	Unused         [3]uint32
 	ThreadsStarted uint64
 	Gap            struct {
 		_     structs.HostLayout
@@ -334,6 +337,8 @@ type baseThread struct {
 		Arg        uint8
 		Unused     [2]uint8
 	}
+	Operations        uint64
+	Events            uint64
 	Args              [8]uint64
 	File              uint64
 	StorageBefore     int64
@@ -359,7 +364,7 @@ type baseThread struct {
 	}
 	Tallies [4]baseTally
 	Fault   baseEvent
-	_       [32]byte
+	_       [16]byte
 }
 
 type baseThreadHint struct {

@@ -21,7 +21,8 @@ var (
 
 const kernelBTF = "/sys/kernel/btf/vmlinux"
 
-func checkHost() error {
+// CheckHost says what this machine or the caller plainly lacks for [Load].
+func CheckHost() error {
 	if compatArch[runtime.GOARCH] == "" {
 		return fmt.Errorf("tracing needs x86-64 or arm64, not %s", runtime.GOARCH)
 	}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
@@ -40,7 +40,13 @@ func (t *Tracer) load(config Config) error {
 	if err != nil {
 		return err
 	}
-	if err := o.start(base); err != nil {
+	if config.PinDir != "" {
+		t.pins = pins(filepath.Join(config.PinDir, pinName(base)))
+		if t.foreign, err = t.pins.clearOthers(); err != nil {
+			return err
+		}
+	}
+	if err := o.start(base, t.pins); err != nil {
 		return err
 	}
 	programs, err := o.load(commandNames...)
@@ -50,8 +56,10 @@ func (t *Tracer) load(config Config) error {
 	for i, name := range commandNames {
 		t.commands[name] = programs[i]
 	}
-	if err := t.freeAllSlots(); err != nil {
-		return err
+	if !t.pins.exist() {
+		if err := t.freeAllSlots(); err != nil {
+			return err
+		}
 	}
 
 	t.probes = []string{ProbeSyscalls}
@@ -88,14 +96,19 @@ func (o *object) use(spec *ebpf.CollectionSpec) {
 	spec.Maps[baseMapBatches].MaxEntries = uint32(ebpf.MustPossibleCPU()) * uint32(baseLaneLANE_COUNT)
 }
 
-// start makes the maps, which both objects share, and learns the constants.
-func (o *object) start(spec *ebpf.CollectionSpec) (err error) {
+// start makes or inherits the maps, which both objects share, and learns the constants.
+func (o *object) start(spec *ebpf.CollectionSpec, pinned pins) (err error) {
 	o.use(spec)
+	inherit := pinned.exist()
 	for name, m := range spec.Maps {
-		if strings.HasPrefix(name, ".") {
-			continue
+		switch {
+		case isConstants(name):
+		case inherit:
+			o.maps[name], err = ebpf.LoadPinnedMap(pinned.path("maps", name), nil)
+		default:
+			o.maps[name], err = ebpf.NewMap(m)
 		}
-		if o.maps[name], err = ebpf.NewMap(m); err != nil {
+		if err != nil {
 			return fmt.Errorf("map %s: %w", name, err)
 		}
 	}

@@ -21,6 +21,9 @@ type Remains struct {
 	Exit *tracelog.Exit
 	// LastExit is when a process of the task last ended, on the monotonic clock.
 	LastExit int64
+	// Operations is what the calls in all of the task's events and tallies add up to, and Kept how many of them the
+	// options kept as events, lost ones included. Requests that never completed are in neither.
+	Operations, Kept int64
 	// Running counts the processes that outlived the task.
 	Running int64
 	// HandedOver counts the processes that another task took.
@@ -131,6 +134,7 @@ func (k *Task) readCounters(r *Remains) error {
 		r.Exit = new(tracelog.ExitFromWaitStatus(int(entry.FirstStatus)))
 	}
 	count := func(counter baseCounter) int64 { return int64(entry.Counters[counter]) }
+	r.Operations, r.Kept = count(baseCounterCOUNTER_OPERATIONS), count(baseCounterCOUNTER_EVENTS)
 	r.HandedOver = count(baseCounterCOUNTER_HANDED_OVER)
 	r.UntracedThreads = count(baseCounterCOUNTER_UNTRACED_THREADS)
 	r.Unobserved = count(baseCounterCOUNTER_UNOBSERVED)

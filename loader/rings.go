@@ -48,8 +48,12 @@ func (t *Tracer) OpenRings(count, size int, newSink func() Sink) (*Rings, error)
 	var group errgroup.Group
 	for i := range r.rings {
 		sink := newSink()
-		group.Go(func() (err error) {
-			if r.rings[i], err = openRing(size, sink); err != nil {
+		group.Go(func() error {
+			buffer, err := newRingMap(size)
+			if err != nil {
+				return err
+			}
+			if r.rings[i], err = readRing(buffer, sink); err != nil {
 				return err
 			}
 			return t.maps[baseMapRings].Put(uint32(first+i), r.rings[i].buffer)
@@ -124,11 +128,7 @@ func newRingMap(size int) (*ebpf.Map, error) {
 	return ebpf.NewMap(&ebpf.MapSpec{Name: "iotrace_ring", Type: ebpf.RingBuf, MaxEntries: uint32(size)})
 }
 
-func openRing(size int, sink Sink) (*ring, error) {
-	buffer, err := newRingMap(size)
-	if err != nil {
-		return nil, err
-	}
+func readRing(buffer *ebpf.Map, sink Sink) (*ring, error) {
 	reader, err := ringbuf.NewReader(buffer)
 	if err != nil {
 		return nil, errors.Join(err, buffer.Close())

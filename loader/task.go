@@ -76,10 +76,10 @@ func (t *Tracer) OpenTask(settings TaskSettings) (*Task, error) {
 	entry.Settings.RingCount = uint32(len(settings.Rings.rings))
 	entry.Settings.RingSize = uint32(settings.Rings.size)
 	entry.Settings.Level = uint32(levels[settings.Options.Level])
-	if slices.Contains(t.probes, ProbeFentryAIO) {
+	if slices.Contains(t.probesInUse(), ProbeFentryAIO) {
 		entry.Settings.SeesAioCompletions = 1
 	}
-	entry.Serial = uint32(task.id)
+	entry.Serial, entry.Issued = uint32(task.id), uint32(task.id)
 	setFilters(&entry, settings)
 	err := errors.Join(
 		t.maps[baseMapUnattributed].Put(uint32(task.slot), &baseUnattributed{}),

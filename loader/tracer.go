@@ -18,42 +18,73 @@ import (
 type Config struct {
 	// Disable names optional probes to leave out, from [OptionalProbes].
 	Disable []string
+	// PinDir is a folder of this tracer's own on a BPF file system. With it, open tasks outlast the process: they go
+	// on filling their rings, and the next Load inherits them.
+	PinDir string
 }
 
 // Tracer is the programs and maps in the kernel. It is safe for concurrent use.
 type Tracer struct {
-	maps     map[string]*ebpf.Map
-	commands map[string]*ebpf.Program // those that are run from here
-	programs []*ebpf.Program          // those to attach
-	probes   []string
-	missing  map[string]error
-	table    *ebpf.Memory // of the tasks map
-	batches  *ebpf.Memory
+	maps      map[string]*ebpf.Map
+	commands  map[string]*ebpf.Program // those that are run from here
+	programs  []*ebpf.Program          // those to attach
+	probes    []string
+	missing   map[string]error
+	table     *ebpf.Memory // of the tasks map
+	batches   *ebpf.Memory
+	pins      pins // empty without a PinDir
+	foreign   bool
+	inherited map[ebpf.ProgramID]*ebpf.Program
 
-	mu        sync.Mutex
-	links     []link.Link
-	tasks     []*Task // by slot
-	open      int
-	opened    uint32 // makes serial numbers differ when a slot is reused
-	ringSlots []bool
+	mu              sync.Mutex
+	links           []link.Link
+	lingering       map[link.ID]ebpf.ProgramID // links that were unpinned last
+	inheritedProbes []string                   // while the links are inherited ones
+	tasks           []*Task                    // by slot
+	open            int
+	opened          uint32 // makes serial numbers differ when a slot is reused
+	ringSlots       []bool
 }
 
 // Load loads the programs. Its error says what the kernel or the caller lacks.
 func Load(config Config) (*Tracer, error) {
-	if err := checkHost(); err != nil {
+	if err := CheckHost(); err != nil {
 		return nil, err
 	}
-	t := &Tracer{missing: map[string]error{}, commands: map[string]*ebpf.Program{}}
+	t := &Tracer{
+		missing: map[string]error{}, commands: map[string]*ebpf.Program{},
+		inherited: map[ebpf.ProgramID]*ebpf.Program{}, lingering: map[link.ID]ebpf.ProgramID{},
+	}
 	if err := t.load(config); err != nil {
 		return nil, errors.Join(explain(err), t.Close())
 	}
 	t.tasks = make([]*Task, t.maps[baseMapTasks].MaxEntries())
 	t.ringSlots = make([]bool, t.maps[baseMapRings].MaxEntries()-1) // the last is the barrier's
+	if t.pins.exist() {
+		if err := t.inherit(); err != nil {
+			return nil, errors.Join(fmt.Errorf("taking over %s: %w", t.pins, err), t.Close())
+		}
+	}
 	return t, nil
 }
 
 // Probes names what is in use, for a log's header.
-func (t *Tracer) Probes() []string { return slices.Clone(t.probes) }
+func (t *Tracer) Probes() []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.probesInUse())
+}
+
+func (t *Tracer) probesInUse() []string {
+	if t.inheritedProbes != nil {
+		return t.inheritedProbes
+	}
+	return t.probes
+}
+
+func (t *Tracer) tracingPrograms() []*ebpf.Program {
+	return slices.AppendSeq(slices.Clone(t.programs), maps.Values(t.inherited))
+}
 
 // Missing says, for each optional probe that was tried in vain, why.
 func (t *Tracer) Missing() map[string]error { return maps.Clone(t.missing) }
@@ -62,7 +93,7 @@ func (t *Tracer) Missing() map[string]error { return maps.Clone(t.missing) }
 // preempted on the same processor.
 func (t *Tracer) Skipped() int64 {
 	var skipped uint64
-	for _, program := range t.programs {
+	for _, program := range t.tracingPrograms() {
 		// A kernel without the statistic does not skip either.
 		if stats, err := program.Stats(); err == nil {
 			skipped += stats.RecursionMisses
@@ -71,37 +102,17 @@ func (t *Tracer) Skipped() int64 {
 	return int64(skipped)
 }
 
-// Close detaches and frees everything. Close the rings first.
+// Close frees everything but what is pinned for open tasks. Close or leave the rings first.
 func (t *Tracer) Close() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	errs := []error{t.detach()}
-	for _, program := range slices.AppendSeq(t.programs, maps.Values(t.commands)) {
+	errs := []error{t.closeLinks()}
+	for _, program := range slices.AppendSeq(t.tracingPrograms(), maps.Values(t.commands)) {
 		errs = append(errs, program.Close())
 	}
 	for m := range maps.Values(t.maps) {
 		errs = append(errs, m.Close())
 	}
-	return errors.Join(errs...)
-}
-
-func (t *Tracer) attach() error {
-	for _, program := range t.programs {
-		l, err := link.AttachTracing(link.TracingOptions{Program: program})
-		if err != nil {
-			return errors.Join(fmt.Errorf("attaching %s: %w", program, err), t.detach())
-		}
-		t.links = append(t.links, l)
-	}
-	return nil
-}
-
-func (t *Tracer) detach() error {
-	var errs []error
-	for _, l := range t.links {
-		errs = append(errs, l.Close())
-	}
-	t.links = nil
 	return errors.Join(errs...)
 }
 

@@ -13,6 +13,7 @@ enum {
 	PATIENCE_MS = 2500, /* a step may be delayed by 3 s */
 	PROMPT_MS = 50,	    /* free for each reply, or a wide node would use the allowance up on a healthy daemon */
 	FINISH_MS = 32000,  /* the daemon promises the last reply within 30 s */
+	RESTART_MS = 1400,  /* what is left then still lasts until the daemon's first sign of life */
 	RETRY_MS = 10,
 };
 
@@ -141,18 +142,37 @@ static int receive(int fd, struct message *reply, bool may_wait, long long *dead
 	return error ? error : EMSGSIZE;
 }
 
-int exchange(const char *path, const struct message *request, struct message *reply, bool may_wait)
+static int attempt(const char *path, const struct message *request, struct message *reply, bool may_wait,
+		   long long *deadline)
 {
-	long long deadline = now_ms() + patience_ms;
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (fd < 0)
 		return errno;
-	int error = dial(fd, path, deadline);
+	int error = dial(fd, path, *deadline);
 	if (!error)
-		error = transmit(fd, request, deadline);
+		error = transmit(fd, request, *deadline);
 	if (!error)
-		error = receive(fd, reply, may_wait, &deadline);
+		error = receive(fd, reply, may_wait, deadline);
 	close(fd);
+	return error;
+}
+
+bool is_absence(int error)
+{
+	return error == ENOENT || error == ECONNREFUSED || error == ECONNRESET || error == EPIPE;
+}
+
+int exchange(const char *path, const struct message *request, struct message *reply, bool may_wait)
+{
+	static long long restart_ms = RESTART_MS;
+	long long deadline = now_ms() + patience_ms;
+	int error;
+	while (is_absence(error = attempt(path, request, reply, may_wait, &deadline)) && may_wait && restart_ms > 0 &&
+	       now_ms() < deadline) {
+		long long before = now_ms();
+		poll(NULL, 0, RETRY_MS);
+		restart_ms -= now_ms() - before;
+	}
 	patience_ms = earlier(deadline - now_ms() + PROMPT_MS, PATIENCE_MS);
 	return error;
 }

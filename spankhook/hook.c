@@ -38,6 +38,7 @@ static struct {
 		TRACED,
 		UNTRACED
 	} state;
+	bool warned;
 	char *option;
 	char host[HOST_NAME_MAX + 1];
 	char cwd[PATH_MAX];
@@ -97,7 +98,8 @@ static void begin(const char *op)
 	add_callbacks(&request);
 }
 
-/* Sends the request, passes the daemon's messages on, and reports whether it agreed. No reply ends the tracing. */
+/* Sends the request, passes the daemon's messages on, and reports whether it agreed. No reply ends the tracing,
+ * unless the next daemon can carry it on. */
 static bool submit(bool may_wait)
 {
 	for (const char *field = NULL; config.debug && (field = message_next(&request, field));)
@@ -106,10 +108,13 @@ static bool submit(bool may_wait)
 	int error = exchange(config.socket, &request, &reply, may_wait);
 	const char *status = error ? NULL : reply_value("status");
 	if (!status) {
-		slurm_spank_log("iotrace: warning: %s on %s: no answer from the daemon at %s: %s",
-				step.state == TRACED ? "logs may be incomplete" : "not tracing", step.host,
-				config.socket, strerror(error ? error : EPROTO));
-		step.state = UNTRACED;
+		if (!step.warned)
+			slurm_spank_log("iotrace: warning: %s on %s: no answer from the daemon at %s: %s",
+					step.state == TRACED ? "logs may be incomplete" : "not tracing", step.host,
+					config.socket, strerror(error ? error : EPROTO));
+		step.warned = true;
+		if (!may_wait || !is_absence(error))
+			step.state = UNTRACED;
 		return false;
 	}
 	for (const char *field = NULL, *text; (field = message_next(&reply, field));)

@@ -15,9 +15,12 @@ import (
 
 func daemonCommand() *cli.Command {
 	return &cli.Command{
-		Name:   "daemon",
-		Usage:  "trace this node's jobs on request (as root)",
-		Flags:  []cli.Flag{socketFlag(), configFlag("read the configuration from `FILE`")},
+		Name:  "daemon",
+		Usage: "trace this node's jobs on request (as root)",
+		Flags: []cli.Flag{
+			socketFlag(), configFlag("read the configuration from `FILE`"),
+			&cli.BoolFlag{Name: "release", Usage: "end the captures that a stopped daemon left, free all that is pinned, and exit"},
+		},
 		Action: serve,
 	}
 }
@@ -33,9 +36,17 @@ func serve(c *cli.Context) error {
 	ctx, stop := signal.NotifyContext(c.Context, syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	logger := slog.New(slog.NewTextHandler(c.App.ErrWriter, nil))
-	d, err := daemon.New(settings, logger, c.App.ErrWriter)
+	state, err := daemon.OpenState(c.String("socket"), settings.PinDir)
 	if err != nil {
 		return err
+	}
+	defer state.Close()
+	d, err := daemon.New(settings, state, logger, c.App.ErrWriter)
+	if err != nil {
+		return err
+	}
+	if c.Bool("release") {
+		return d.Release()
 	}
 	listener, err := daemon.Listen(c.String("socket"))
 	if err == nil {

@@ -25,11 +25,15 @@ func unreadable(path string, err error) Problem {
 
 func lossProblems(path string, losses tracelog.Losses) []Problem {
 	var problems []Problem
+	dropped := "events dropped, which the totals still count: %d"
+	if losses.Unobserved > 0 {
+		dropped = "events dropped: %d"
+	}
 	for _, loss := range []struct {
 		count   int64
 		message string
 	}{
-		{losses.Events, "events dropped, which the totals still count: %d"},
+		{losses.Events, dropped},
 		{losses.Unattributed, "operations counted for the task but for no file: %d"},
 		{losses.UntracedThreads, "threads not traced: %d"},
 		{losses.Unobserved, "operations missing even from the totals: at most %d"},

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"strings"
 	"syscall"
 	"time"
@@ -11,6 +12,11 @@ import (
 
 // ErrNoDaemon means that nothing answered on the socket.
 var ErrNoDaemon = errors.New("no daemon answers")
+
+// IsAbsent reports whether an error of Call means that the daemon has stopped, rather than hung or refused.
+func IsAbsent(err error) bool {
+	return errors.Is(err, ErrNoDaemon) && !errors.Is(err, os.ErrDeadlineExceeded)
+}
 
 // Patience is how long a client waits for a daemon that says nothing.
 const Patience = 3 * time.Second

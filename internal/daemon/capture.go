@@ -32,10 +32,13 @@ type capture struct {
 	arrayJob, arrayTask string
 	options             options.Options
 
-	owner       process
-	writer      *writer.Process
-	tasks       *collector.Capture
-	hierarchies func() []*mountinfo.Info
+	owner        process
+	writer       *writer.Process
+	tasks        *collector.Capture
+	stateDir     string // empty if it cannot outlast the daemon
+	resumed      bool
+	mounts       sync.Once
+	cgroupMounts []*mountinfo.Info
 
 	stepCallbacks []collector.Callback
 
@@ -61,6 +64,7 @@ func (c *capture) begin(user writer.User, job string) (err error) {
 		return errors.Join(err, c.owner.Close())
 	}
 	if err := c.start(user, job); err != nil {
+		c.dropState()
 		c.daemon.forget(c)
 		return errors.Join(err, c.owner.Close())
 	}
@@ -76,28 +80,45 @@ func (c *capture) start(user writer.User, job string) (err error) {
 	if c.header.Mounts, err = c.owner.mounts(); err != nil {
 		return err
 	}
-	c.hierarchies = sync.OnceValue(func() []*mountinfo.Info {
-		mounts, _ := mountinfo.GetMounts(mountinfo.FSTypeFilter("cgroup", "cgroup2")) // without them, descent decides
-		return mounts
-	})
 	root, err := c.owner.open("root", unix.O_PATH|unix.O_DIRECTORY)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	c.header.Flags = c.options.String()
-	if c.writer, err = writer.Start(user, root, c.header.WorkDir, c.options); err != nil {
+	progress := c.makeState()
+	if progress != nil {
+		defer progress.Close()
+	}
+	if c.writer, err = writer.Start(user, root, c.header.WorkDir, c.options, progress); err != nil {
 		return err
 	}
-	step := collector.Step{Job: job, UID: user.UID, Owner: c.peer.PID, Options: c.options}
-	step.Options.Paths, step.Options.Skips = c.writer.Folders(folderPatience)
-	n := c.daemon.notifier
-	step.Notices = collector.Notices{Threshold: n.Threshold, Interval: n.Interval.Duration, Slow: n.Slow.Duration, Tell: c.tell}
-	c.tasks, err = c.daemon.collector.Open(step)
-	if err != nil {
+	paths, skips := c.writer.Folders(folderPatience)
+	if c.tasks, err = c.daemon.collector.Open(c.step(job, paths, skips)); err != nil {
 		return errors.Join(err, c.writer.Close(writerPatience))
 	}
+	r := registration{
+		Owner: identify(c.peer.PID, c.owner), PeerUID: c.peer.UID, User: user, Header: c.header, ArrayJob: c.arrayJob, ArrayTask: c.arrayTask,
+		RingsOf: job, Paths: paths, Skips: skips, Callbacks: c.stepCallbacks,
+	}
+	r.Rings, r.Skipped = c.tasks.Kernel()
+	c.stateFailed(c.store(registrationFile, &r))
 	return nil
+}
+
+func (c *capture) step(job string, paths, skips []string) collector.Step {
+	n := c.daemon.notifier
+	step := collector.Step{Job: job, UID: c.header.UID, Owner: c.peer.PID, Options: c.options}
+	step.Options.Paths, step.Options.Skips = paths, skips
+	step.Notices = collector.Notices{Threshold: n.Threshold, Interval: n.Interval.Duration, Slow: n.Slow.Duration, Tell: c.tell}
+	return step
+}
+
+func (c *capture) hierarchies() []*mountinfo.Info {
+	c.mounts.Do(func() {
+		c.cgroupMounts, _ = mountinfo.GetMounts(mountinfo.FSTypeFilter("cgroup", "cgroup2")) // without them, descent decides
+	})
+	return c.cgroupMounts
 }
 
 // outliveOwner finishes the logs of a capture whose owner died before it could ask for that.
@@ -131,6 +152,7 @@ func (c *capture) end(whole bool) control.Message {
 			err = c.tasks.Abandon()
 		}
 		writeErr := c.writer.Close(writerPatience)
+		c.dropState()
 		c.daemon.forget(c)
 		close(c.ended)
 		c.daemon.logger.Info("capture ended", "job", c.header.Job, "step", c.header.Step,
@@ -145,7 +167,10 @@ func (c *capture) lastReply(summary collector.Summary, err error) control.Messag
 	if err != nil {
 		return reply.Add("message", c.header.Host+": "+strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
-	if losses := summary.Losses; losses.Events > 0 {
+	if losses := summary.Losses; c.resumed && losses.Unobserved > 0 {
+		reply.Add("message", fmt.Sprintf("%s: the daemon died during the step; %d events were lost, and the totals lack %d operations",
+			c.header.Host, losses.Events, losses.Unobserved))
+	} else if losses.Events > 0 {
 		reply.Add("message", fmt.Sprintf("%s: %d events were lost; the totals still count them", c.header.Host, losses.Events))
 	} else if losses.Any() {
 		reply.Add("message", c.header.Host+": the trace is incomplete; `iotrace report` says how")

@@ -24,6 +24,7 @@ type Daemon struct {
 	logger    *slog.Logger
 	notifier  *notifier
 	limits    *limits
+	state     *State // nil when embedded
 	watchers  sync.WaitGroup
 
 	mu       sync.Mutex
@@ -32,18 +33,24 @@ type Daemon struct {
 }
 
 // New loads the BPF programs, and attaches none yet. noticeLog is where logger writes, or nil to keep notices out of it.
-func New(c config.Config, logger *slog.Logger, noticeLog io.Writer) (*Daemon, error) {
+// With a state, it carries on the captures of the daemon before.
+func New(c config.Config, state *State, logger *slog.Logger, noticeLog io.Writer) (*Daemon, error) {
 	for _, probe := range c.Disable {
 		if optional := loader.OptionalProbes(); !slices.Contains(optional, probe) {
 			return nil, fmt.Errorf("the configuration disables %q, which is none of %s", probe, strings.Join(optional, ", "))
 		}
 	}
-	tracer, err := loader.Load(loader.Config{Disable: c.Disable})
+	settings := loader.Config{Disable: c.Disable}
+	if state != nil {
+		settings.PinDir = state.pins
+	}
+	tracer, err := loader.Load(settings)
 	if err != nil {
 		return nil, err
 	}
 	debug.FreeOSMemory() // the kernel's BTF is no longer needed
-	return &Daemon{
+	d := &Daemon{
+		state:     state,
 		tracer:    tracer,
 		collector: collector.New(tracer, collector.Config{Rings: c.Rings, RingSize: int(c.RingSize), Logger: logger}),
 		logger:    logger,
@@ -51,7 +58,16 @@ func New(c config.Config, logger *slog.Logger, noticeLog io.Writer) (*Daemon, er
 		captures:  map[int]*capture{},
 		open:      map[*capture]bool{},
 		limits:    newLimits(c),
-	}, nil
+	}
+	if state == nil {
+		return d, nil
+	} else if state.pinErr != nil {
+		logger.Warn("captures will not survive a restart; mount a BPF file system, or set pin_dir", "error", state.pinErr)
+	}
+	if err := d.resume(); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
 }
 
 // logProbes says what the daemon can use on this kernel, and why not the rest.
@@ -63,11 +79,26 @@ func (d *Daemon) logProbes() {
 	d.logger.Info("loaded", "probes", d.tracer.Probes())
 }
 
-// Close leaves the logs of running jobs unfinished, with all that was seen, and unloads everything.
+// Close leaves running captures to the next daemon or, if they cannot last, ends them as Release does.
 func (d *Daemon) Close() error {
-	for _, c := range d.openCaptures() {
-		d.watchers.Go(func() { c.end(false) })
+	if !d.state.lasts() {
+		return d.Release()
 	}
+	return errors.Join(d.suspend(), d.shutDown())
+}
+
+// Release leaves the logs of running jobs unfinished, with all that was seen, and nothing in the kernel.
+func (d *Daemon) Release() error {
+	for _, c := range d.openCaptures() {
+		d.watchers.Go(func() {
+			running, err := c.tasks.Running()
+			c.end(!running && err == nil && !c.owner.alive())
+		})
+	}
+	return d.shutDown()
+}
+
+func (d *Daemon) shutDown() error {
 	d.watchers.Wait()
 	d.collector.Wait()
 	d.notifier.close()

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"fmt"
+	"strconv"
 
 	"github.com/hpc-iotrace/iotrace/collector"
 	"github.com/hpc-iotrace/iotrace/internal/config"
@@ -17,6 +18,7 @@ type member struct {
 	folder    string // set once it is registered
 	pid       int    // until it has sent its output
 	exited    bool
+	process   identity             // only after a restart
 	callbacks []collector.Callback // logged when it exits, since some come before it is registered
 }
 
@@ -42,10 +44,11 @@ func (c *capture) add(task, pid int, p process, mode loader.Mode, cgroups []load
 	if again {
 		return fmt.Errorf("task %d is already registered", task)
 	}
+	c.stateFailed(c.store(strconv.Itoa(task)+memberSuffix, memberRegistration{task, folder, file, identify(pid, p)}))
 	if !c.options.Selects(task) {
 		return nil
 	}
-	return c.tasks.Add(collector.Task{Header: h, Process: p.File, Mode: mode, Cgroups: cgroups, Open: func() collector.Output {
+	return c.tasks.Add(collector.Task{Header: h, Journal: c.journalPath(task), Process: p.File, Mode: mode, Cgroups: cgroups, Open: func() collector.Output {
 		return c.writer.Create(task, folder+"/"+file)
 	}})
 }
@@ -82,11 +85,22 @@ func (c *capture) exited(task int, exit tracelog.Exit) (running int) {
 	m.exited, m.callbacks = true, nil
 	c.tasks.Exited(task, exit)
 	for _, m := range c.members {
-		if m.folder != "" && !m.exited {
+		if m.folder != "" && !m.exited && (running > 0 || !m.exitedUnheard()) {
 			running++
 		}
 	}
 	return running
+}
+
+// exitedUnheard reports whether an earlier daemon, or none, was told of the exit. Slurm tells of each as it reaps it.
+func (m *member) exitedUnheard() bool {
+	if m.process == (identity{}) {
+		return false
+	}
+	p, found := m.process.open()
+	_ = p.Close()
+	m.exited = !found
+	return m.exited
 }
 
 func (c *capture) folders() (folders []string) {

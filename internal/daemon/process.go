@@ -28,6 +28,9 @@ func openProcess(pid int) (process, error) {
 }
 
 func (p process) open(name string, flags int) (*os.File, error) {
+	if p.File == nil { // it ended before this daemon began
+		return nil, os.ErrProcessDone
+	}
 	fd, err := unix.Openat(int(p.Fd()), name, flags|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: p.Name() + "/" + name, Err: err}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -111,7 +112,13 @@ type tracer struct {
 func (job Job) begin(request control.Message) (*tracer, error) {
 	remote := &tracer{
 		call: func(m control.Message, descriptors ...int) (control.Message, error) {
-			return control.Call(job.Socket, m, descriptors...)
+			reply, err := control.Call(job.Socket, m, descriptors...)
+			// A daemon that is restarting will still finish the log.
+			for deadline := time.Now().Add(control.Patience); m.Get("op") == "exit" && control.IsAbsent(err) && time.Now().Before(deadline); {
+				time.Sleep(20 * time.Millisecond)
+				reply, err = control.Call(job.Socket, m)
+			}
+			return reply, err
 		},
 		close: func() error { return nil },
 	}
@@ -146,7 +153,7 @@ func (job Job) embed() (*tracer, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := daemon.New(settings, slog.New(slog.NewTextHandler(job.Messages, &slog.HandlerOptions{Level: slog.LevelError})), nil)
+	d, err := daemon.New(settings, nil, slog.New(slog.NewTextHandler(job.Messages, &slog.HandlerOptions{Level: slog.LevelError})), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -43,8 +43,9 @@ type Process struct {
 	overrun bool
 }
 
-// Start starts a writer for a user whose root folder is root. Relative paths start from workDir.
-func Start(user User, root *os.File, workDir string, flags options.Options) (_ *Process, err error) {
+// Start starts a writer for a user whose root folder is root. Relative paths start from workDir. progress may be
+// nil.
+func Start(user User, root *os.File, workDir string, flags options.Options, progress *Progress) (_ *Process, err error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, os.NewSyscallError("socketpair", err)
@@ -61,6 +62,9 @@ func Start(user User, root *os.File, workDir string, flags options.Options) (_ *
 	cmd := exec.Command("/proc/self/exe", Command)
 	cmd.Args[0], cmd.Dir, cmd.Env = "iotrace", "/", []string{"GOMAXPROCS=1"}
 	cmd.ExtraFiles = []*os.File{root, theirs}
+	if progress != nil {
+		cmd.ExtraFiles = append(cmd.ExtraFiles, progress.file)
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	requests, err := cmd.StdinPipe()
 	if err != nil {
@@ -75,7 +79,7 @@ func Start(user User, root *os.File, workDir string, flags options.Options) (_ *
 	}
 	p := &Process{cmd: cmd, outputs: ours, workDir: workDir, flags: flags, ready: make(chan struct{}), ended: make(chan struct{})}
 	p.changed = sync.NewCond(&p.mu)
-	go p.feed(requests, setup{user, workDir, flags.String()})
+	go p.feed(requests, setup{user, workDir, flags.String(), progress != nil})
 	go p.await(replies)
 	return p, nil
 }
@@ -157,6 +161,15 @@ func (p *Process) Create(task int, path string) *Log {
 	return &Log{p, task}
 }
 
+// Resume is Create for a log that an earlier writer may have begun. The log goes on from its last bookmark.
+func (p *Process) Resume(path string, h *tracelog.Header) *Log {
+	p.put(request{Task: h.Task, Path: path, Data: tracelog.AppendHeader(nil, h)})
+	return &Log{p, h.Task}
+}
+
+// Reached has the writer note a bookmark once it has written the frames so far.
+func (l *Log) Reached(bookmark []byte) { l.process.put(request{Task: l.task, Bookmark: bookmark}) }
+
 // Offer appends a frame unless the writer is too far behind.
 func (l *Log) Offer(frame []byte) bool {
 	return l.process.enqueue(request{Task: l.task, Data: frame}, queueLimit)
@@ -177,6 +190,12 @@ func (l *Log) Measurer(h *tracelog.Header) func(*tracelog.Event) int {
 // Close waits until all is written, and returns what went wrong in words for the user. A writer that takes longer
 // than patience is killed.
 func (p *Process) Close(patience time.Duration) error {
+	p.put(request{Last: true})
+	return p.Leave(patience)
+}
+
+// Leave is Close for logs that another writer is to carry on.
+func (p *Process) Leave(patience time.Duration) error {
 	defer p.outputs.Close()
 	overran := p.stop(false)
 	select {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // Resolve returns where a path leads from the job's working directory, leaving ".." to the kernel.
@@ -17,19 +19,50 @@ func Resolve(workDir, path string) string {
 	return strings.TrimSuffix(workDir, "/") + "/" + strings.TrimPrefix(path, "./")
 }
 
-// create never opens what exists: after name.iot it tries name.1.iot, and so on.
-func create(path string) (*os.File, error) {
-	folder, _ := filepath.Split(path)
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return nil, err
+// variant gives name.iot, then name.1.iot, and so on.
+func variant(path string, attempt int64) string {
+	if attempt == 0 {
+		return path
 	}
 	extension := filepath.Ext(path)
-	stem := strings.TrimSuffix(path, extension)
-	for attempt := 1; ; attempt++ {
-		f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-		if !errors.Is(err, fs.ErrExist) {
-			return f, err
-		}
-		path = stem + "." + strconv.Itoa(attempt) + extension
+	return strings.TrimSuffix(path, extension) + "." + strconv.FormatInt(attempt, 10) + extension
+}
+
+// create never opens what exists.
+func create(path string) (*os.File, place, error) {
+	folder, _ := filepath.Split(path)
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return nil, place{}, err
 	}
+	for attempt := int64(0); ; attempt++ {
+		f, err := os.OpenFile(variant(path, attempt), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if errors.Is(err, fs.ErrExist) {
+			continue
+		} else if err != nil {
+			return nil, place{}, err
+		}
+		var stat unix.Stat_t
+		_ = unix.Fstat(int(f.Fd()), &stat) // without it the log only cannot be resumed
+		return f, place{Attempt: attempt, Inode: stat.Ino}, nil
+	}
+}
+
+// reopen opens only the file that an earlier writer made, and cuts off what that left half done.
+func reopen(path string, at place) (*os.File, error) {
+	f, err := os.OpenFile(variant(path, at.Attempt), os.O_WRONLY|os.O_APPEND|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	var stat unix.Stat_t
+	switch err = unix.Fstat(int(f.Fd()), &stat); {
+	case err != nil:
+	case stat.Ino != at.Inode || stat.Size < at.Size:
+		err = errors.New(f.Name() + " was replaced or cut while the daemon restarted")
+	case stat.Size > at.Size:
+		err = f.Truncate(at.Size)
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
 }

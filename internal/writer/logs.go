@@ -28,15 +28,18 @@ type logs struct {
 	replies  io.Writer
 	tasks    map[int]*taskLog
 	printer  *printer
+	progress *Progress // may be nil
+	finished bool
 	resolver *callsite.Resolver // nil without stack=
 	chunk    tracelog.Chunk
 	buffer   []byte
 }
 
 type taskLog struct {
-	file *os.File         // nil once it has failed
-	text *textlog.Encoder // nil for the binary format
-	live *eventfmt.Formatter
+	file  *os.File         // nil once it has failed
+	text  *textlog.Encoder // nil for the binary format
+	live  *eventfmt.Formatter
+	place place
 }
 
 func newLogs(workDir string, flags options.Options, replies io.Writer) *logs {
@@ -53,8 +56,15 @@ func (w *logs) handle(r *request) {
 	switch log := w.tasks[r.Task]; {
 	case r.Line != "":
 		w.printer.print(r.Task, toStderr, []byte(r.Line+"\n"))
+	case r.Last:
+		w.finished = true
 	case r.Path != "":
-		w.open(r.Task, r.Path)
+		w.open(r.Task, Resolve(w.workDir, r.Path), r.Data)
+	case log != nil && r.Bookmark != nil:
+		if log.file != nil {
+			copy(log.place.Bookmark[:], r.Bookmark)
+			w.progress.write(r.Task, &log.place)
+		}
 	case log != nil:
 		data, err := w.render(r.Task, log, r.Data)
 		if log.file == nil {
@@ -62,6 +72,7 @@ func (w *logs) handle(r *request) {
 		}
 		if err == nil {
 			_, err = log.file.Write(data)
+			log.place.Size += int64(len(data))
 		}
 		if err != nil {
 			// Without a footer the log says that it is unfinished.
@@ -73,16 +84,28 @@ func (w *logs) handle(r *request) {
 }
 
 // open keeps the task even if its log cannot be made, for the sake of its live lines.
-func (w *logs) open(task int, path string) {
+func (w *logs) open(task int, path string, header []byte) {
 	log := new(taskLog)
 	w.tasks[task] = log
 	if format, ok := textFormats[w.flags.Format]; ok {
 		log.text = textlog.NewEncoder(format)
 	}
 	var err error
-	if log.file, err = create(Resolve(w.workDir, path)); err != nil {
-		w.problem("cannot create a log", err)
+	if len(header) > 0 {
+		// This is for what the header tells the encoders. A log that lacks it is sent it again.
+		_, err = w.render(task, log, header)
+		log.place = w.progress.read(task)
 	}
+	if err == nil && log.place.Inode != 0 {
+		log.file, err = reopen(path, log.place)
+	} else if err == nil {
+		log.file, log.place, err = create(path)
+	}
+	if err != nil {
+		w.problem("cannot create a log", err)
+		return
+	}
+	w.progress.write(task, &log.place)
 }
 
 // render does to a frame what the flags ask, and returns what to put in the log. Most flags ask nothing.
@@ -147,7 +170,10 @@ func (w *logs) close() {
 			w.problem("a log may be cut short", err)
 		}
 	}
-	if top := filesInReport[w.flags.Report]; top > 0 && len(paths) > 0 {
+	if w.progress != nil {
+		_ = w.progress.Close() // only for the lock
+	}
+	if top := filesInReport[w.flags.Report]; w.finished && top > 0 && len(paths) > 0 {
 		slices.Sort(paths)
 		if err := w.summarize(paths, top); err != nil {
 			w.problem("cannot make the report", err)

@@ -107,7 +107,7 @@ func (p *printer) close() error {
 	case <-time.After(printPatience):
 	}
 	if unprinted := p.unprinted.Load(); unprinted > 0 {
-		return fmt.Errorf("%d live lines were not printed, because the job's output was closed or too slow", unprinted)
+		return fmt.Errorf("%d live lines were not printed, because the job's output was closed or too slow, or the daemon was restarted", unprinted)
 	}
 	return nil
 }

@@ -25,6 +25,9 @@ func Serve(requests io.Reader, replies io.Writer) error {
 		return err
 	}
 	flags, err := options.Parse(s.Flags)
+	if err == nil && makesWork(flags) {
+		err = giveUpPriority()
+	}
 	if err == nil {
 		err = become(s.User)
 	}
@@ -37,6 +40,9 @@ func Serve(requests io.Reader, replies io.Writer) error {
 	reply(replies, replyReady, "")
 
 	w := newLogs(s.WorkDir, flags, replies)
+	if s.Progress {
+		w.progress = &Progress{os.NewFile(progressDescriptor, "progress")}
+	}
 	defer w.close()
 	var r request
 	for {

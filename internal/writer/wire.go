@@ -14,7 +14,8 @@ const Command = "writer"
 const (
 	rootDescriptor = 3 // the job's root folder
 	// A socket of packets, each a task's number in decimal with that task's standard output and error.
-	outputsDescriptor = 4
+	outputsDescriptor  = 4
+	progressDescriptor = 5 // a Progress, if the setup says so
 )
 
 // User is whom the process becomes.
@@ -25,18 +26,20 @@ type User struct {
 
 // setup is the first value sent.
 type setup struct {
-	User    User
-	WorkDir string
-	Flags   string
+	User     User
+	WorkDir  string
+	Flags    string
+	Progress bool
 }
 
-// request creates a task's log when Path is set, prints Line on its standard error when that is, and otherwise
-// appends a frame.
+// request appends the frame in Data to a task's log, unless another field is set.
 type request struct {
-	Task int
-	Path string
-	Line string
-	Data []byte
+	Task     int
+	Path     string // create the log, or with Data, which is then its header, reopen it
+	Line     string // print this on the task's standard error
+	Bookmark []byte // note this in the Progress
+	Last     bool   // the logs are finished, and not just left
+	Data     []byte
 }
 
 // The process answers with lines: one of these words, a space, and a quoted text.

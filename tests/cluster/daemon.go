@@ -38,6 +38,14 @@ func (c *Cluster) StopDaemon(t harness.T) {
 	}
 }
 
+// KillDaemon ends the daemon without warning.
+func (c *Cluster) KillDaemon(t harness.T) {
+	t.Helper()
+	harness.Check(t, c.daemon.Cmd.Process.Kill())
+	c.daemon.Wait(t)
+	c.daemon = nil
+}
+
 // FreezeDaemon stops the daemon in its tracks until t ends. Its socket still takes connections.
 func (c *Cluster) FreezeDaemon(t harness.T) {
 	t.Helper()

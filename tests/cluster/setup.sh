@@ -4,6 +4,7 @@ set -eu
 mount -n -t proc proc /proc
 mount -n -t tmpfs -o mode=755 tmpfs /run
 mount -n -t tmpfs tmpfs /dev/shm
+mount -n -t bpf bpf /sys/fs/bpf
 [ -n "$2" ] || mount -n -t tmpfs -o mode=755 tmpfs /sys/fs/cgroup
 for file in hosts passwd group; do
 	mount -n --bind "$1/etc/$file" "/etc/$file"

@@ -220,3 +220,9 @@ func (events Events) Bytes() int64 {
 
 // Within reports whether path is dir or lies below it.
 func Within(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
+
+// Decode runs a reading command on the logs, and decodes its JSON.
+func (l Logs) Decode(t T, into any, args ...string) {
+	t.Helper()
+	Check(t, json.Unmarshal([]byte(l.Read(t, args...).Stdout), into))
+}

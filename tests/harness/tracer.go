@@ -16,6 +16,7 @@ import (
 // Tracer is a private socket and configuration, with or without a daemon behind them.
 type Tracer struct {
 	Socket, Config string
+	Pins           string   // its pin_dir, where there is a daemon
 	Daemon         *Process // nil when `iotrace run` is to use its embedded collector
 }
 
@@ -79,35 +80,60 @@ func newTracer(owner T, config string) (*Tracer, error) {
 }
 
 func startDaemon(owner T, config string) (*Tracer, error) {
+	pins, err := pinDir(owner)
+	if err != nil {
+		return nil, err
+	}
+	tracer, err := newTracer(owner, fmt.Sprintf("pin_dir = %q\n%s", pins, config))
+	if err != nil {
+		return nil, err
+	}
+	tracer.Pins = pins
+	return tracer, tracer.start(owner)
+}
+
+// Stop ends the daemon with a signal.
+func (tr *Tracer) Stop(t T, signal syscall.Signal) {
+	t.Helper()
+	Check(t, tr.Daemon.Cmd.Process.Signal(signal))
+	if result := tr.Daemon.Wait(t); result.Status != 0 && signal != syscall.SIGKILL {
+		t.Errorf("daemon: %v\n%s", tr.Daemon.Cmd.ProcessState, result.Stderr)
+	}
+	tr.Daemon = nil
+}
+
+// Restart starts the next daemon after Stop.
+func (tr *Tracer) Restart(t T) {
+	t.Helper()
+	Check(t, tr.start(t))
+}
+
+func (tr *Tracer) start(owner T) error {
 	path, err := iotrace()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	tracer, err := newTracer(owner, config)
-	if err != nil {
-		return nil, err
-	}
-	cmd := exec.Command(path, "daemon", "--socket", tracer.Socket, "--config", tracer.Config)
+	cmd := exec.Command(path, "daemon", "--socket", tr.Socket, "--config", tr.Config)
 	cmd.Env = Environ()
 	// A test binary that panics or times out runs no clean-up.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	daemon, err := start(owner, cmd)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	tracer.Daemon = daemon
-	for deadline := time.Now().Add(Patience); !answers(tracer.Socket); time.Sleep(10 * time.Millisecond) {
+	tr.Daemon = daemon
+	for deadline := time.Now().Add(Patience); !answers(tr.Socket); time.Sleep(10 * time.Millisecond) {
 		if daemon.Ended() || time.Now().After(deadline) {
-			return nil, fmt.Errorf("the daemon did not come up:\n%s", daemon.Stderr())
+			return fmt.Errorf("the daemon did not come up:\n%s", daemon.Stderr())
 		}
 	}
 	owner.Cleanup(func() {
 		daemon.stop()
-		if !cmd.ProcessState.Success() {
+		if tr.Daemon == daemon && !cmd.ProcessState.Success() {
 			owner.Errorf("daemon: %v\n%s", cmd.ProcessState, daemon.Stderr())
 		}
 	})
-	return tracer, nil
+	return nil
 }
 
 func answers(socket string) bool {

@@ -26,11 +26,12 @@ func TestGuests(t *testing.T) {
 			t.Parallel()
 			pass(t, Guest{
 				Kernel: kernel,
-				Suites: []string{"./tests/vm/guest", "./tests/capture"},
+				Suites: []string{"./tests/vm/guest", "./tests/capture", "./tests/restart"},
 				Script: `guest.test -test.v -test.timeout=15m || failed=1
+					restart.test -test.v -test.run TestRestartLosesNothing || failed=1
 					capture.test -test.v -test.timeout=35m -test.skip '` + leftOut(kernel) + `'
 					exit ${failed:-0}`,
-			}, "TestProbes", "TestNFS", "TestCalls", "TestRandom")
+			}, "TestProbes", "TestNFS", "TestCalls", "TestRandom", "TestRestartLosesNothing")
 		})
 	}
 	t.Run("slurm", slurmWithCgroups)

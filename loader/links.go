@@ -1,0 +1,110 @@
+package loader
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/link"
+	"golang.org/x/sys/unix"
+)
+
+// lingerPatience bounds the wait for the kernel to free a link.
+const lingerPatience = 2 * time.Second
+
+// attach and detach need mu held.
+func (t *Tracer) attach() error {
+	// An unpinned link stays attached for a moment, and no program may run twice.
+	lingering := map[ebpf.ProgramID]link.Link{}
+	defer func() {
+		for _, l := range lingering {
+			_ = l.Close()
+		}
+	}()
+	for id, program := range t.lingering {
+		if l, err := link.NewFromID(id); err == nil && !t.inheritedProgram(program) {
+			lingering[program] = l
+			continue
+		} else if err == nil {
+			_ = l.Close()
+		}
+		if err := awaitLinkGone(id); err != nil {
+			return err
+		}
+	}
+	for _, program := range t.programs {
+		l, err := attachOrReuse(program, lingering)
+		if err != nil {
+			return errors.Join(fmt.Errorf("attaching %s: %w", program, err), t.detach())
+		}
+		t.links = append(t.links, l)
+	}
+	clear(t.lingering)
+	if t.pins == "" {
+		return nil
+	}
+	if err := t.pins.fill(t.maps, t.links, t.probes); err != nil {
+		return errors.Join(err, t.detach())
+	}
+	return nil
+}
+
+func attachOrReuse(program *ebpf.Program, lingering map[ebpf.ProgramID]link.Link) (link.Link, error) {
+	if len(lingering) > 0 {
+		info, err := program.Info()
+		if err != nil {
+			return nil, err
+		}
+		if id, _ := info.ID(); lingering[id] != nil {
+			defer delete(lingering, id)
+			return lingering[id], nil
+		}
+	}
+	for deadline := time.Now().Add(lingerPatience); ; time.Sleep(time.Millisecond) {
+		// A link loses its id just before it is detached.
+		l, err := link.AttachTracing(link.TracingOptions{Program: program})
+		if !errors.Is(err, unix.EEXIST) || time.Now().After(deadline) {
+			return l, err
+		}
+	}
+}
+
+func (t *Tracer) inheritedProgram(id ebpf.ProgramID) bool { return t.inherited[id] != nil }
+
+// awaitLinkGone goes by the list of ids, which still has a link that is past being opened.
+func awaitLinkGone(id link.ID) error {
+	for deadline := time.Now().Add(lingerPatience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		attr := struct{ after, next, flags uint32 }{after: uint32(id) - 1}
+		_, _, errno := unix.Syscall(unix.SYS_BPF, unix.BPF_LINK_GET_NEXT_ID, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr))
+		if errno != 0 || attr.next != uint32(id) {
+			return nil
+		}
+	}
+	return fmt.Errorf("BPF link %d, of an earlier capture, is still attached: another process may hold it", id)
+}
+
+func (t *Tracer) detach() error {
+	var errs []error
+	if t.pins != "" {
+		errs = append(errs, t.pins.clear())
+		for _, l := range t.links {
+			if info, err := l.Info(); err == nil {
+				t.lingering[info.ID] = info.Program
+			}
+		}
+	}
+	t.inheritedProbes = nil
+	return errors.Join(append(errs, t.closeLinks())...)
+}
+
+func (t *Tracer) closeLinks() error {
+	var errs []error
+	for _, l := range slices.Backward(t.links) {
+		errs = append(errs, l.Close())
+	}
+	t.links = nil
+	return errors.Join(errs...)
+}
