@@ -184,6 +184,11 @@ INLINE void inherit(struct task *task, struct thread *parent, struct task_struct
 	t->compat = parent->compat;
 	t->uid = parent->uid;
 	t->private = parent->private;
+	// A launcher's own exec is not followed. If that gained rights, what it starts is not the user's to see.
+	if (mode == MODE_ARMED && !same_process && t->uid) {
+		const struct cred *cred = READ(child, cred);
+		t->private = READ(cred, euid.val) != t->uid || READ(cred, egid.val) != READ(cred, gid.val);
+	}
 	t->view = parent->view;
 	enter_task(task, t, parent->origin.task, mode);
 	if (!same_process && mode == MODE_TRACED) {

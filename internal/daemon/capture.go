@@ -69,7 +69,7 @@ func (c *capture) begin(user writer.User, job string) (err error) {
 		return errors.Join(err, c.owner.Close())
 	}
 	c.daemon.watch(c)
-	c.daemon.logger.Info("capture began", "job", c.header.Job, "step", c.header.Step, "uid", user.UID, "flags", c.options.String())
+	c.daemon.logFor(c.peer.UID).Info("capture began", "job", c.header.Job, "step", c.header.Step, "uid", user.UID, "flags", c.options.String())
 	return nil
 }
 
@@ -155,7 +155,7 @@ func (c *capture) end(whole bool) control.Message {
 		c.dropState()
 		c.daemon.forget(c)
 		close(c.ended)
-		c.daemon.logger.Info("capture ended", "job", c.header.Job, "step", c.header.Step,
+		c.daemon.logFor(c.peer.UID).Info("capture ended", "job", c.header.Job, "step", c.header.Step,
 			"finished", whole, "written", writeErr == nil, "lost_events", summary.Losses.Events, "error", err)
 		c.result = c.lastReply(summary, errors.Join(err, writeErr))
 	})

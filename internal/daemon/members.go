@@ -128,7 +128,9 @@ func (c *capture) takeOutput(task int, descriptors []int) error {
 }
 
 func (c *capture) tell(task int, severity options.Severity, line string) {
-	c.daemon.notifier.tell(severity, line)
+	if c.daemon.mayLog(c.header.UID) {
+		c.daemon.notifier.tell(severity, line)
+	}
 	// With stderr the notice is there already, as an event.
 	if c.daemon.notifier.goesTo(config.ToStderr) && !c.options.Stderr {
 		c.writer.Print(task, "iotrace: "+line)

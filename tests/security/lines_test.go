@@ -93,3 +93,22 @@ func TestRefusalsCannotFloodTheLog(t *testing.T) {
 	}
 	equal(t, "lines of bob's", linesOf(log, fmt.Sprint("uid=", bob)), 1)
 }
+
+func TestCapturesAndNoticesCannotFloodTheLog(t *testing.T) {
+	tracer := harness.StartDaemon(t, smallRings+"limits.log_lines = 2\nnotices.threshold = 'info'")
+	for _, uid := range []int{alice, alice, alice, alice, alice, alice, alice, alice, root} {
+		dir := dirOf(t, uid)
+		harness.Start(t, as(uid, tracer.Command(t, dir, "--", harness.Workload(t), "probe", fmt.Sprint("by", uid, "-"), "1"))).Succeed(t)
+		if len(harness.Logs(dir).Events(t).Op("notice")) == 0 {
+			t.Errorf("the task's log lacks the notice")
+		}
+	}
+	harness.Await(t, "root's notice", func() bool { return strings.Contains(tracer.Daemon.Stderr(), "by0-") })
+
+	log := daemonLog(t, tracer)
+	minutes := linesOf(log, "leaving out this user's lines")
+	const roots = 4 // its capture's two lines, and its notice when first seen and summed
+	if lines := linesOf(log, " job=") - roots; minutes == 0 || lines > 2*minutes+2 {
+		t.Errorf("%d lines of alice's:\n%s", lines, log)
+	}
+}

@@ -114,3 +114,22 @@ func TestSetuidProgramRevealsNoStacks(t *testing.T) {
 	})
 	equal(t, "writes", writes, map[string]int{"77 bytes, stack false": 4, "55 bytes, stack true": 2})
 }
+
+// The caller of run is not traced itself, so it gains its rights unseen.
+func TestCallerThatBecomesSetuidRevealsNoPaths(t *testing.T) {
+	dir, vault := dirOf(t, alice), harness.TempDir(t)
+	c := startClient(t, harness.Shared(t), alice)
+	granted(t, c.ask(run(dir, "flags=verbose,stack=8,name=t,dir=.")...))
+	c.ask("exec", setuidCopy(t, harness.Workload(t)), "child", "write", vault+"/unlisted", "1", "77")
+	c.Succeed(t)
+	harness.Await(t, "the end of the log", func() bool {
+		log, err := tracelog.Open(dir + "/0/t.iot")
+		if err != nil {
+			return false
+		}
+		defer log.Close()
+		return log.Footer() != nil
+	})
+	harness.AwaitFile(t, vault+"/unlisted")
+	equal(t, "the name is in the log", strings.Contains(contentOf(t, dir+"/0/t.iot", "binary"), "unlisted"), false)
+}
