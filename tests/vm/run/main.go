@@ -17,7 +17,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/tests/vm"
 )
 
-var suiteName = regexp.MustCompile(`\b(capture|guest|slurm|tools)\.test\b`)
+var suiteName = regexp.MustCompile(`\b(capture|guest|restart|slurm|tools)\.test\b`)
 
 func main() {
 	hostPrograms := flag.Bool("usr", false, "use this machine's /usr, such as its Slurm and fio, in the place of busybox")
