@@ -7,7 +7,7 @@ llvm_tool = $(if $(shell command -v $(1)-16),$(1)-16,$(1))
 export BPF2GO_CC ?= $(call llvm_tool,clang)
 export BPF2GO_STRIP ?= $(call llvm_tool,llvm-strip)
 
-.PHONY: build iotrace plugin generate demo demo-slurm test test-quick lint format fuzz bench clean
+.PHONY: build iotrace plugin generate demo demo-slurm test test-quick lint format fuzz bench soak clean
 
 build: iotrace
 	@if echo '#include <slurm/spank.h>' | $(CC) $(CPPFLAGS) -E - >/dev/null 2>&1; then \
@@ -57,6 +57,11 @@ fuzz:
 bench:
 	@scripts/install-packages.sh bpf slurm tools bench
 	@scripts/with-binaries.sh iotrace workload -- go run -exec "'$(CURDIR)/scripts/as-root.sh'" ./tests/bench $(BENCH)
+
+soak:
+	@scripts/install-packages.sh slurm tools
+	@scripts/with-binaries.sh iotrace workload iotrace.so -- \
+		go test -v -count=1 -timeout=30m -exec "'$(CURDIR)/scripts/as-root.sh'" ./tests/soak -steps 2000 -width 256 $(SOAK)
 
 clean:
 	rm -rf bin dist

@@ -7,7 +7,7 @@ binaries=(iotrace workload workload32 iotrace.so)
 left_out='/tests/(repo|vm)$'
 if [[ ${1:-} == --quick ]]; then
 	binaries=(iotrace workload workload32)
-	left_out='/tests/(repo|tools|steering|findings|report|export|page|slurm|cluster|vm)(/|$)'
+	left_out='/tests/(repo|tools|steering|findings|report|export|page|slurm|soak|faults|cluster|vm)(/|$)'
 else
 	IOTRACE_TEST_DUCKDB=$(scripts/install-duckdb.sh)
 	export IOTRACE_TEST_DUCKDB
@@ -22,6 +22,11 @@ status=0
 scripts/with-binaries.sh "${binaries[@]}" -- \
 	go test -count=1 -timeout=20m -exec "'$PWD/scripts/as-root.sh'" "${packages[@]}" || status=1
 if [[ ${1:-} != --quick ]]; then
+	echo "Testing under the race detector."
+	mapfile -t units < <(grep -v /tests/ <<<"$list")
+	CGO_ENABLED=1 go test -count=1 -race -timeout=20m "${units[@]}" || status=1
+	scripts/with-binaries.sh iotrace-race workload iotrace.so -- \
+		go test -count=1 -timeout=20m -exec "'$PWD/scripts/as-root.sh'" ./tests/restart ./tests/soak || status=1
 	# These run the Go toolchain, so they keep to the caller's own caches.
 	go test -count=1 ./tests/repo || status=1
 	echo "Testing under QEMU, which prints nothing for some minutes."

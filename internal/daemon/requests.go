@@ -43,6 +43,8 @@ func (d *Daemon) Handle(peer Peer, request control.Message) control.Message {
 		err = d.output(peer, request)
 	case "ctl":
 		reply, err = d.steer(peer, request)
+	case "status":
+		reply, err = d.status(peer)
 	case "end":
 		if c := d.ownedBy(peer); c != nil {
 			reply = c.end(true)

@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"net"
+	"strings"
 	"syscall"
 
 	"github.com/hpc-iotrace/iotrace/tests/harness"
@@ -42,9 +43,14 @@ func (c *Cluster) StopDaemon(t harness.T) {
 func (c *Cluster) KillDaemon(t harness.T) {
 	t.Helper()
 	harness.Check(t, c.daemon.Cmd.Process.Kill())
-	c.daemon.Wait(t)
+	if log := c.daemon.Wait(t).Stderr; strings.Contains(log, "DATA RACE") || c.daemon.Cmd.ProcessState.Exited() {
+		t.Errorf("the daemon had failed before it was killed:\n%s", log)
+	}
 	c.daemon = nil
 }
+
+// DaemonPID is as this process sees it.
+func (c *Cluster) DaemonPID() int { return c.daemon.Cmd.Process.Pid }
 
 // FreezeDaemon stops the daemon in its tracks until t ends. Its socket still takes connections.
 func (c *Cluster) FreezeDaemon(t harness.T) {

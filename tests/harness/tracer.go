@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -96,7 +97,7 @@ func startDaemon(owner T, config string) (*Tracer, error) {
 func (tr *Tracer) Stop(t T, signal syscall.Signal) {
 	t.Helper()
 	Check(t, tr.Daemon.Cmd.Process.Signal(signal))
-	if result := tr.Daemon.Wait(t); result.Status != 0 && signal != syscall.SIGKILL {
+	if result := tr.Daemon.Wait(t); result.Status != 0 && signal != syscall.SIGKILL || strings.Contains(result.Stderr, "DATA RACE") {
 		t.Errorf("daemon: %v\n%s", tr.Daemon.Cmd.ProcessState, result.Stderr)
 	}
 	tr.Daemon = nil
