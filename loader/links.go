@@ -13,7 +13,7 @@ import (
 )
 
 // lingerPatience bounds the wait for the kernel to free a link.
-const lingerPatience = 2 * time.Second
+const lingerPatience = 10 * time.Second
 
 // attach and detach need mu held.
 func (t *Tracer) attach() error {

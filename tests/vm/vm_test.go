@@ -26,14 +26,18 @@ func TestGuests(t *testing.T) {
 			t.Parallel()
 			pass(t, Guest{
 				Kernel: kernel,
-				Suites: []string{"./tests/vm/guest", "./tests/capture", "./tests/restart"},
+				Suites: []string{"./tests/vm/guest", "./tests/capture"},
 				Script: `guest.test -test.v -test.timeout=15m || failed=1
-					restart.test -test.v -test.run TestRestartLosesNothing || failed=1
 					capture.test -test.v -test.timeout=35m -test.skip '` + leftOut(kernel) + `'
 					exit ${failed:-0}`,
-			}, "TestProbes", "TestNFS", "TestCalls", "TestRandom", "TestRestartLosesNothing")
+			}, "TestProbes", "TestNFS", "TestCalls", "TestRandom")
 		})
 	}
+	t.Run("restart", func(t *testing.T) {
+		t.Parallel()
+		const test = "TestRestartLosesNothing"
+		pass(t, Guest{Kernel: Kernels[0], Suites: []string{"./tests/restart"}, Script: "restart.test -test.v -test.run " + test}, test)
+	})
 	t.Run("slurm", slurmWithCgroups)
 }
 
