@@ -51,6 +51,15 @@ func Call(socket string, request Message, descriptors ...int) (Message, error) {
 		return nil, err
 	}
 	if err := Write(&descriptorWriter{conn.(*net.UnixConn), descriptors}, request); err != nil {
+		if _, onSocket := errors.AsType[*net.OpError](err); !onSocket {
+			return nil, err
+		}
+		// The daemon may have refused, and hung up without reading.
+		if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
+			if reply, readErr := Read(patientReader{conn}); readErr == nil && reply.Err() != nil {
+				return reply, reply.Err()
+			}
+		}
 		return nil, noDaemon(socket, err)
 	}
 	reply, err := Read(patientReader{conn})
