@@ -22,24 +22,29 @@ import (
 // A writer that falls this far behind is offered no more events; twice as far, and it is given up.
 const queueLimit = 64 << 20
 
+const releasePatience = 3 * time.Second
+
 // Process is a running writer. Nothing but Close waits for it.
 type Process struct {
-	cmd     *exec.Cmd
+	child   *child
 	ended   chan struct{}
+	pipes   [2]io.Closer
 	outputs *os.File
 	workDir string
 	flags   options.Options
 
 	ready        chan struct{}
-	keeps, skips []string // valid after ready
-	err          error    // valid after ended
-	report       []string // likewise
+	released     chan struct{} // it has closed the tasks' output
+	keeps, skips []string      // valid after ready
+	err          error         // valid after ended
+	report       []string      // likewise
 
 	mu      sync.Mutex
 	changed *sync.Cond
 	queue   []request
 	queued  int // bytes
 	closed  bool
+	prints  bool // it was given a task's output
 	overrun bool
 }
 
@@ -77,7 +82,10 @@ func Start(user User, root *os.File, workDir string, flags options.Options, prog
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("starting the log writer: %w", err)
 	}
-	p := &Process{cmd: cmd, outputs: ours, workDir: workDir, flags: flags, ready: make(chan struct{}), ended: make(chan struct{})}
+	p := &Process{
+		child: adopt(cmd.Process), pipes: [2]io.Closer{requests, replies}, outputs: ours, workDir: workDir, flags: flags,
+		ready: make(chan struct{}), released: make(chan struct{}), ended: make(chan struct{}),
+	}
 	p.changed = sync.NewCond(&p.mu)
 	go p.feed(requests, setup{user, workDir, flags.String(), progress != nil})
 	go p.await(replies)
@@ -88,7 +96,7 @@ func (p *Process) feed(pipe io.WriteCloser, s setup) {
 	defer pipe.Close()
 	encoder := gob.NewEncoder(pipe)
 	// If the process is gone, await tells why, and the queue is still emptied.
-	_ = encoder.Encode(s)
+	err := encoder.Encode(s)
 	for {
 		p.mu.Lock()
 		for len(p.queue) == 0 && !p.closed {
@@ -101,11 +109,13 @@ func (p *Process) feed(pipe io.WriteCloser, s setup) {
 			return
 		}
 		for i := range batch {
-			_ = encoder.Encode(&batch[i])
+			if err == nil {
+				err = encoder.Encode(&batch[i])
+			}
 			p.mu.Lock()
-			p.queued -= len(batch[i].Data)
+			p.queued -= batch[i].size()
 			p.mu.Unlock()
-			batch[i].Data = nil
+			batch[i] = request{}
 		}
 	}
 }
@@ -117,7 +127,7 @@ func (p *Process) enqueue(r request, limit int) bool {
 		return false
 	}
 	p.queue = append(p.queue, r)
-	p.queued += len(r.Data)
+	p.queued += r.size()
 	p.changed.Signal()
 	return true
 }
@@ -140,6 +150,9 @@ func (p *Process) stop(overrun bool) (overran bool) {
 
 // GiveOutput passes on a task's standard output and error.
 func (p *Process) GiveOutput(task, stdout, stderr int) error {
+	p.mu.Lock()
+	p.prints = true
+	p.mu.Unlock()
 	err := unix.Sendmsg(int(p.outputs.Fd()), []byte(strconv.Itoa(task)), unix.UnixRights(stdout, stderr), nil, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
 	return os.NewSyscallError("passing a task's output to the log writer", err)
 }
@@ -201,11 +214,32 @@ func (p *Process) Leave(patience time.Duration) error {
 	select {
 	case <-p.ended:
 	case <-time.After(patience):
-		_ = p.cmd.Process.Kill()
+		p.giveUp()
 		return fmt.Errorf("the logs are unfinished: their writer was not done after %v; its file system hangs, or it was stopped", patience)
 	}
 	if p.err == nil && overran {
 		return errors.New("the logs are unfinished: their file system was too slow")
 	}
 	return p.err
+}
+
+// giveUp keeps nothing of a writer but its process id. In a hung file system it may outlast SIGKILL, so it is first
+// asked to close the tasks' output, whose readers would otherwise wait for ever.
+func (p *Process) giveUp() {
+	_ = p.outputs.Close()
+	p.mu.Lock()
+	prints := p.prints
+	p.mu.Unlock()
+	if prints {
+		p.child.signal(unix.SIGCONT)
+		select {
+		case <-p.released:
+		case <-p.ended:
+		case <-time.After(releasePatience):
+		}
+	}
+	p.child.abandon()
+	for _, pipe := range p.pipes {
+		_ = pipe.Close() // ends feed and await
+	}
 }

@@ -28,6 +28,21 @@ func variant(path string, attempt int64) string {
 	return strings.TrimSuffix(path, extension) + "." + strconv.FormatInt(attempt, 10) + extension
 }
 
+// openLog goes around os.OpenFile, which asks FUSE whether a file can be polled, and stops all goroutines until it
+// answers.
+func openLog(path string, flags int) (*os.File, error) {
+	for {
+		fd, err := unix.Open(path, flags|unix.O_WRONLY|unix.O_CLOEXEC, 0o600)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		} else if err != nil {
+			return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+		}
+		_ = unix.SetNonblock(fd, false) // or NewFile would poll it too
+		return os.NewFile(uintptr(fd), path), nil
+	}
+}
+
 // create never opens what exists.
 func create(path string) (*os.File, place, error) {
 	folder, _ := filepath.Split(path)
@@ -35,7 +50,7 @@ func create(path string) (*os.File, place, error) {
 		return nil, place{}, err
 	}
 	for attempt := int64(0); ; attempt++ {
-		f, err := os.OpenFile(variant(path, attempt), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		f, err := openLog(variant(path, attempt), unix.O_CREAT|unix.O_EXCL)
 		if errors.Is(err, fs.ErrExist) {
 			continue
 		} else if err != nil {
@@ -49,7 +64,7 @@ func create(path string) (*os.File, place, error) {
 
 // reopen opens only the file that an earlier writer made, and cuts off what that left half done.
 func reopen(path string, at place) (*os.File, error) {
-	f, err := os.OpenFile(variant(path, at.Attempt), os.O_WRONLY|os.O_APPEND|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	f, err := openLog(variant(path, at.Attempt), unix.O_APPEND|unix.O_NOFOLLOW|unix.O_NONBLOCK)
 	if err != nil {
 		return nil, err
 	}

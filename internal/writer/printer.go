@@ -2,9 +2,11 @@ package writer
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +26,8 @@ const (
 	printLimit  = 64 << 20
 	// printPatience is how long the end of a step waits for the job's output to take the lines.
 	printPatience = 10 * time.Second
+	// hangUpGrace is for the last lines of a daemon that has died.
+	hangUpGrace = 250 * time.Millisecond
 )
 
 type printout struct {
@@ -33,7 +37,10 @@ type printout struct {
 
 // printer writes lines on the tasks' own output. That may block, so it works apart from the logs.
 type printer struct {
-	outputs   map[int][2]*os.File // by task and stream
+	mu       sync.Mutex
+	outputs  map[int][2]*os.File // by task and stream
+	released bool
+
 	queue     chan printout
 	waiting   atomic.Int64 // bytes
 	unprinted atomic.Int64 // lines
@@ -74,8 +81,10 @@ func (p *printer) print(task int, to stream, lines []byte) {
 		return
 	}
 	p.unprinted.Add(countLines(lines))
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	// The descriptors are sent before the task starts, so they are there by its first line.
-	for more := true; more && p.outputs[task][to] == nil; {
+	for more := !p.released; more && p.outputs[task][to] == nil; {
 		more = p.receive()
 	}
 	if f := p.outputs[task][to]; f != nil && p.waiting.Load() < printLimit && len(p.queue) < cap(p.queue) {
@@ -98,6 +107,23 @@ func (p *printer) receive() bool {
 		}
 	}
 	return true
+}
+
+// releaseOnHangUp closes the tasks' output once the daemon no longer waits for this process, which may be stuck.
+func (p *printer) releaseOnHangUp() {
+	for {
+		if _, err := unix.Poll([]unix.PollFd{{Fd: outputsDescriptor}}, -1); !errors.Is(err, unix.EINTR) {
+			break
+		}
+	}
+	time.Sleep(hangUpGrace)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.released = true
+	_ = unix.Close(outputsDescriptor) // with the descriptors that wait in it
+	for _, files := range p.outputs {
+		_, _ = files[toStdout].Close(), files[toStderr].Close()
+	}
 }
 
 func (p *printer) close() error {

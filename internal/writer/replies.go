@@ -15,9 +15,9 @@ import (
 const maxKept = 128 << 10
 
 // await takes the process's replies until it ends. They go only to the user, and into the user's own filters.
-func (p *Process) await(replies io.Reader) {
+func (p *Process) await(replies io.ReadCloser) {
 	var first string
-	problems, room, ready, done := 0, maxKept, false, false
+	problems, room, ready, released, done := 0, maxKept, false, false, false
 	for lines := bufio.NewScanner(replies); lines.Scan(); {
 		word, quoted, _ := strings.Cut(lines.Text(), " ")
 		text, _ := strconv.Unquote(quoted)
@@ -33,6 +33,9 @@ func (p *Process) await(replies io.Reader) {
 		case word == replyReady && !ready:
 			ready = true
 			close(p.ready)
+		case word == replyReleased && !released:
+			released = true
+			close(p.released)
 		case room < 0:
 		case word == replyKeep && !ready:
 			p.keeps = append(p.keeps, text)
@@ -42,14 +45,15 @@ func (p *Process) await(replies io.Reader) {
 			p.report = append(p.report, text)
 		}
 	}
-	err := p.cmd.Wait()
+	_ = replies.Close()
+	ending := p.child.wait()
 	switch {
 	case problems > 1:
 		p.err = fmt.Errorf("%s (and %d more)", first, problems-1)
 	case problems == 1:
 		p.err = errors.New(first)
 	case !done:
-		p.err = fmt.Errorf("the logs are unfinished: their writer ended early (%w)", err)
+		p.err = fmt.Errorf("the logs are unfinished: their writer %s", ending)
 	}
 	close(p.ended)
 }

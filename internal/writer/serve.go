@@ -35,11 +35,15 @@ func Serve(requests io.Reader, replies io.Writer) error {
 		reply(replies, replyProblem, fmt.Sprintf("the log writer could not start as user %d: %v", s.User.UID, err))
 		return err
 	}
+	w := newLogs(s.WorkDir, flags, replies)
+	go func() {
+		w.printer.releaseOnHangUp()
+		reply(replies, replyReleased, "")
+	}()
 	followLinks(replies, replyKeep, s.WorkDir, flags.Paths)
 	followLinks(replies, replySkip, s.WorkDir, flags.Skips)
 	reply(replies, replyReady, "")
 
-	w := newLogs(s.WorkDir, flags, replies)
 	if s.Progress {
 		w.progress = &Progress{os.NewFile(progressDescriptor, "progress")}
 	}

@@ -5,6 +5,7 @@ package writer
 import (
 	"fmt"
 	"io"
+	"unsafe"
 )
 
 // Command is the hidden subcommand that must call Serve.
@@ -42,6 +43,11 @@ type request struct {
 	Data     []byte
 }
 
+// size is the memory that r holds while it waits.
+func (r *request) size() int {
+	return int(unsafe.Sizeof(*r)) + len(r.Path) + len(r.Line) + len(r.Bookmark) + len(r.Data)
+}
+
 // The process answers with lines: one of these words, a space, and a quoted text.
 const (
 	replyKeep    = "keep"  // where a folder of path= leads
@@ -50,9 +56,17 @@ const (
 	replyProblem = "problem"
 	replyReport  = "report" // a line of the summary
 	replyDone    = "done"   // all is written and closed
+
+	replyReleased = "released" // the tasks' output is closed, since the daemon has hung up
 )
 
+// maxReply keeps a line, even quoted, within what await reads.
+const maxReply = 15 << 10
+
 func reply(w io.Writer, word, text string) {
+	if len(text) > maxReply {
+		text = text[:maxReply/2] + "..." + text[len(text)-maxReply/2:] // a cause comes last
+	}
 	// If the daemon is gone there is nobody to tell, and the logs are still worth closing.
 	_, _ = fmt.Fprintf(w, "%s %q\n", word, text)
 }
