@@ -151,7 +151,8 @@ static int attempt(const char *path, const struct message *request, struct messa
 	int error = dial(fd, path, *deadline);
 	if (!error)
 		error = transmit(fd, request, *deadline);
-	if (!error)
+	/* A daemon that hung up without reading may have left a refusal. */
+	if (!error || error == EPIPE)
 		error = receive(fd, reply, may_wait, deadline);
 	close(fd);
 	return error;

@@ -7,6 +7,7 @@
 #include <pwd.h>
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,13 +39,17 @@ static struct {
 		TRACED,
 		UNTRACED
 	} state;
-	bool warned;
 	char *option;
 	char host[HOST_NAME_MAX + 1];
 	char cwd[PATH_MAX];
-	/* Shared with the tasks, which are forked before the daemon has said whether it wants to hear from them. */
-	bool *wants_output;
 } step;
+
+/* Shared with the tasks, which are forked before the daemon has said whether it wants to hear from them. */
+static struct shared {
+	bool wants_output;
+	atomic_bool warned;
+	atomic_uint last_refusal; /* a hash */
+} unshared, *shared = &unshared;
 
 static struct message request, reply;
 
@@ -98,6 +103,16 @@ static void begin(const char *op)
 	add_callbacks(&request);
 }
 
+/* Reports whether the reply refuses in the words of the last refusal, as it may for every task. */
+static bool repeats_refusal(void)
+{
+	unsigned hash = 1;
+	for (const char *field = NULL, *text; (field = message_next(&reply, field));)
+		for (text = value_of(field, "message"); text && *text; text++)
+			hash = hash * 33 + (unsigned char)*text;
+	return atomic_exchange(&shared->last_refusal, hash) == hash;
+}
+
 /* Sends the request, passes the daemon's messages on, and reports whether it agreed. No reply ends the tracing,
  * unless the next daemon can carry it on. */
 static bool submit(bool may_wait)
@@ -108,21 +123,29 @@ static bool submit(bool may_wait)
 	int error = exchange(config.socket, &request, &reply, may_wait);
 	const char *status = error ? NULL : reply_value("status");
 	if (!status) {
-		if (!step.warned)
+		if (!atomic_exchange(&shared->warned, true))
 			slurm_spank_log("iotrace: warning: %s on %s: no answer from the daemon at %s: %s",
 					step.state == TRACED ? "logs may be incomplete" : "not tracing", step.host,
 					config.socket, strerror(error ? error : EPROTO));
-		step.warned = true;
 		if (!may_wait || !is_absence(error))
 			step.state = UNTRACED;
 		return false;
 	}
+	bool agreed = strcmp(status, "ok") == 0;
+	if (!agreed && repeats_refusal())
+		return false;
 	for (const char *field = NULL, *text; (field = message_next(&reply, field));)
 		if ((text = value_of(field, "message")))
 			slurm_spank_log("iotrace: %s", text);
 		else if ((text = value_of(field, "report")))
 			slurm_spank_log("%s", text);
-	return strcmp(status, "ok") == 0;
+	return agreed;
+}
+
+static void find_host(void)
+{
+	gethostname(step.host, sizeof(step.host) - 1);
+	step.host[strcspn(step.host, ".")] = '\0';
 }
 
 static void add_user(spank_t spank)
@@ -161,8 +184,7 @@ static bool open_step(spank_t spank)
 	uint32_t id = item(spank, S_JOB_STEPID);
 	if (!flags || id == SLURM_EXTERN_CONT)
 		return false;
-	gethostname(step.host, sizeof(step.host) - 1);
-	step.host[strcspn(step.host, ".")] = '\0';
+	find_host();
 
 	begin("step");
 	message_add_number(&request, "job", item(spank, S_JOB_ID));
@@ -181,8 +203,7 @@ static bool open_step(spank_t spank)
 	message_add(&request, "flags", option_text(flags));
 	message_add(&request, "defaults", job_variable(spank, "IOTRACE"));
 	bool traced = submit(false);
-	if (traced && step.wants_output)
-		*step.wants_output = reply_value("output");
+	shared->wants_output = traced && reply_value("output");
 	return traced;
 }
 
@@ -216,8 +237,9 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 int slurm_spank_user_init(spank_t spank, int argc, char **argv)
 {
 	called(spank, "user_init", argc, argv);
-	void *shared = mmap(NULL, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	step.wants_output = shared == MAP_FAILED ? NULL : shared;
+	void *page = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (page != MAP_FAILED)
+		shared = page;
 	if (!getcwd(step.cwd, sizeof(step.cwd)))
 		step.cwd[0] = '\0';
 	return ESPANK_SUCCESS;
@@ -235,8 +257,8 @@ int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
 	message_add_number(&request, "task", item(spank, S_TASK_GLOBAL_ID));
 	message_add_number(&request, "pid", item(spank, S_TASK_PID));
 	submit(false);
-	if (step.state != TRACED && step.wants_output)
-		*step.wants_output = false;
+	if (step.state != TRACED)
+		shared->wants_output = false;
 	return ESPANK_SUCCESS;
 }
 
@@ -251,10 +273,10 @@ int slurm_spank_task_init_privileged(spank_t spank, int argc, char **argv)
 int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 {
 	called(spank, "task_init", argc, argv);
-	if (!step.wants_output || !*step.wants_output)
+	if (!shared->wants_output)
 		return ESPANK_SUCCESS;
 	step.state = TRACED;
-	gethostname(step.host, sizeof(step.host) - 1);
+	find_host();
 	begin("output");
 	message_add_number(&request, "task", item(spank, S_TASK_GLOBAL_ID));
 	request.with_output = true;
