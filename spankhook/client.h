@@ -29,7 +29,7 @@ const char *value_of(const char *field, const char *key);
  */
 int exchange(const char *path, const struct message *request, struct message *reply, bool may_wait);
 
-#endif
-
 /* Reports whether an error of exchange means that the daemon has stopped, and so may be back soon. */
 bool is_absence(int error);
+
+#endif
