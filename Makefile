@@ -35,7 +35,7 @@ demo-slurm:
 	@scripts/with-binaries.sh iotrace workload iotrace.so -- go run -exec "'$(CURDIR)/scripts/as-root.sh'" ./tests/cluster/demo
 
 test:
-	@scripts/install-packages.sh bpf slurm mpi tools browser vm
+	@scripts/install-packages.sh bpf slurm mpi tools live browser vm
 	@scripts/test.sh
 
 test-quick:

@@ -12,6 +12,7 @@ declare -A groups=(
 	[mpi]="openmpi-bin libopenmpi-dev libpmix-dev"
 	[tools]="e2fsprogs fio gfortran git mount python3 strace tar xfsprogs zstd"
 	[vm]="qemu-system-x86 qemu-system-arm cpio debian-archive-keyring e2fsprogs kmod xfsprogs xz-utils"
+	[live]="prometheus promtool|prometheus tmux"
 	[browser]="chromium"
 	[node]="nodejs npm"
 	[bench]="bpftrace time"
@@ -56,7 +57,7 @@ install_missing() {
 	for choice in "${missing[@]}"; do
 		if available "${choice%|*}"; then chosen+=("${choice%|*}"); else chosen+=("${choice#*|}"); fi
 	done
-	for service in munge slurmctld slurmd fio; do
+	for service in munge slurmctld slurmd fio prometheus; do
 		installed $service || services+=("$service")
 	done
 	echo "Installing ${chosen[*]}"

@@ -7,7 +7,7 @@ binaries=(iotrace workload workload32 iotrace.so)
 left_out='/tests/(repo|vm)$'
 if [[ ${1:-} == --quick ]]; then
 	binaries=(iotrace workload workload32)
-	left_out='/tests/(repo|tools|steering|findings|report|export|page|slurm|soak|faults|cluster|vm)(/|$)'
+	left_out='/tests/(repo|tools|live|steering|findings|report|export|page|slurm|soak|faults|cluster|vm)(/|$)'
 else
 	IOTRACE_TEST_DUCKDB=$(scripts/install-duckdb.sh)
 	export IOTRACE_TEST_DUCKDB
