@@ -1,26 +1,35 @@
 package daemon
 
 import (
-	"errors"
+	"fmt"
+	"maps"
 	"runtime"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hpc-iotrace/iotrace/internal/control"
 	"github.com/hpc-iotrace/iotrace/internal/version"
 )
 
-// status tells root how the daemon is.
+// status tells anyone what the daemon can do. Only root learns how busy it is, and may cost it a collection.
 func (d *Daemon) status(peer Peer) (control.Message, error) {
+	reply := control.OK().
+		Add("version", version.String()).
+		Add("probe", d.tracer.Probes()...).
+		Add("survives_restart", strconv.FormatBool(d.state.lasts()))
+	missing := d.tracer.Missing()
+	for _, probe := range slices.Sorted(maps.Keys(missing)) {
+		reason, _, _ := strings.Cut(missing[probe].Error(), "\n")
+		reply.Add("missing", fmt.Sprintf("%s:%.300s", probe, reason))
+	}
 	if peer.UID != 0 {
-		return nil, errors.New("only root may ask for the daemon's status")
+		return reply, nil
 	}
 	runtime.GC()
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
-	return control.OK().
-		Add("version", version.String()).
-		Add("probe", d.tracer.Probes()...).
-		Add("survives_restart", strconv.FormatBool(d.state.lasts())).
+	return reply.
 		Add("captures", strconv.Itoa(len(d.openCaptures()))).
 		Add("goroutines", strconv.Itoa(runtime.NumGoroutine())).
 		Add("heap_bytes", strconv.FormatUint(memory.HeapAlloc, 10)), nil

@@ -41,6 +41,7 @@ var mayImport = map[string][]string{
 	"internal/metrics": with(leaves, "loader", "collector", "internal/slurm", "internal/control"),
 	"internal/daemon":  with(leaves, "loader", "collector", "internal/slurm", "internal/control", "internal/writer", "internal/metrics"),
 	"internal/launch":  with(leaves, "loader", "internal/control", "internal/daemon", "internal/eventfmt"),
+	"internal/doctor":  with(leaves, "loader", "internal/control", "internal/eventfmt"),
 
 	"internal/eventfmt": {"tracelog"},
 	"internal/callsite": {"tracelog"},

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/hpc-iotrace/iotrace/internal/doctor"
+)
+
+func doctorCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "doctor",
+		Usage: "check that this node can trace, and say how to mend it",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "format", Usage: "print `FORMAT`: text or json", Value: "text"},
+			socketFlag(), configFlag("check the configuration in `FILE`"),
+		},
+		Action: examine,
+	}
+}
+
+func doctorWorkloadCommand() *cli.Command {
+	return &cli.Command{
+		Name:   doctor.WorkloadCommand,
+		Hidden: true,
+		Action: func(c *cli.Context) error { return doctor.Workload(c.Args().First()) },
+	}
+}
+
+func examine(c *cli.Context) error {
+	format := c.String("format")
+	if c.Args().Present() {
+		return fmt.Errorf("doctor takes no arguments, but got %q", c.Args().First())
+	} else if format != "text" && format != "json" {
+		return fmt.Errorf("--format must be text or json, not %q", format)
+	}
+	// An interrupted check still removes its folder.
+	ctx, stop := signal.NotifyContext(c.Context, syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	report := doctor.Examine(ctx, c.String("socket"), c.String("config"))
+	var err error
+	switch {
+	case ctx.Err() != nil:
+		return cli.Exit("interrupted", 130)
+	case format == "json":
+		encoder := json.NewEncoder(c.App.Writer)
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(report)
+	default:
+		err = report.WriteText(c.App.Writer)
+	}
+	if err == nil && !report.OK {
+		return cli.Exit("", 1)
+	}
+	return err
+}

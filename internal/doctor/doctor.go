@@ -1,0 +1,136 @@
+//go:build linux
+
+// Package doctor is `iotrace doctor`: it checks what tracing needs on this node, and says how to mend what is amiss.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
+	"github.com/hpc-iotrace/iotrace/internal/version"
+	"github.com/hpc-iotrace/iotrace/loader"
+)
+
+// Status is the outcome of a check.
+type Status string
+
+// The outcomes.
+const (
+	OK      Status = "ok"
+	Note    Status = "note" // does not apply here, or could not be checked
+	Warning Status = "warning"
+	Failed  Status = "failed"
+)
+
+// Check is one line of a Report.
+type Check struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+	Mend   string `json:"mend,omitempty"`
+}
+
+// Report is all checks, in a fixed order.
+type Report struct {
+	Version string  `json:"version"`
+	OK      bool    `json:"ok"` // nothing failed
+	Checks  []Check `json:"checks"`
+}
+
+// Examine checks this node. An empty configPath means the default file.
+func Examine(ctx context.Context, socket, configPath string) Report {
+	hostErr := loader.CheckHost()
+	daemon := askDaemon(socket)
+	disabled, configCheck := checkConfig(configPath)
+	slurmCheck, pluginCheck, hooked := checkSlurm(ctx, socket)
+	probes := findProbes(daemon, hostErr, disabled)
+
+	var traceCheck Check
+	switch {
+	case daemon.answers():
+		traceCheck = checkTrace(ctx, socket, configPath, "through the daemon")
+	case !daemon.absent():
+		traceCheck = note("not tried, since the daemon is silent")
+	case probes.on == nil || configCheck.Status == Failed:
+		traceCheck = note("not tried, because of the failures above")
+	default:
+		traceCheck = checkTrace(ctx, socket, configPath, "without a daemon")
+	}
+
+	checks := []Check{
+		checkKernel().named("kernel"),
+		checkBTF().named("btf"),
+		checkPrivileges(hostErr, daemon).named("privileges"),
+		configCheck.named("config"),
+		probes.checkTracepoints().named("tracepoints"),
+		probes.checkOptional(probes.checkURing).named("io_uring"),
+		probes.checkOptional(probes.checkFilemap).named("filemap"),
+		probes.checkOptional(probes.checkFentry).named("fentry"),
+		checkCgroups().named("cgroups"),
+		daemon.check(hooked || !privileged(hostErr)).named("daemon"),
+		slurmCheck.named("slurm"),
+		pluginCheck.named("plugin"),
+		traceCheck.named("trace"),
+	}
+	anyFailed := slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Failed })
+	return Report{Version: version.String(), OK: !anyFailed, Checks: checks}
+}
+
+// WriteText prints a line for each check, and under it how to mend it.
+func (r Report) WriteText(w io.Writer) error {
+	var text []byte
+	for _, c := range r.Checks {
+		status := string(c.Status)
+		if c.Status == Failed {
+			status = "FAILED"
+		}
+		text = fmt.Appendf(text, "%-8s %-12s %s\n", status, c.Name, eventfmt.Printable(c.Detail))
+		if c.Mend != "" {
+			text = fmt.Appendf(text, "%-21s to mend: %s\n", "", eventfmt.Printable(c.Mend))
+		}
+	}
+	_, err := w.Write(text)
+	return err
+}
+
+func ok(format string, args ...any) Check {
+	return Check{Status: OK, Detail: fmt.Sprintf(format, args...)}
+}
+
+func note(format string, args ...any) Check {
+	return Check{Status: Note, Detail: fmt.Sprintf(format, args...)}
+}
+
+func warning(format string, args ...any) Check {
+	return Check{Status: Warning, Detail: fmt.Sprintf(format, args...)}
+}
+
+func failed(format string, args ...any) Check {
+	return Check{Status: Failed, Detail: fmt.Sprintf(format, args...)}
+}
+
+func (c Check) mend(format string, args ...any) Check {
+	c.Mend = fmt.Sprintf(format, args...)
+	return c
+}
+
+func (c Check) named(name string) Check {
+	c.Name = name
+	return c
+}
+
+// combine makes one check of several faults, so that mending one does not merely uncover the next.
+func combine(faults []Check) Check {
+	all := faults[0]
+	for _, c := range faults[1:] {
+		if c.Status == Failed {
+			all.Status = Failed
+		}
+		all.Detail += "; " + c.Detail
+		all.Mend += "; " + c.Mend
+	}
+	return all
+}

@@ -1,0 +1,132 @@
+//go:build linux
+
+package doctor
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/hpc-iotrace/iotrace/loader"
+)
+
+// probes are what the daemon has loaded or, without its word, what this process could.
+type probes struct {
+	on      []string          // nil when not known
+	missing map[string]string // why the kernel refused
+	err     error             // of loading the base programs
+}
+
+func findProbes(daemon daemonState, hostErr error, disabled []string) probes {
+	p := probes{missing: map[string]string{}}
+	if daemon.err == nil {
+		p.on = daemon.reply["probe"]
+		for _, entry := range daemon.reply["missing"] {
+			probe, reason, _ := strings.Cut(entry, ":")
+			p.missing[probe] = reason
+		}
+		return p
+	}
+	if hostErr != nil {
+		return p
+	}
+	tracer, err := loader.Load(loader.Config{Disable: disabled})
+	if err != nil {
+		return probes{err: err}
+	}
+	p.on = tracer.Probes()
+	for probe, reason := range tracer.Missing() {
+		p.missing[probe] = firstLine(reason.Error())
+	}
+	p.err = tracer.Close()
+	return p
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return line
+}
+
+func (p probes) has(probe string) bool { return slices.Contains(p.on, probe) }
+
+func (p probes) checkTracepoints() Check {
+	switch {
+	case errors.Is(p.err, loader.ErrNoPrivilege):
+		return failed("%v", p.err).mend("run as root on the node itself, and see /sys/kernel/security/lockdown")
+	case p.err != nil:
+		return failed("%s", firstLine(p.err.Error())).
+			mend("boot Linux 5.14, RHEL 8.10 or later; if this is one, report all that `iotrace run -- true` prints")
+	case p.on == nil:
+		return note("not checked: that takes the daemon, or privileges and BTF")
+	case p.has(loader.ProbeDirectReads):
+		return ok("system calls and processes are seen, with %s", loader.ProbeDirectReads)
+	}
+	return ok("system calls and processes are seen")
+}
+
+func (p probes) checkOptional(check func() Check) Check {
+	if p.on == nil {
+		return note("not checked")
+	}
+	return check()
+}
+
+// blind warns of a probe that is off, and takes what to do if the kernel is the cause.
+func (p probes) blind(probe, loss, remedy string) Check {
+	reason, refused := p.missing[probe]
+	if !refused {
+		return warning("%s, as %s is disabled", loss, probe).mend("take %q out of `disable` in the configuration, and restart the daemon", probe)
+	}
+	// The BPF library adds a guess about memory limits, which loading the base programs has disproved.
+	reason, _, _ = strings.Cut(reason, " (MEMLOCK")
+	return warning("%s, as %s does not load (%s)", loss, probe, reason).mend("%s", remedy)
+}
+
+func (p probes) checkURing() Check {
+	if p.has(loader.ProbeURing) {
+		return ok("io_uring's requests are seen")
+	}
+	return p.blind(loader.ProbeURing, "I/O through io_uring is not seen", "if jobs use io_uring, boot Linux 6.0, RHEL 9.4 or later")
+}
+
+func (p probes) checkFilemap() Check {
+	switch {
+	case p.has(loader.ProbeFentryFaults):
+		return ok("not needed, since %s sees page faults", loader.ProbeFentryFaults)
+	case p.has(loader.ProbeFilemap):
+		return ok("page faults that the page cache serves are seen, without their times")
+	}
+	return p.blind(loader.ProbeFilemap, "page faults on mapped files are not seen", "boot Linux 6.12 or later, or a kernel that allows fentry")
+}
+
+func (p probes) checkFentry() Check {
+	var states, losses []string
+	var faults []Check
+	for _, need := range []struct{ probe, cover, loss string }{
+		{loader.ProbeFentryFaults, loader.ProbeFilemap, "page faults on mapped files"},
+		{loader.ProbeFentryAIO, "", "libaio results that a program takes from the ring itself"},
+		{loader.ProbeFentryExecCloses, loader.ProbeExecCloses, "the files that an exec closes"},
+	} {
+		_, refused := p.missing[need.probe]
+		switch {
+		case p.has(need.probe):
+			states = append(states, need.probe+" is on")
+		case p.has(need.cover):
+			states = append(states, need.cover+" stands in for "+need.probe)
+		case refused:
+			// A kernel that refuses one usually refuses all, for one reason.
+			losses = append(losses, need.loss)
+			if len(losses) == 1 {
+				faults = slices.Insert(faults, 0, Check{})
+			}
+			faults[0] = p.blind(need.probe, strings.Join(losses, ", and ")+" are not seen",
+				"if that matters, boot a kernel that allows fentry programs (CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS=y)")
+		default:
+			faults = append(faults, p.blind(need.probe, need.loss+" are not seen", ""))
+		}
+	}
+	if faults != nil {
+		return combine(faults)
+	}
+	return ok("%s", strings.Join(states, ", "))
+}

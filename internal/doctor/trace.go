@@ -1,0 +1,151 @@
+//go:build linux
+
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// WorkloadCommand is the hidden command of iotrace that calls Workload with its argument.
+const WorkloadCommand = "doctor-workload"
+
+const (
+	blocks    = 8
+	blockSize = 4096
+	// tracePatience is a last resort: `iotrace run` gives up on a silent daemon long before.
+	tracePatience = 2 * time.Minute
+)
+
+// Workload creates a file, writes it, reads half of it back and closes it.
+func Workload(path string) error {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	block := make([]byte, blockSize)
+	for i := 0; i < blocks && err == nil; i++ {
+		_, err = file.Write(block)
+	}
+	for i := int64(0); i < blocks/2 && err == nil; i++ {
+		_, err = file.ReadAt(block, i*blockSize)
+	}
+	return errors.Join(err, file.Close())
+}
+
+// workloadDid is what Workload does to its file.
+var workloadDid = []struct {
+	op           tracelog.Op
+	calls, bytes int64
+}{
+	{tracelog.OpOpen, 1, 0},
+	{tracelog.OpWrite, blocks, blocks * blockSize},
+	{tracelog.OpRead, blocks / 2, blocks / 2 * blockSize},
+	{tracelog.OpClose, 1, 0},
+}
+
+func checkTrace(ctx context.Context, socket, configPath, how string) Check {
+	dir, err := os.MkdirTemp("", "iotrace-doctor")
+	if err != nil {
+		return failed("%v", err).mend("set $TMPDIR to a folder that you can write")
+	}
+	defer os.RemoveAll(dir)
+	log, data, err := traceWorkload(ctx, dir, socket, configPath)
+	if err != nil {
+		return failed("tracing %s: %v", how, err).mend("try `iotrace run -- true`, and read the daemon's log (`journalctl -u iotrace`)")
+	}
+	if err := verify(log, data); err != nil {
+		return failed("the log made %s is wrong: %v", how, err).
+			mend("see that the site's default flags keep files in %s; if they do, report this output", os.TempDir())
+	}
+	return ok("%d writes and %d reads were traced %s, and the log has them exactly", blocks, blocks/2, how)
+}
+
+// traceWorkload returns the paths of the log and of the workload's file.
+func traceWorkload(ctx context.Context, dir, socket, configPath string) (log, data string, err error) {
+	self, selfErr := os.Executable()
+	dir, dirErr := filepath.EvalSymlinks(dir)
+	dir, absErr := filepath.Abs(dir)
+	if err := errors.Join(selfErr, dirErr, absErr); err != nil {
+		return "", "", err
+	}
+	data, logs := filepath.Join(dir, "data"), filepath.Join(dir, "logs")
+	ctx, cancel := context.WithTimeout(ctx, tracePatience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, self, "run", "--socket", socket, "--config", configPath, "-o", logs, "--", self, WorkloadCommand, data)
+	cmd.Env = append(os.Environ(), "IOTRACE=") // the user's filters are not under test
+	cmd.WaitDelay = time.Second
+	output, err := cmd.CombinedOutput()
+	said := strings.TrimPrefix(firstLine(string(output)), "iotrace: ")
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return "", "", errors.New(cmp.Or(said, cmp.Or(ctx.Err(), err).Error()))
+	}
+	_ = filepath.WalkDir(logs, func(path string, _ os.DirEntry, _ error) error {
+		if filepath.Ext(path) == ".iot" {
+			log = path
+		}
+		return nil
+	})
+	if log == "" {
+		return "", "", fmt.Errorf("no log was written (%s)", said)
+	}
+	return log, data, nil
+}
+
+// verify compares a log with what Workload did to the file at data.
+func verify(log, data string) error {
+	reader, err := tracelog.Open(log)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	totals, events := sums{}, sums{}
+	for event, err := range reader.Events() {
+		if err != nil {
+			return err
+		}
+		event.Tally(func(file *tracelog.File, op tracelog.Op, c tracelog.Counts) { events.add(data, file, op, c) })
+	}
+	rows, err := reader.Totals()
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		totals.add(data, row.File, row.Op, row.Counts)
+	}
+	if damage := reader.Damage(); damage.Any() {
+		return errors.New(damage.String())
+	}
+	// A site's default flags may leave events out, but totals count them still.
+	if err := totals.compare("totals"); err != nil || reader.Header().Flags != "" {
+		return err
+	}
+	return events.compare("events")
+}
+
+type sums map[tracelog.Op]tracelog.Counts
+
+func (s sums) add(path string, file *tracelog.File, op tracelog.Op, c tracelog.Counts) {
+	if file != nil && file.Path == path {
+		c.Add(s[op])
+		s[op] = c
+	}
+}
+
+func (s sums) compare(what string) error {
+	for _, did := range workloadDid {
+		if got := s[did.op]; got.Calls != did.calls || got.Bytes != did.bytes {
+			return fmt.Errorf("for %v its %s have %d calls and %d bytes, not %d and %d", did.op, what, got.Calls, got.Bytes, did.calls, did.bytes)
+		}
+	}
+	return nil
+}
