@@ -88,8 +88,10 @@ GLOBAL int claim_thread(u64 address, u32 serial, u32 mode)
 		return false;
 	// A process that is still being launched is root for now, and will become the task's user.
 	const struct cred *cred = READ(thread, cred);
-	t->uid = mode == MODE_TRACED ? READ(cred, uid.val) : task->settings.uid;
-	t->private = mode == MODE_TRACED && t->uid && READ(cred, euid.val) != t->uid;
+	t->uid = task->settings.uid;
+	t->private = mode == MODE_TRACED && t->uid &&
+		     (READ(cred, uid.val) != t->uid || READ(cred, euid.val) != t->uid ||
+		      READ(cred, egid.val) != READ(cred, gid.val));
 	enter_task(task, t, serial, mode);
 	if (READ(thread, flags) & PF_EXITING)
 		forget_thread(tid);

@@ -18,16 +18,18 @@ const (
 	blindFaults         = "page-faults"
 	blindCapped         = "capped"
 	blindCloses         = "implicit-closes"
+	blindAttached       = "attached"
 )
 
 var blindMessages = map[string]string{
-	blindOutlived:       "processes were still running when the step ended; what they did afterwards is not here",
+	blindOutlived:       "processes were still running when tracing ended; what they did afterwards is not here",
 	blindHandedOver:     "processes were taken over by another capture or task; what they did afterwards is in its log",
 	blindURing:          "the task used io_uring, whose requests this kernel does not show: its I/O is not here",
 	blindURingCommands:  "io_uring passed commands straight to a driver; what they moved is not here",
 	blindUnknownResults: "asynchronous requests were not seen to complete; their sizes are here, but no bytes are counted",
 	blindFaults:         "files were mapped whose page faults this kernel does not all show",
 	blindCapped:         "the log reached its cap, max=; from there on it has only totals",
+	blindAttached:       "tracing began after the task did; a call that was under way then is shown in flight, and its end is not",
 	blindCloses:         "files were closed without an event, by exec or above descriptor 65535",
 }
 

@@ -17,6 +17,7 @@
 #include "callbacks.h"
 #include "client.h"
 #include "flags.h"
+#include "note.h"
 
 SPANK_PLUGIN(iotrace, 1)
 
@@ -39,6 +40,7 @@ static struct {
 		TRACED,
 		UNTRACED
 	} state;
+	bool unasked; /* the job lacks the option, and so hears nothing */
 	char *option;
 	char host[HOST_NAME_MAX + 1];
 	char cwd[PATH_MAX];
@@ -123,7 +125,7 @@ static bool submit(bool may_wait)
 	int error = exchange(config.socket, &request, &reply, may_wait);
 	const char *status = error ? NULL : reply_value("status");
 	if (!status) {
-		if (!atomic_exchange(&shared->warned, true))
+		if (!step.unasked && !atomic_exchange(&shared->warned, true))
 			slurm_spank_log("iotrace: warning: %s on %s: no answer from the daemon at %s: %s",
 					step.state == TRACED ? "logs may be incomplete" : "not tracing", step.host,
 					config.socket, strerror(error ? error : EPROTO));
@@ -132,8 +134,8 @@ static bool submit(bool may_wait)
 		return false;
 	}
 	bool agreed = strcmp(status, "ok") == 0;
-	if (!agreed && repeats_refusal())
-		return false;
+	if (step.unasked || (!agreed && repeats_refusal()))
+		return agreed;
 	for (const char *field = NULL, *text; (field = message_next(&reply, field));)
 		if ((text = value_of(field, "message")))
 			slurm_spank_log("iotrace: %s", text);
@@ -177,13 +179,14 @@ static void add_command(spank_t spank)
 		message_add(&request, "arg", argv[i]);
 }
 
-/* Opens the step's capture if it asked for one, and reports whether it is traced. */
+/* Opens the step's capture if it or the site asked for one, and reports whether it is traced. */
 static bool open_step(spank_t spank)
 {
 	const char *flags = step.option ? step.option : job_variable(spank, OPTION_VARIABLE);
 	uint32_t id = item(spank, S_JOB_STEPID);
-	if (!flags || id == SLURM_EXTERN_CONT)
+	if (id == SLURM_EXTERN_CONT)
 		return false;
+	step.unasked = !flags;
 	find_host();
 
 	begin("step");
@@ -200,6 +203,11 @@ static bool open_step(spank_t spank)
 		message_add_number(&request, "array_task", item(spank, S_JOB_ARRAY_TASK_ID));
 	}
 	add_command(spank);
+	if (step.unasked) {
+		note_append(config.socket, &request);
+		message_add(&request, "unasked", "1");
+		return site_traces_all(config.socket) && submit(false);
+	}
 	message_add(&request, "flags", option_text(flags));
 	message_add(&request, "defaults", job_variable(spank, "IOTRACE"));
 	bool traced = submit(false);
@@ -251,12 +259,15 @@ int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
 	if (step.state == UNDECIDED)
 		step.state = open_step(spank) ? TRACED : UNTRACED;
 	called(spank, "task_post_fork", argc, argv);
-	if (step.state != TRACED)
+	if (step.state != TRACED && !step.unasked)
 		return ESPANK_SUCCESS;
 	begin("task");
 	message_add_number(&request, "task", item(spank, S_TASK_GLOBAL_ID));
 	message_add_number(&request, "pid", item(spank, S_TASK_PID));
-	submit(false);
+	if (step.unasked)
+		note_append(config.socket, &request);
+	if (step.state == TRACED)
+		submit(false);
 	if (step.state != TRACED)
 		shared->wants_output = false;
 	return ESPANK_SUCCESS;
@@ -302,6 +313,7 @@ int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
 int slurm_spank_exit(spank_t spank, int argc, char **argv)
 {
 	called(spank, "exit", argc, argv);
+	note_remove();
 	if (step.state == TRACED) {
 		begin("end");
 		submit(true);

@@ -3,6 +3,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,6 +29,7 @@ type Config struct {
 	// PinDir is a folder on a BPF file system, where running captures outlast the daemon.
 	PinDir  string  `toml:"pin_dir"`
 	Notices Notices `toml:"notices"`
+	Policy  Policy  `toml:"policy"`
 	Limits  Limits  `toml:"limits"`
 }
 
@@ -69,7 +71,7 @@ func (d *Duration) UnmarshalText(text []byte) (err error) {
 }
 
 func defaults() Config {
-	return Config{Limits: defaultLimits, Notices: Notices{
+	return Config{Policy: Policy{SiteDir: "/var/log/iotrace"}, Limits: defaultLimits, Notices: Notices{
 		Threshold: options.Warning, Interval: Duration{time.Minute}, Slow: Duration{time.Second}, To: []Destination{ToDaemon},
 	}}
 }
@@ -111,7 +113,8 @@ func decode(text []byte) (Config, error) {
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&c); err != nil {
 		return c, err
 	}
-	return c, c.check()
+	err := cmp.Or(c.check(), c.Policy.resolve())
+	return c, err
 }
 
 func parse(path string, text []byte) (Config, error) {

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -40,6 +41,12 @@ type capture struct {
 	mounts       sync.Once
 	cgroupMounts []*mountinfo.Info
 
+	forSite    bool // nobody asked for it, and its logs are root's
+	copied     bool // the site gets its totals too
+	attachedTo int  // the id of slurmstepd, if its owner is `iotrace attach`
+	copiesMu   sync.Mutex
+	copies     []*siteCopy
+
 	stepCallbacks []collector.Callback
 
 	mu      sync.Mutex
@@ -59,7 +66,6 @@ func (c *capture) begin(user writer.User, job string) (err error) {
 	if c.peer.UID != 0 && !c.owner.belongsTo(c.peer.UID) {
 		return errors.Join(errors.New("you may trace only your own processes"), c.owner.Close())
 	}
-	c.header.UID = user.UID
 	if err := c.daemon.admit(c); err != nil {
 		return errors.Join(err, c.owner.Close())
 	}
@@ -69,13 +75,13 @@ func (c *capture) begin(user writer.User, job string) (err error) {
 		return errors.Join(err, c.owner.Close())
 	}
 	c.daemon.watch(c)
-	c.daemon.logFor(c.peer.UID).Info("capture began", "job", c.header.Job, "step", c.header.Step, "uid", user.UID, "flags", c.options.String())
+	c.daemon.logFor(c.peer.UID).Info("capture began", "job", c.header.Job, "step", c.header.Step, "uid", c.header.UID, "flags", c.options.String())
 	return nil
 }
 
 func (c *capture) start(user writer.User, job string) (err error) {
 	if c.header.User == "" {
-		c.header.User = userName(user.UID)
+		c.header.User = userName(c.header.UID)
 	}
 	if c.header.Mounts, err = c.owner.mounts(); err != nil {
 		return err
@@ -100,6 +106,7 @@ func (c *capture) start(user writer.User, job string) (err error) {
 	r := registration{
 		Owner: identify(c.peer.PID, c.owner), PeerUID: c.peer.UID, User: user, Header: c.header, ArrayJob: c.arrayJob, ArrayTask: c.arrayTask,
 		RingsOf: job, Paths: paths, Skips: skips, Callbacks: c.stepCallbacks,
+		ForSite: c.forSite, Copied: c.copied, AttachedTo: c.attachedTo,
 	}
 	r.Rings, r.Skipped = c.tasks.Kernel()
 	c.stateFailed(c.store(registrationFile, &r))
@@ -108,7 +115,7 @@ func (c *capture) start(user writer.User, job string) (err error) {
 
 func (c *capture) step(job string, paths, skips []string) collector.Step {
 	n := c.daemon.notifier
-	step := collector.Step{Job: job, UID: c.header.UID, Owner: c.peer.PID, Options: c.options}
+	step := collector.Step{Job: job, UID: c.header.UID, Owner: cmp.Or(c.attachedTo, c.peer.PID), Options: c.options}
 	step.Options.Paths, step.Options.Skips = paths, skips
 	step.Notices = collector.Notices{Threshold: n.Threshold, Interval: n.Interval.Duration, Slow: n.Slow.Duration, Tell: c.tell}
 	return step
@@ -135,7 +142,7 @@ func (c *capture) outliveOwner() {
 		if c.owner.alive() {
 			continue
 		}
-		if running, err := c.tasks.Running(); !running || err != nil {
+		if running, err := c.tasks.Running(); !running || err != nil || c.attachedTo != 0 {
 			c.end(err == nil)
 		}
 	}
@@ -151,13 +158,19 @@ func (c *capture) end(whole bool) control.Message {
 		} else {
 			err = c.tasks.Abandon()
 		}
+		c.serveSite()
 		writeErr := c.writer.Close(writerPatience)
 		c.dropState()
 		c.daemon.forget(c)
 		close(c.ended)
 		c.daemon.logFor(c.peer.UID).Info("capture ended", "job", c.header.Job, "step", c.header.Step,
 			"finished", whole, "written", writeErr == nil, "lost_events", summary.Losses.Events, "error", err)
-		c.result = c.lastReply(summary, errors.Join(err, writeErr))
+		c.result = control.OK()
+		if !c.forSite {
+			c.result = c.lastReply(summary, errors.Join(err, writeErr))
+		} else if writeErr != nil {
+			c.siteFailed(writeErr)
+		}
 	})
 	return c.result
 }

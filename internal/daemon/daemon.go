@@ -25,7 +25,10 @@ type Daemon struct {
 	notifier  *notifier
 	limits    *limits
 	state     *State // nil when embedded
+	policy    config.Policy
 	watchers  sync.WaitGroup
+	copying   sync.WaitGroup // logs for the site
+	attaching sync.Map       // the ids of slurmstepd whose steps are being attached to
 
 	mu       sync.Mutex
 	captures map[int]*capture // by the id of the owner
@@ -51,6 +54,7 @@ func New(c config.Config, state *State, logger *slog.Logger, noticeLog io.Writer
 	debug.FreeOSMemory() // the kernel's BTF is no longer needed
 	d := &Daemon{
 		state:     state,
+		policy:    c.Policy,
 		tracer:    tracer,
 		collector: collector.New(tracer, collector.Config{Rings: c.Rings, RingSize: int(c.RingSize), Logger: logger}),
 		logger:    logger,
@@ -64,7 +68,8 @@ func New(c config.Config, state *State, logger *slog.Logger, noticeLog io.Writer
 	} else if state.pinErr != nil {
 		logger.Warn("captures will not survive a restart; mount a BPF file system, or set pin_dir", "error", state.pinErr)
 	}
-	if err := d.resume(); err != nil {
+	state.notes() // for its clearing out
+	if err := errors.Join(state.announce(c.Policy.AlwaysOn), d.resume()); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
@@ -89,6 +94,9 @@ func (d *Daemon) Close() error {
 
 // Release leaves the logs of running jobs unfinished, with all that was seen, and nothing in the kernel.
 func (d *Daemon) Release() error {
+	if d.state.lasts() {
+		_ = d.state.announce(false) // which cannot fail
+	}
 	for _, c := range d.openCaptures() {
 		d.watchers.Go(func() {
 			running, err := c.tasks.Running()
@@ -100,6 +108,7 @@ func (d *Daemon) Release() error {
 
 func (d *Daemon) shutDown() error {
 	d.watchers.Wait()
+	d.copying.Wait()
 	d.collector.Wait()
 	d.notifier.close()
 	return d.tracer.Close()
@@ -115,6 +124,9 @@ func (d *Daemon) openCaptures() []*capture {
 func (d *Daemon) admit(c *capture) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if c.attachedTo != 0 { // its owner may have one for each step
+		return d.limits.admit(c)
+	}
 	if before := d.captures[c.peer.PID]; before != nil && before.owner.alive() {
 		return errors.New("this process already owns a capture")
 	}

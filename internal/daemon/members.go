@@ -30,12 +30,52 @@ func (c *capture) member(task int) *member {
 	return c.members[task]
 }
 
+func (c *capture) has(task int) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.members[task] != nil
+}
+
+func (c *capture) identityOf(task int) options.Identity {
+	h := &c.header
+	return options.Identity{
+		Job: h.Job, ArrayJob: c.arrayJob, ArrayTask: c.arrayTask, Step: h.Step, Host: h.Host, User: h.User, JobName: h.JobName, Task: task,
+	}
+}
+
+// register is add for a Slurm task, which may have cgroups of its own.
+func (c *capture) register(task, pid int, p process, mode loader.Mode) error {
+	d := c.daemon
+	if c.options.Selects(task) {
+		d.mu.Lock()
+		err := d.limits.admitTask(c)
+		d.mu.Unlock()
+		if err != nil {
+			return err
+		}
+	}
+	cgroups, err := p.taskCgroups(c.header.Step, c.hierarchies())
+	if err != nil {
+		d.logger.Warn("tracing by descent alone", "job", c.header.Job, "task", task, "error", err)
+	}
+	// Two captures that claim a cgroup both lose it.
+	if c.attachedTo != 0 && d.siteCaptureOf(c.attachedTo) != nil {
+		cgroups = nil
+	}
+	return c.add(task, pid, p, mode, cgroups)
+}
+
+func (c *capture) outputOf(log *writer.Log, h tracelog.Header) collector.Output {
+	if c.copied {
+		return c.copyForSite(log, h)
+	}
+	return log
+}
+
 func (c *capture) add(task, pid int, p process, mode loader.Mode, cgroups []loader.Cgroup) error {
 	h := c.header
 	h.Task = task
-	folder, file := c.options.LogPath(options.Identity{
-		Job: h.Job, ArrayJob: c.arrayJob, ArrayTask: c.arrayTask, Step: h.Step, Host: h.Host, User: h.User, JobName: h.JobName, Task: task,
-	})
+	folder, file := c.options.LogPath(c.identityOf(task))
 	c.mu.Lock()
 	m := c.member(task)
 	again := m.folder != ""
@@ -49,7 +89,7 @@ func (c *capture) add(task, pid int, p process, mode loader.Mode, cgroups []load
 		return nil
 	}
 	return c.tasks.Add(collector.Task{Header: h, Journal: c.journalPath(task), Process: p.File, Mode: mode, Cgroups: cgroups, Open: func() collector.Output {
-		return c.writer.Create(task, folder+"/"+file)
+		return c.outputOf(c.writer.Create(task, folder+"/"+file), h)
 	}})
 }
 
@@ -116,7 +156,7 @@ func (c *capture) folders() (folders []string) {
 
 // prints reports whether anything goes to the tasks' own output.
 func (c *capture) prints() bool {
-	return c.options.Stdout || c.options.Stderr || c.daemon.notifier.goesTo(config.ToStderr)
+	return !c.forSite && c.attachedTo == 0 && (c.options.Stdout || c.options.Stderr || c.daemon.notifier.goesTo(config.ToStderr))
 }
 
 // takeOutput gives the writer a task's standard output and error, if it will need them.
@@ -132,7 +172,7 @@ func (c *capture) tell(task int, severity options.Severity, line string) {
 		c.daemon.notifier.tell(severity, line)
 	}
 	// With stderr the notice is there already, as an event.
-	if c.daemon.notifier.goesTo(config.ToStderr) && !c.options.Stderr {
+	if c.prints() && c.daemon.notifier.goesTo(config.ToStderr) && !c.options.Stderr {
 		c.writer.Print(task, "iotrace: "+line)
 	}
 }

@@ -32,6 +32,8 @@ type registration struct {
 	Callbacks           []collector.Callback
 	Rings               loader.RingPlace
 	Skipped             int64
+	ForSite, Copied     bool
+	AttachedTo          int
 }
 
 type memberRegistration struct {

@@ -45,6 +45,10 @@ func (d *Daemon) Handle(peer Peer, request control.Message) control.Message {
 		reply, err = d.steer(peer, request)
 	case "status":
 		reply, err = d.status(peer)
+	case "attach":
+		reply, err = d.attach(peer, request)
+	case "detach":
+		reply = d.detach(peer)
 	case "end":
 		if c := d.ownedBy(peer); c != nil {
 			reply = c.end(true)
@@ -65,7 +69,7 @@ func (d *Daemon) refuse(peer Peer, op string, err error) control.Message {
 
 // newCapture reads the fields that step and run share.
 func (d *Daemon) newCapture(peer Peer, request control.Message) (*capture, error) {
-	flags, err := options.Parse(request.Get("defaults"), request.Get("flags"))
+	flags, err := options.Parse(d.policy.DefaultFlags, request.Get("defaults"), request.Get("flags"))
 	if err != nil {
 		return nil, err
 	}
@@ -85,10 +89,55 @@ func (d *Daemon) step(peer Peer, request control.Message) (control.Message, erro
 	if peer.UID != 0 {
 		return nil, errors.New("only root may register a Slurm step")
 	}
+	if request.Get("unasked") != "" {
+		return d.stepForSite(peer, request)
+	}
+	reply, err := d.stepForUser(peer, request)
+	if err != nil && d.policy.AlwaysOn {
+		// The site gets its totals whatever keeps the user from a trace.
+		request["flags"], request["defaults"] = nil, nil
+		if reply, siteErr := d.stepForSite(peer, request); siteErr == nil {
+			return reply.Add("message", control.Refusal(err)["message"]...), nil
+		}
+	}
+	return reply, err
+}
+
+func (d *Daemon) stepForUser(peer Peer, request control.Message) (control.Message, error) {
 	c, err := d.newCapture(peer, request)
 	if err != nil {
 		return nil, err
 	}
+	account, err := c.identify(request)
+	if err = cmp.Or(err, d.permit(account)); err != nil {
+		return nil, err
+	}
+	c.header.UID, c.stepCallbacks, c.copied = account.UID, callbacksOf(request), d.policy.AlwaysOn
+	reply := control.OK()
+	if c.prints() || c.options.Keeps(tracelog.ClassLifecycle) {
+		reply.Add("output", "1")
+	}
+	return reply, c.begin(account, c.header.Job)
+}
+
+func (d *Daemon) stepForSite(peer Peer, request control.Message) (control.Message, error) {
+	c, err := d.newCapture(peer, request)
+	if err != nil {
+		return nil, err
+	}
+	account, err := c.identify(request)
+	if err == nil && !d.policy.AlwaysOn {
+		err = errors.New("this site no longer traces every job")
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.header.UID, c.options, c.forSite = account.UID, d.siteOptions(), true
+	return control.OK(), c.begin(writer.User{}, c.header.Job)
+}
+
+// identify reads which step of which job a request is about, and returns the job's user if it names one.
+func (c *capture) identify(request control.Message) (writer.User, error) {
 	var errs []error
 	number := func(key, value string) int {
 		n, err := control.ParseNumber(key, value)
@@ -96,24 +145,23 @@ func (d *Daemon) step(peer Peer, request control.Message) (control.Message, erro
 		return n
 	}
 	field := func(key string) int { return number(key, request.Get(key)) }
-	account := writer.User{UID: field("uid"), GID: field("gid")}
-	for _, group := range request["group"] {
-		account.Groups = append(account.Groups, number("group", group))
-	}
+	var account writer.User
 	h := &c.header
+	if request.Get("op") == "step" {
+		account, h.User = writer.User{UID: field("uid"), GID: field("gid")}, request.Get("user")
+		for _, group := range request["group"] {
+			account.Groups = append(account.Groups, number("group", group))
+		}
+	}
 	h.Job, h.Step = strconv.Itoa(field("job")), slurm.StepName(uint32(field("step")))
-	h.Tasks = number("tasks", cmp.Or(request.Get("tasks"), "1"))
-	h.JobName, h.User = request.Get("job_name"), request.Get("user")
+	h.Tasks, h.JobName = number("tasks", cmp.Or(request.Get("tasks"), "1")), request.Get("job_name")
 	c.arrayJob, c.arrayTask = request.Get("array_job"), request.Get("array_task")
-	if err := errors.Join(errs...); err != nil {
-		return nil, err
-	}
-	c.stepCallbacks = callbacksOf(request)
-	reply := control.OK()
-	if c.prints() || c.options.Keeps(tracelog.ClassLifecycle) {
-		reply.Add("output", "1")
-	}
-	return reply, c.begin(account, h.Job)
+	return account, errors.Join(errs...)
+}
+
+// isNamed takes an empty step for any.
+func (c *capture) isNamed(job, step string) bool {
+	return (c.header.Job == job || c.arrayJob != "" && c.arrayJob+"_"+c.arrayTask == job) && (step == "" || step == c.header.Step)
 }
 
 func (d *Daemon) task(peer Peer, request control.Message) error {
@@ -133,25 +181,13 @@ func (d *Daemon) task(peer Peer, request control.Message) error {
 		return err
 	}
 	defer p.Close()
-	if c.options.Selects(id) {
-		d.mu.Lock()
-		err = d.limits.admitTask(c)
-		d.mu.Unlock()
-		if err != nil {
-			return err
-		}
-	}
-	cgroups, err := p.taskCgroups(c.header.Step, c.hierarchies())
-	if err != nil {
-		d.logger.Warn("tracing by descent alone", "job", c.header.Job, "task", id, "error", err)
-	}
 	c.note(id, request)
-	return c.add(id, pid, p, loader.FromExec, cgroups)
+	return c.register(id, pid, p, loader.FromExec)
 }
 
 func (d *Daemon) run(peer Peer, request control.Message) error {
 	c, err := d.newCapture(peer, request)
-	if err != nil {
+	if err = cmp.Or(err, d.permit(peer.User)); err != nil {
 		return err
 	}
 	if dir := request.Get("dir"); dir != "" {
@@ -162,7 +198,17 @@ func (d *Daemon) run(peer Peer, request control.Message) error {
 	if len(h.Command) > 0 {
 		h.JobName = filepath.Base(h.Command[0])
 	}
-	if err := c.begin(peer.User, "run-"+h.Job); err != nil {
+	// These ids only label the caller's own log.
+	task := 0
+	if request.Get("job") != "" {
+		_, err := c.identify(request)
+		id, idErr := request.Number("task")
+		if task, err = id, errors.Join(err, idErr); err != nil {
+			return err
+		}
+	}
+	h.UID = peer.UID
+	if err := c.begin(peer.User, fmt.Sprintf("run-%d-%s", peer.UID, h.Job)); err != nil {
 		return err
 	}
 	// begin has opened the process by its id once more.
@@ -170,7 +216,7 @@ func (d *Daemon) run(peer Peer, request control.Message) error {
 		c.end(false)
 		return errPeerGone
 	}
-	if err := errors.Join(c.takeOutput(0, peer.Descriptors), c.add(0, 0, c.owner, loader.ChildrenFromExec, nil)); err != nil {
+	if err := errors.Join(c.takeOutput(task, peer.Descriptors), c.add(task, 0, c.owner, loader.ChildrenFromExec, nil)); err != nil {
 		c.end(false)
 		return err
 	}
@@ -188,7 +234,7 @@ func (d *Daemon) exit(peer Peer, request control.Message) (control.Message, erro
 		return nil, err
 	}
 	// Each task that is named takes memory.
-	if peer.UID != 0 && id != 0 {
+	if peer.UID != 0 && !c.has(id) {
 		return nil, fmt.Errorf("this capture has no task %d", id)
 	}
 	c.note(id, request)

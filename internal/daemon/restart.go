@@ -50,6 +50,7 @@ func (d *Daemon) resume() error {
 		c := captures[i]
 		if c.tasks = tasks; tasks == nil {
 			// The writer may have been given the ends of logs.
+			c.serveSite()
 			d.watchers.Go(func() {
 				d.logger.Info("capture ended during a restart", "job", c.header.Job, "step", c.header.Step, "written", c.writer.Close(writerPatience) == nil)
 				_ = c.owner.Close()
@@ -68,7 +69,7 @@ func (d *Daemon) resume() error {
 func (d *Daemon) readmit(c *capture) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if c.owner.alive() {
+	if c.owner.alive() && c.attachedTo == 0 {
 		d.captures[c.peer.PID] = c
 	}
 	_ = d.limits.admit(c)
@@ -87,6 +88,7 @@ func (c *capture) restore() (s collector.Saved, err error) {
 	}
 	c.peer, c.header = Peer{PID: r.Owner.PID, User: writer.User{UID: r.PeerUID}}, r.Header
 	c.arrayJob, c.arrayTask, c.stepCallbacks, c.resumed = r.ArrayJob, r.ArrayTask, r.Callbacks, true
+	c.forSite, c.copied, c.attachedTo = r.ForSite, r.Copied, r.AttachedTo
 	if c.options, err = options.Parse(r.Header.Flags); err != nil {
 		return s, err
 	}
@@ -103,9 +105,7 @@ func (c *capture) restore() (s collector.Saved, err error) {
 	root, err := c.owner.open("root", unix.O_PATH|unix.O_DIRECTORY)
 	if err != nil {
 		// The job has ended meanwhile. Unless its logs were in mounts of its own, they are where the machine sees them.
-		if root, err = os.OpenFile("/proc/1/root", unix.O_PATH|unix.O_DIRECTORY, 0); err != nil {
-			root, err = os.OpenFile("/", unix.O_PATH|unix.O_DIRECTORY, 0)
-		}
+		root, err = machineRoot()
 	}
 	if err == nil {
 		defer root.Close()
@@ -131,7 +131,9 @@ func (c *capture) restoreMembers(progress *writer.Progress) (tasks []collector.S
 		if c.options.Selects(m.Task) {
 			tasks = append(tasks, collector.SavedTask{
 				Journal: c.journalPath(m.Task), Bookmark: progress.Bookmark(m.Task),
-				Open: func(h *tracelog.Header) collector.Output { return c.writer.Resume(m.Folder+"/"+m.File, h) },
+				Open: func(h *tracelog.Header) collector.Output {
+					return c.outputOf(c.writer.Resume(m.Folder+"/"+m.File, h), *h)
+				},
 			})
 		}
 	}

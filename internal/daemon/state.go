@@ -21,6 +21,7 @@ const (
 
 // State is where a daemon keeps what the next one at the same socket needs to carry on its captures.
 type State struct {
+	socket string
 	dir    string // beside the socket; a folder for each capture
 	pins   string // empty if there is nowhere to pin
 	pinErr error  // why not
@@ -36,7 +37,7 @@ func OpenState(socket, pinDir string) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &State{dir: socket + ".state"}
+	s := &State{socket: socket, dir: socket + ".state"}
 	if err := os.MkdirAll(filepath.Dir(socket), 0o755); err != nil {
 		return nil, err
 	}
@@ -46,7 +47,7 @@ func OpenState(socket, pinDir string) (*State, error) {
 	if s.lock, err = os.OpenFile(s.dir, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0); err != nil {
 		return nil, err
 	}
-	if err := s.claim(socket); err != nil {
+	if err := s.claim(); err != nil {
 		return nil, errors.Join(err, s.lock.Close())
 	}
 	if s.pinErr = preparePinDir(pinDir); s.pinErr == nil {
@@ -58,7 +59,7 @@ func OpenState(socket, pinDir string) (*State, error) {
 	return s, nil
 }
 
-func (s *State) claim(socket string) error {
+func (s *State) claim() error {
 	info, err := s.lock.Stat()
 	if err != nil {
 		return err
@@ -67,7 +68,7 @@ func (s *State) claim(socket string) error {
 		return fmt.Errorf("%s must belong to the daemon's user, and be closed to others", s.dir)
 	}
 	if unix.Flock(int(s.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
-		return fmt.Errorf("another daemon is listening on %s", socket)
+		return fmt.Errorf("another daemon is listening on %s", s.socket)
 	}
 	return nil
 }

@@ -34,8 +34,9 @@ func (d *Daemon) steer(peer Peer, request control.Message) (control.Message, err
 	var errs []error
 	reached := 0
 	for _, c := range d.openCaptures() {
-		named := c.header.Job == job || c.arrayJob != "" && c.arrayJob+"_"+c.arrayTask == job
-		if named && (step == "" || step == c.header.Step) && (peer.UID == 0 || peer.UID == c.header.UID) {
+		// What root has set up, for the site or by attaching, is not the user's to steer.
+		roots := c.forSite || c.attachedTo != 0 && c.peer.UID == 0
+		if c.isNamed(job, step) && (peer.UID == 0 || peer.UID == c.header.UID && !roots) {
 			n, err := c.tasks.Control(task, kind, text)
 			reached, errs = reached+n, append(errs, err)
 		}

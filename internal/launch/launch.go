@@ -18,6 +18,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/daemon"
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 	"github.com/hpc-iotrace/iotrace/internal/options"
+	"github.com/hpc-iotrace/iotrace/internal/slurm"
 	"github.com/hpc-iotrace/iotrace/loader"
 )
 
@@ -42,34 +43,31 @@ type Job struct {
 
 // Run traces the command and returns its exit status. If a signal ended it, the same signal ends this process.
 func Run(job Job) (int, error) {
-	if _, err := options.Parse(os.Getenv("IOTRACE"), job.Flags); err != nil {
+	if _, err := options.Parse(job.defaults(), job.Flags); err != nil {
 		return statusBadFlags, err
 	}
 	program, status, err := find(job.Command[0])
 	if err != nil {
 		return status, err
 	}
-	request, err := job.request()
+	request, err := job.request("run")
 	if err != nil {
 		return statusCannotTrace, err
 	}
+	task := addSlurmIDs(request)
 	tracer, err := job.begin(request)
 	if err != nil {
 		return statusCannotTrace, err
 	}
 
 	ended, runErr := supervise(program, job.Command)
-	reply, err := tracer.call(control.Request("exit").Add("task", "0").Add("status", strconv.Itoa(int(ended))))
+	reply, err := tracer.call(control.Request("exit").Add("task", strconv.Itoa(task)).Add("status", strconv.Itoa(int(ended))))
 	if err = errors.Join(err, tracer.close()); err != nil {
 		job.tell("the log may be unfinished: " + err.Error())
 	} else {
-		for _, message := range reply["message"] {
-			job.tell(message)
-		}
-		for _, line := range reply["report"] {
-			_, _ = fmt.Fprintln(job.Messages, eventfmt.Printable(line))
-		}
-		if dir := reply.Get("dir"); dir != "" {
+		job.passOn(reply)
+		// One task speaks for a step.
+		if dir := reply.Get("dir"); dir != "" && task == 0 {
 			job.tell("the log is in " + dir)
 		}
 	}
@@ -80,19 +78,50 @@ func Run(job Job) (int, error) {
 	return ended.ExitStatus(), runErr
 }
 
+// addSlurmIDs returns the task's id, which is zero outside Slurm.
+func addSlurmIDs(request control.Message) int {
+	t, ok := slurm.OwnTask()
+	if !ok {
+		return 0
+	}
+	request.Add("job", fmt.Sprint(t.Job)).Add("step", fmt.Sprint(t.Step)).Add("task", strconv.Itoa(t.ID)).Add("tasks", strconv.Itoa(t.Count)).
+		Add("job_name", t.JobName).Add("array_job", t.ArrayJob).Add("array_task", t.ArrayTask)
+	return t.ID
+}
+
+func (Job) defaults() string { return os.Getenv("IOTRACE") }
+
+func (job Job) passOn(reply control.Message) {
+	for _, message := range reply["message"] {
+		job.tell(message)
+	}
+	for _, line := range reply["report"] {
+		_, _ = fmt.Fprintln(job.Messages, eventfmt.Printable(line))
+	}
+}
+
+// callPatiently waits for a daemon that is restarting, which will still finish the logs.
+func callPatiently(socket string, request control.Message) (control.Message, error) {
+	for deadline := time.Now().Add(control.Patience); ; time.Sleep(20 * time.Millisecond) {
+		if reply, err := control.Call(socket, request); !control.IsAbsent(err) || time.Now().After(deadline) {
+			return reply, err
+		}
+	}
+}
+
 func (job Job) tell(message string) {
 	_, _ = fmt.Fprintln(job.Messages, "iotrace:", eventfmt.Printable(message))
 }
 
-func (job Job) request() (control.Message, error) {
+func (job Job) request(op string) (control.Message, error) {
 	host, hostErr := os.Hostname()
 	cwd, cwdErr := unix.Getwd()
 	if err := errors.Join(hostErr, os.NewSyscallError("getcwd", cwdErr)); err != nil {
 		return nil, err
 	}
 	host, _, _ = strings.Cut(host, ".")
-	request := control.Request("run").Add("host", host).Add("cwd", cwd).
-		Add("flags", job.Flags).Add("defaults", os.Getenv("IOTRACE")).Add("dir", job.Dir)
+	request := control.Request(op).Add("host", host).Add("cwd", cwd).
+		Add("flags", job.Flags).Add("defaults", job.defaults()).Add("dir", job.Dir)
 	room := maxCommandBytes
 	for _, arg := range job.Command {
 		if room -= len("arg=") + len(arg) + 1; room < 0 {
@@ -112,13 +141,10 @@ type tracer struct {
 func (job Job) begin(request control.Message) (*tracer, error) {
 	remote := &tracer{
 		call: func(m control.Message, descriptors ...int) (control.Message, error) {
-			reply, err := control.Call(job.Socket, m, descriptors...)
-			// A daemon that is restarting will still finish the log.
-			for deadline := time.Now().Add(control.Patience); m.Get("op") == "exit" && control.IsAbsent(err) && time.Now().Before(deadline); {
-				time.Sleep(20 * time.Millisecond)
-				reply, err = control.Call(job.Socket, m)
+			if m.Get("op") == "exit" {
+				return callPatiently(job.Socket, m)
 			}
-			return reply, err
+			return control.Call(job.Socket, m, descriptors...)
 		},
 		close: func() error { return nil },
 	}

@@ -39,6 +39,14 @@ func (o Options) LogPath(id Identity) (dir, file string) {
 	return strings.Join(parts, "/"), id.expand("%s") + "/" + id.expand(cmp.Or(o.Name, defaultName)) + logSuffix
 }
 
+// DirUnder returns the value for Options.Dir that leads from anywhere to where o's leads from base.
+func (o Options) DirUnder(base string) string {
+	if strings.HasPrefix(o.Dir, "/") {
+		return o.Dir
+	}
+	return strings.TrimSuffix(LiteralPattern(base), "/") + "/" + strings.TrimPrefix(cmp.Or(o.Dir, defaultDir), "./")
+}
+
 // LiteralPattern returns the value for Options.Dir that stands for exactly the folder s.
 func LiteralPattern(s string) string {
 	if strings.HasPrefix(s, "~") {

@@ -3,10 +3,12 @@ package slurm
 
 import "strconv"
 
+const batchStep = 0xfffffffb
+
 // StepName returns a step id as Slurm's commands and cgroups write it.
 func StepName(id uint32) string {
 	switch id {
-	case 0xfffffffb:
+	case batchStep:
 		return "batch"
 	case 0xfffffffc:
 		return "extern"

@@ -24,6 +24,8 @@ type Config struct {
 	Cgroups string
 	// Debug gives the plugin its debug argument.
 	Debug bool
+	// Daemon is the text of the daemon's configuration file.
+	Daemon string
 	// Settings are more lines for slurm.conf.
 	Settings []string
 }
@@ -92,7 +94,7 @@ func (c *Cluster) writeFiles(t harness.T) {
 		"etc/slurm.conf":     conf.String(),
 		"etc/cgroup.conf":    cgroupConf,
 		"etc/plugstack.conf": fmt.Sprintf("optional %s socket=%s%s\n", c.path("bin/iotrace.so"), c.Socket, map[bool]string{true: " debug"}[c.config.Debug]),
-		"etc/iotrace.toml":   "",
+		"etc/iotrace.toml":   c.config.Daemon,
 		"etc/hosts":          "127.0.0.1 localhost n1 n2 n1.lab.test n2.lab.test\n",
 		"etc/passwd":         read("/etc/passwd") + fmt.Sprintf("%s:*:%d:%d::%s:/bin/sh\n", u.Name, u.UID, u.GID, c.path("home")),
 		"etc/group":          read("/etc/group") + fmt.Sprintf("%s:*:%d:\nlabproject:*:%d:%[1]s\n", u.Name, u.GID, u.Project),

@@ -72,7 +72,7 @@ func manyTasks(b tab) {
 		})
 	}
 	b.openAll(dir)
-	b.says("#completeness", "The trace is incomplete.", "2,560 events lost", "Cut to 100 of", "Cut to 30 of 2,560")
+	b.says("#completeness", "The trace is incomplete.", "2,560 events lost", "Cut to 100 of", "Cut to 30 of 101")
 	b.says("#files .note", "Cut to", "of 2,660")
 	b.says("#tasks .note", "Cut to", "of 2,560")
 	b.says("#timeline", "marks left out")

@@ -40,8 +40,8 @@ var mayImport = map[string][]string{
 	"internal/writer":  with(reading, "internal/options", "internal/report", "internal/textlog", "internal/callsite"),
 	"internal/metrics": with(leaves, "loader", "collector", "internal/slurm", "internal/control"),
 	"internal/daemon":  with(leaves, "loader", "collector", "internal/slurm", "internal/control", "internal/writer", "internal/metrics"),
-	"internal/launch":  with(leaves, "loader", "internal/control", "internal/daemon", "internal/eventfmt"),
 	"internal/doctor":  with(leaves, "loader", "internal/control", "internal/eventfmt"),
+	"internal/launch":  with(leaves, "loader", "internal/control", "internal/daemon", "internal/eventfmt", "internal/slurm"),
 
 	"internal/eventfmt": {"tracelog"},
 	"internal/callsite": {"tracelog"},

@@ -1,0 +1,72 @@
+package daemon
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// relative is a process of a task.
+type relative struct {
+	identity
+	task int
+}
+
+// relatives finds the processes of a step's tasks, parents first: those that descend from a task, and orphans that are
+// still in its cgroup. Of tasks that share a cgroup, the first gets the orphans.
+func (n *note) relatives() (found []relative) {
+	type entry struct {
+		identity
+		parent int
+		cgroup string
+	}
+	var all []entry
+	children, folders := map[int][]entry{}, orZero(os.ReadDir("/proc"))
+	for _, folder := range folders {
+		pid, err := strconv.Atoi(folder.Name())
+		if err != nil || pid == n.launcher {
+			continue
+		}
+		p, err := openProcess(pid)
+		if err != nil {
+			continue
+		}
+		e := entry{identity: identify(pid, p), cgroup: string(orZero(p.read("cgroup")))}
+		e.parent, _ = strconv.Atoi(string(bytes.Join(p.status("PPid"), nil)))
+		_ = p.Close()
+		all, children[e.parent] = append(all, e), append(children[e.parent], e)
+	}
+
+	seen, byCgroup := map[int]bool{}, map[string]int{}
+	var descend func(e entry, task int)
+	descend = func(e entry, task int) {
+		if !seen[e.PID] {
+			seen[e.PID], found = true, append(found, relative{e.identity, task})
+			for _, child := range children[e.PID] {
+				descend(child, task)
+			}
+		}
+	}
+	for _, request := range n.tasks {
+		task, pid := orZero(request.Number("task")), orZero(request.Number("pid"))
+		// Only a child of slurmstepd is still the process that it noted.
+		if i := slices.IndexFunc(children[n.launcher], func(e entry) bool { return e.PID == pid }); i >= 0 {
+			e := children[n.launcher][i]
+			descend(e, task)
+			if _, taken := byCgroup[e.cgroup]; !taken && strings.Contains(e.cgroup, "/step_") {
+				byCgroup[e.cgroup] = task
+			}
+		}
+	}
+	for _, e := range all {
+		if task, ok := byCgroup[e.cgroup]; ok && e.parent != n.launcher {
+			descend(e, task)
+		}
+	}
+	return found
+}
+
+// orZero is for reads of /proc and of notes, where the zero value stands for what has gone away.
+func orZero[T any](value T, _ error) T { return value }
