@@ -7,10 +7,13 @@ llvm_tool = $(if $(shell command -v $(1)-16),$(1)-16,$(1))
 export BPF2GO_CC ?= $(call llvm_tool,clang)
 export BPF2GO_STRIP ?= $(call llvm_tool,llvm-strip)
 
-.PHONY: build iotrace plugin generate demo demo-slurm test test-quick lint format fuzz bench soak clean
+PREFIX ?= /usr/local
+has_slurm = [ -n "$(SLURM_PREFIX)" ] || $(CC) $(CPPFLAGS) -include slurm/spank.h -E -x c /dev/null >/dev/null 2>&1
+
+.PHONY: build iotrace plugin install package generate demo demo-slurm test test-quick lint format fuzz bench soak clean
 
 build: iotrace
-	@if echo '#include <slurm/spank.h>' | $(CC) $(CPPFLAGS) -E - >/dev/null 2>&1; then \
+	@if $(has_slurm); then \
 		$(MAKE) --no-print-directory plugin; \
 	else \
 		echo "No C compiler with slurm/spank.h: leaving out the Slurm plugin, bin/iotrace.so."; \
@@ -22,6 +25,18 @@ iotrace:
 plugin:
 	@mkdir -p bin
 	$(MAKE) -C spankhook OUT="$(CURDIR)/bin/iotrace.so"
+
+# Builds only what is missing, since root may have no Go: `make build && sudo make install`.
+install: $(if $(wildcard bin/iotrace),,iotrace)
+	scripts/install.sh bin/iotrace "$(PREFIX)" "$(DESTDIR)"
+	@if $(has_slurm); then \
+		$(MAKE) --no-print-directory -C spankhook install PREFIX="$(PREFIX)" DESTDIR="$(if $(DESTDIR),$$(realpath "$(DESTDIR)"))"; \
+	else \
+		echo "No C compiler with slurm/spank.h: leaving out the Slurm plugin."; \
+	fi
+
+package:
+	@scripts/package.sh
 
 generate:
 	go run ./bpf/gen
@@ -35,7 +50,7 @@ demo-slurm:
 	@scripts/with-binaries.sh iotrace workload iotrace.so -- go run -exec "'$(CURDIR)/scripts/as-root.sh'" ./tests/cluster/demo
 
 test:
-	@scripts/install-packages.sh bpf slurm mpi tools live browser vm
+	@scripts/install-packages.sh bpf slurm mpi tools live browser packaging vm
 	@scripts/test.sh
 
 test-quick:

@@ -13,6 +13,7 @@ declare -A groups=(
 	[tools]="e2fsprogs fio gfortran git mount python3 strace tar xfsprogs zstd"
 	[vm]="qemu-system-x86 qemu-system-arm cpio debian-archive-keyring e2fsprogs kmod xfsprogs xz-utils"
 	[live]="prometheus promtool|prometheus tmux"
+	[packaging]="binutils man-db rpm zsh"
 	[browser]="chromium"
 	[node]="nodejs npm"
 	[bench]="bpftrace time"

@@ -87,7 +87,7 @@ check "C warnings" compile_c
 check clang-format "$clang_format" --dry-run -Werror "${c_sources[@]}"
 check tsc page_tool tsc --checkJs --strict
 check biome page_tool biome check --error-on-warnings
-check shellcheck shellcheck .ci/run {scripts,tests}/**/*.sh
+check shellcheck shellcheck .ci/run {packaging,scripts,tests}/**/*.sh
 
 if ((${#failed[@]})); then
 	printf 'FAIL: %s\n' "${failed[@]}" >&2

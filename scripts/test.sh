@@ -4,10 +4,10 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 binaries=(iotrace workload workload32 iotrace.so)
-left_out='/tests/(repo|vm)$'
+left_out='/tests/(repo|packaging|vm)$'
 if [[ ${1:-} == --quick ]]; then
 	binaries=(iotrace workload workload32)
-	left_out='/tests/(repo|tools|live|steering|findings|report|export|page|slurm|soak|faults|cluster|vm)(/|$)'
+	left_out='/tests/(repo|packaging|tools|live|steering|findings|report|export|page|policy|slurm|soak|faults|cluster|vm)(/|$)'
 else
 	IOTRACE_TEST_DUCKDB=$(scripts/install-duckdb.sh)
 	export IOTRACE_TEST_DUCKDB
@@ -28,7 +28,7 @@ if [[ ${1:-} != --quick ]]; then
 	scripts/with-binaries.sh iotrace-race workload iotrace.so -- \
 		go test -count=1 -timeout=20m -exec "'$PWD/scripts/as-root.sh'" ./tests/restart ./tests/soak || status=1
 	# These run the Go toolchain, so they keep to the caller's own caches.
-	go test -count=1 ./tests/repo || status=1
+	go test -count=1 -timeout=30m ./tests/repo ./tests/packaging || status=1
 	echo "Testing under QEMU, which prints nothing for some minutes."
 	go test -count=1 -timeout=90m -parallel=4 ./tests/vm || status=1
 fi

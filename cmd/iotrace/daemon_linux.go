@@ -50,6 +50,7 @@ func serve(c *cli.Context) error {
 	}
 	listener, err := daemon.Listen(c.String("socket"))
 	if err == nil {
+		go informSystemd(ctx, c.String("socket"), logger)
 		d.Serve(ctx, listener)
 	}
 	return errors.Join(err, d.Close())

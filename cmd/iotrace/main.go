@@ -13,6 +13,7 @@ import (
 
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 	"github.com/hpc-iotrace/iotrace/internal/version"
+	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 func main() {
@@ -26,10 +27,10 @@ func execute(args []string, stdout, stderr io.Writer) int {
 		Name:           "iotrace",
 		HelpName:       "iotrace",
 		Usage:          "trace the file I/O of Slurm jobs and other commands",
-		Version:        version.String(),
+		Version:        fmt.Sprintf("%s (commit %s, log format %d)", version.String(), version.Commit(), tracelog.FormatVersion),
 		Writer:         stdout,
 		ErrWriter:      stderr,
-		Commands:       slices.Concat(captureCommands(), reading, []*cli.Command{flagsCommand()}),
+		Commands:       slices.Concat(captureCommands(), reading, []*cli.Command{flagsCommand(), manualsCommand()}),
 		Action:         noCommand,
 		OnUsageError:   usageError,
 		ExitErrHandler: func(*cli.Context, error) {}, // the default would exit
@@ -37,7 +38,7 @@ func execute(args []string, stdout, stderr io.Writer) int {
 	for _, command := range app.Commands {
 		command.OnUsageError = usageError
 		command.HideHelpCommand = true // "help" may be a log, or a program to trace
-		if len(args) > 1 && command.HasName(args[1]) && slices.Contains(reading, command) {
+		if len(args) > 1 && command.HasName(args[1]) && (slices.Contains(reading, command) || command.Name == "attach") {
 			args = slices.Concat(args[:2], optionsFirst(command, args[2:]))
 		}
 	}

@@ -29,6 +29,9 @@ type Guest struct {
 	// CountedClock gives the guest one processor, and a clock that counts its instructions. A deadline such as the
 	// plugin's then holds however slow or busy this machine is.
 	CountedClock bool
+	// Packages are versions to build .deb files of, in /packages. With any, the guest is a small amd64 Debian that boots
+	// systemd, and has no iotrace until the script installs one.
+	Packages []string
 	// Script is run by sh -e, as root, in /tmp.
 	Script string
 }

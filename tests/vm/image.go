@@ -16,6 +16,9 @@ import (
 //go:embed init.sh
 var initScript string
 
+//go:embed init-systemd.sh
+var systemdInitScript string
+
 // binDir is the guest's $IOTRACE_TEST_BIN.
 const binDir = "/opt/iotrace"
 
@@ -30,14 +33,11 @@ func (g Guest) writeImage(t harness.T, fetched, dir string) {
 	t.Helper()
 	root := filepath.Join(dir, "root")
 	onHost(t, nil, "cp", "-a", fetched+"/root", root)
-	g.build(t, root+binDir)
-	harness.Check(t, os.Mkdir(root+"/etc", 0o755))
-	if g.HostPrograms {
-		// Debian reaches slurmd, among others, through these links.
-		onHost(t, nil, "cp", "-a", "/etc/alternatives", root+"/etc")
+	if len(g.Packages) > 0 {
+		g.furnishDebian(t, root)
+	} else {
+		g.furnish(t, root)
 	}
-	harness.Check(t, os.WriteFile(root+"/init", []byte(initScript), 0o755))
-	harness.Check(t, os.WriteFile(root+"/job", []byte(g.Script+"\n"), 0o755))
 	onHost(t, nil, "sh", "-ec", `
 		PATH=$PATH:/usr/sbin:/sbin
 		cd "$1"
@@ -49,16 +49,41 @@ func (g Guest) writeImage(t harness.T, fetched, dir string) {
 		mkfs.xfs -q -m reflink=1 xfs.img`, "image", dir)
 }
 
-func (g Guest) build(t harness.T, bin string) {
+func (g Guest) furnish(t harness.T, root string) {
 	t.Helper()
-	arch := []string{"GOARCH=" + g.Kernel.Arch}
-	onHost(t, arch, "go", "build", "-o", bin+"/", "./cmd/iotrace", "./tests/workload")
+	bin := root + binDir
+	g.buildTests(t, bin)
+	onHost(t, []string{"GOARCH=" + g.Kernel.Arch}, "go", "build", "-o", bin+"/", "./cmd/iotrace")
 	onHost(t, []string{"GOARCH=" + machines[g.Kernel.Arch].compat}, "go", "build", "-o", bin+"/workload32", "./tests/workload")
-	for _, suite := range g.Suites {
-		onHost(t, arch, "go", "test", "-c", "-vet=off", "-tags=guest", "-o", bin+"/"+path.Base(suite)+".test", suite)
-	}
+	harness.Check(t, os.Mkdir(root+"/etc", 0o755))
 	if g.HostPrograms {
 		onHost(t, nil, "make", "-C", "spankhook", "SLURM_PREFIX=", "OUT="+bin+"/iotrace.so")
+		// Debian reaches slurmd, among others, through these links.
+		onHost(t, nil, "cp", "-a", "/etc/alternatives", root+"/etc")
+	}
+	harness.Check(t, os.WriteFile(root+"/init", []byte(initScript), 0o755))
+	harness.Check(t, os.WriteFile(root+"/job", []byte(g.Script+"\n"), 0o755))
+}
+
+func (g Guest) furnishDebian(t harness.T, root string) {
+	t.Helper()
+	debian := root + "/debian"
+	onHost(t, nil, "cp", "-a", strings.TrimSpace(onHost(t, nil, "scripts/fetch-systemd.sh")), debian)
+	g.buildTests(t, debian+binDir)
+	harness.Check(t, os.Symlink("/usr/bin/iotrace", debian+binDir+"/iotrace"))
+	for _, version := range g.Packages {
+		onHost(t, []string{"VERSION=" + version, "ARCHS=amd64", "FORMATS=deb", "DIST=" + debian + "/packages"}, "scripts/package.sh")
+	}
+	harness.Check(t, os.WriteFile(root+"/init", []byte(systemdInitScript), 0o755))
+	harness.Check(t, os.WriteFile(debian+"/job", []byte(g.Script+"\n"), 0o755))
+}
+
+func (g Guest) buildTests(t harness.T, bin string) {
+	t.Helper()
+	arch := []string{"GOARCH=" + g.Kernel.Arch}
+	onHost(t, arch, "go", "build", "-o", bin+"/", "./tests/workload")
+	for _, suite := range g.Suites {
+		onHost(t, arch, "go", "test", "-c", "-vet=off", "-tags=guest", "-o", bin+"/"+path.Base(suite)+".test", suite)
 	}
 }
 

@@ -38,6 +38,13 @@ func TestGuests(t *testing.T) {
 		const test = "TestRestartLosesNothing"
 		pass(t, Guest{Kernel: Kernels[0], Suites: []string{"./tests/restart"}, Script: "restart.test -test.v -test.run " + test}, test)
 	})
+	t.Run("systemd", func(t *testing.T) {
+		t.Parallel()
+		pass(t, Guest{
+			Kernel: Kernel{"6.1", "amd64"}, Suites: []string{"./tests/vm/systemd"}, Packages: []string{"1.0.0", "1.0.1"},
+			CountedClock: true, Script: "systemd.test -test.v -test.timeout=30m",
+		}, "TestLifeOfThePackage")
+	})
 	t.Run("slurm", slurmWithCgroups)
 }
 
