@@ -29,7 +29,9 @@ func askDaemon(socket string) daemonState {
 func (d daemonState) answers() bool { return d.reply != nil }
 
 // absent is false of a daemon so stuck that its backlog is full.
-func (d daemonState) absent() bool { return control.IsAbsent(d.err) && !errors.Is(d.err, syscall.EAGAIN) }
+func (d daemonState) absent() bool {
+	return control.IsAbsent(d.err) && !errors.Is(d.err, syscall.EAGAIN)
+}
 
 // check takes whether anything here depends on a daemon.
 func (d daemonState) check(needed bool) Check {

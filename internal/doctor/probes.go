@@ -120,7 +120,7 @@ func (p probes) checkFentry() Check {
 				faults = slices.Insert(faults, 0, Check{})
 			}
 			faults[0] = p.blind(need.probe, strings.Join(losses, ", and ")+" are not seen",
-				"if that matters, boot a kernel that allows fentry programs (CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS=y)")
+				"if that matters, boot a kernel on which fentry programs can attach, such as Debian's or RHEL's for x86-64")
 		default:
 			faults = append(faults, p.blind(need.probe, need.loss+" are not seen", ""))
 		}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -63,11 +64,12 @@ func checkTrace(ctx context.Context, socket, configPath, how string) Check {
 	if err != nil {
 		return failed("tracing %s: %v", how, err).mend("try `iotrace run -- true`, and read the daemon's log (`journalctl -u iotrace`)")
 	}
-	if err := verify(log, data); err != nil {
+	compared, err := verify(log, data)
+	if err != nil {
 		return failed("the log made %s is wrong: %v", how, err).
 			mend("see that the site's default flags keep files in %s; if they do, report this output", os.TempDir())
 	}
-	return ok("%d writes and %d reads were traced %s, and the log has them exactly", blocks, blocks/2, how)
+	return ok("%d writes and %d reads were traced %s, and the log's %s have them exactly", blocks, blocks/2, how, compared)
 }
 
 // traceWorkload returns the paths of the log and of the workload's file.
@@ -101,35 +103,46 @@ func traceWorkload(ctx context.Context, dir, socket, configPath string) (log, da
 	return log, data, nil
 }
 
-// verify compares a log with what Workload did to the file at data.
-func verify(log, data string) error {
+// verify compares a log with what Workload did to the file at data, and says which of its parts.
+func verify(log, data string) (compared string, err error) {
 	reader, err := tracelog.Open(log)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer reader.Close()
 	totals, events := sums{}, sums{}
 	for event, err := range reader.Events() {
 		if err != nil {
-			return err
+			return "", err
 		}
 		event.Tally(func(file *tracelog.File, op tracelog.Op, c tracelog.Counts) { events.add(data, file, op, c) })
 	}
 	rows, err := reader.Totals()
 	if err != nil {
-		return err
+		return "", err
 	}
 	for _, row := range rows {
 		totals.add(data, row.File, row.Op, row.Counts)
 	}
 	if damage := reader.Damage(); damage.Any() {
-		return errors.New(damage.String())
+		return "", errors.New(damage.String())
 	}
 	// A site's default flags may leave events out, but totals count them still.
-	if err := totals.compare("totals"); err != nil || reader.Header().Flags != "" {
-		return err
+	if err := totals.compare("totals"); err != nil || !plain(reader.Header().Flags) {
+		return "totals", err
 	}
-	return events.compare("events")
+	return "totals and events", events.compare("events")
+}
+
+// plain reports whether flags only name a folder.
+func plain(flags string) bool {
+	used, usedErr := options.Parse("", flags)
+	defaults, err := options.Parse("", "")
+	if usedErr != nil || err != nil {
+		return false
+	}
+	used.Dir = defaults.Dir
+	return used.String() == defaults.String()
 }
 
 type sums map[tracelog.Op]tracelog.Counts
