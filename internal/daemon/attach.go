@@ -24,6 +24,10 @@ func (d *Daemon) attach(peer Peer, request control.Message) (control.Message, er
 		if err != nil || !job.isNamed(request.Get("job"), request.Get("step")) || peer.UID != 0 && peer.UID != owner.UID {
 			continue
 		}
+		// The caller may have come to this node as a step of the job, which would then never end.
+		if descendsFrom(peer.PID, n.launcher) {
+			continue
+		}
 		running++
 		if err := d.attachStep(peer, request, &n, reply); err != nil {
 			return nil, err

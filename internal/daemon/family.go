@@ -34,7 +34,7 @@ func (n *note) relatives() (found []relative) {
 			continue
 		}
 		e := entry{identity: identify(pid, p), cgroup: string(orZero(p.read("cgroup")))}
-		e.parent, _ = strconv.Atoi(string(bytes.Join(p.status("PPid"), nil)))
+		e.parent = p.parent()
 		_ = p.Close()
 		all, children[e.parent] = append(all, e), append(children[e.parent], e)
 	}
@@ -66,6 +66,17 @@ func (n *note) relatives() (found []relative) {
 		}
 	}
 	return found
+}
+
+func (p process) parent() int { return orZero(strconv.Atoi(string(bytes.Join(p.status("PPid"), nil)))) }
+
+func descendsFrom(pid, ancestor int) bool {
+	for pid > 1 && pid != ancestor {
+		p := orZero(openProcess(pid))
+		pid = p.parent()
+		_ = p.Close()
+	}
+	return pid == ancestor
 }
 
 // orZero is for reads of /proc and of notes, where the zero value stands for what has gone away.

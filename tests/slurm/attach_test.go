@@ -100,6 +100,15 @@ func TestRootAttachesToLaterStepsUntilTheJobEnds(t *testing.T) {
 	expect(t, "bytes written", logs.CompleteReport(t).File(s.path("out0")).BytesWritten, 1000)
 }
 
+func TestAttachFromAStepOfTheJobEndsWithTheOthers(t *testing.T) {
+	t.Parallel()
+	s := login(t)
+	s.run(`salloc -w n1 sh -c 'srun --overlap $W touch ready + await go + write out0 1 1000 &
+		$W await ready; srun --overlap ` + iotrace(t, "attach") + `$SLURM_JOB_ID 2>said &
+		until grep -qs tracing said; do sleep 0.1; done; touch go; wait'`)
+	s.expectTasks(s.jobOf(), ranks("0", "out", "n1")...)
+}
+
 func TestRunTakesItsIDsFromSlurm(t *testing.T) {
 	t.Parallel()
 	s := login(t)
