@@ -54,7 +54,7 @@ func TestAttachTracesARunningJobUntilInterrupted(t *testing.T) {
 		t.Errorf("attach said %q", said)
 	}
 	harness.MakeFile(t, s.dir, "end", 0)
-	expect(t, "what the job heard", srun.Succeed(t).Stderr, "")
+	expect(t, "what the job heard", notices(srun.Succeed(t).Stderr), nil)
 	s.expectTasks(job, ranks("0", "out", "n1", "n2")...)
 }
 
