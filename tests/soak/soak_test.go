@@ -141,10 +141,12 @@ func (s *soak) account(path string) (recorded, lost int64) {
 	log := harness.OpenLog(s, path)
 	for e, err := range log.Events() {
 		harness.Check(s, err)
-		if e.Op == tracelog.OpWrite {
+		switch e.Op {
+		case tracelog.OpWrite:
 			recorded++
-		} else if e.Op == tracelog.OpLost {
+		case tracelog.OpLost:
 			lost += e.Arg
+		default:
 		}
 	}
 	if log.Damage().Any() || log.Footer().Losses.Events != lost {
