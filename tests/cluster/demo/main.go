@@ -29,7 +29,7 @@ func main() {
 			"srun -N2 --ntasks-per-node=2 --iotrace ./job.sh",
 			"ls -l iotrace-1/0",
 			"iotrace cat iotrace-1 | grep part.3 | head -n 5",
-			"iotrace report --top 8 iotrace-1",
+			"iotrace report --top 4 iotrace-1",
 		} {
 			fmt.Printf("\n%s$ %s\n", c.User.Name, line)
 			cmd := c.Command(t, dir, "sh", "-c", `PATH="$0:$PATH"; `+line, filepath.Dir(harness.Iotrace(t)))
