@@ -61,6 +61,7 @@ type Capture struct {
 	fresh     sync.WaitGroup
 	nextHung  int64             // the earliest that another call can be hung
 	hung      map[hungCall]bool // those that the logs have
+	live      liveCapture
 
 	mu     sync.Mutex
 	tasks  []*task

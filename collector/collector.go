@@ -28,6 +28,8 @@ type Collector struct {
 	config Config
 	tasks  sync.Map // loader.TaskID to *task
 
+	looking sync.Mutex // one Look at a time
+
 	mu      sync.Mutex
 	jobs    map[string]*job
 	closing sync.WaitGroup

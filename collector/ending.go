@@ -66,9 +66,11 @@ func (t *task) conclude() tracelog.Losses {
 			t.log.add(&gap, missing)
 		}
 	}
-	t.log.putTotals(&t.totals)
+	t.retireTotals()
 	footer.Events, footer.Losses.Events = t.log.Events, t.log.Lost
 	footer.Losses.Unattributed += t.log.Nameless
+	t.show(t.live.retired)
+	t.showLosses(footer.Losses)
 	if !t.unfinished {
 		t.log.putFooter(&t.header, &footer)
 	}

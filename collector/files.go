@@ -18,6 +18,7 @@ type file struct {
 	dirty, saved bool            // for the journal: it has changed; its name is there
 	stack        *tracelog.Stack // set instead where the id is a stack's, which is known and forgotten as a name is
 	rows         []row           // its totals that are not in the log yet
+	live         *liveFile       // nil until a look needs it
 }
 
 func (f *file) public() *tracelog.File {

@@ -28,6 +28,7 @@ type task struct {
 	recorder   recorder
 	conditions []repeats
 	reported   *tracelog.Exit // by the launcher
+	live       liveTask
 
 	journal    journal
 	withheld   int64 // events that the kernel kept, and that were not meant for the log after all
@@ -39,7 +40,7 @@ type task struct {
 func newTask(c *Capture, id loader.TaskID, header tracelog.Header, journalPath string) *task {
 	return &task{
 		id: id, capture: c, header: header, toWall: header.Clock.Wall - header.Clock.Monotonic,
-		files: newFileTable(), journal: journal{path: journalPath},
+		files: newFileTable(), journal: journal{path: journalPath}, live: liveTask{retired: Mounts{}},
 	}
 }
 
@@ -94,7 +95,7 @@ func (t *task) tally(raw *loader.Event, first, second *file) {
 		r.Calls++
 		r.Bytes += max(e.Bytes, 0)
 		r.Storage += max(e.Storage, 0)
-		r.Time += e.Duration / tracelog.Tick * tracelog.Tick
+		r.Time += e.Duration - e.Duration%tracelog.Tick
 		return
 	}
 	e.Tally(func(_ *tracelog.File, op tracelog.Op, counts tracelog.Counts) {
@@ -173,7 +174,7 @@ func (t *task) refresh() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.save(false)
-	t.log.putTotals(&t.totals)
+	t.retireTotals()
 	t.journal.totalsAt = time.Now()
 	t.files.age(held)
 	return t.kernel.ResendNames()

@@ -11,7 +11,7 @@ import (
 )
 
 func captureCommands() []*cli.Command {
-	return []*cli.Command{runCommand(), attachCommand(), ctlCommand(), daemonCommand(), doctorCommand(), doctorWorkloadCommand(), {
+	return []*cli.Command{runCommand(), attachCommand(), ctlCommand(), topCommand(), daemonCommand(), doctorCommand(), doctorWorkloadCommand(), {
 		Name:   writer.Command,
 		Hidden: true,
 		Action: func(*cli.Context) error { return writer.Serve(os.Stdin, os.Stdout) },

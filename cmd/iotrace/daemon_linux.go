@@ -48,10 +48,12 @@ func serve(c *cli.Context) error {
 	if c.Bool("release") {
 		return d.Release()
 	}
+	stopMetrics := d.ServeMetrics(settings.Metrics)
 	listener, err := daemon.Listen(c.String("socket"))
 	if err == nil {
 		go informSystemd(ctx, c.String("socket"), logger)
 		d.Serve(ctx, listener)
 	}
+	stopMetrics()
 	return errors.Join(err, d.Close())
 }

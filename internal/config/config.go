@@ -31,6 +31,7 @@ type Config struct {
 	Notices Notices `toml:"notices"`
 	Policy  Policy  `toml:"policy"`
 	Limits  Limits  `toml:"limits"`
+	Metrics Metrics `toml:"metrics"`
 }
 
 // Notices say which repeating conditions are told, how often, and where besides the task's log.

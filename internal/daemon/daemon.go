@@ -27,6 +27,7 @@ type Daemon struct {
 	state     *State // nil when embedded
 	policy    config.Policy
 	watchers  sync.WaitGroup
+	live      live
 	copying   sync.WaitGroup // logs for the site
 	attaching sync.Map       // the ids of slurmstepd whose steps are being attached to
 
@@ -160,6 +161,7 @@ func (d *Daemon) forget(c *capture) {
 	if d.captures[c.peer.PID] == c {
 		delete(d.captures, c.peer.PID)
 	}
+	d.keepFigures(c)
 	delete(d.open, c)
 	d.limits.release(c)
 }

@@ -43,6 +43,8 @@ func (d *Daemon) Handle(peer Peer, request control.Message) control.Message {
 		err = d.output(peer, request)
 	case "ctl":
 		reply, err = d.steer(peer, request)
+	case "top":
+		reply, err = d.top(peer, request)
 	case "status":
 		reply, err = d.status(peer)
 	case "attach":

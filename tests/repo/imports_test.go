@@ -39,7 +39,8 @@ var mayImport = map[string][]string{
 	// Whatever reads the user's files on the node does so in the writer, with the user's rights.
 	"internal/writer":  with(reading, "internal/options", "internal/report", "internal/textlog", "internal/callsite"),
 	"internal/metrics": with(leaves, "loader", "collector", "internal/slurm", "internal/control"),
-	"internal/daemon":  with(leaves, "loader", "collector", "internal/slurm", "internal/control", "internal/writer", "internal/metrics"),
+	"internal/top":     {"collector", "internal/control", "internal/eventfmt"},
+	"internal/daemon":  with(leaves, "loader", "collector", "internal/slurm", "internal/control", "internal/writer", "internal/metrics", "internal/top"),
 	"internal/doctor":  with(leaves, "loader", "internal/control", "internal/eventfmt"),
 	"internal/launch":  with(leaves, "loader", "internal/control", "internal/daemon", "internal/eventfmt", "internal/slurm"),
 
