@@ -93,7 +93,7 @@ func TestLifeOfThePackage(t *testing.T) {
 	for _, step := range []struct {
 		name string
 		run  func(*testing.T)
-	}{{"install", install}, {"watchdog", watchdog}, {"upgrade", upgrade}, {"remove", remove}} {
+	}{{"install", install}, {"watchdog", watchdog}, {"upgrade", upgrade}, {"crash", crash}, {"remove", remove}} {
 		if !t.Run(step.name, step.run) {
 			return
 		}
@@ -152,6 +152,20 @@ func upgrade(t *testing.T) {
 	if !strings.Contains(journal, "capture resumed") || strings.Contains(journal, "level=WARN") ||
 		strings.Contains(journal, "level=ERROR") || strings.Contains(journal, "not permitted") {
 		t.Errorf("want a resumed capture, and no complaint")
+	}
+}
+
+func crash(t *testing.T) {
+	j := trace(t, "say ready + gate + write after 100 10")
+	sh(t, "kill -KILL "+property(t, "MainPID"))
+	harness.Await(t, "the next daemon", func() bool {
+		time.Sleep(time.Second)
+		return property(t, "NRestarts") == "1" && property(t, "ActiveState") == "active"
+	})
+	j.release(t)
+	j.Succeed(t)
+	if writes := harness.Logs(j.dir + "/logs").Events(t).Op("write").Under(j.dir + "/after"); len(writes) != 100 {
+		t.Errorf("the next daemon recorded %d of 100 writes", len(writes))
 	}
 }
 
