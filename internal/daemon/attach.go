@@ -119,7 +119,7 @@ func (c *capture) join(n *note) (tasks, closed int, err error) {
 			default:
 				_, begun := underWay[r.task]
 				if joinErr := c.joinProcess(r, p, begun); joinErr == nil {
-					underWay[r.task] = append(underWay[r.task], p.blockedCalls(r.PID)...)
+					underWay[r.task] = append(underWay[r.task], r.blockedCalls()...)
 				} else if p.alive() {
 					err = joinErr
 				}

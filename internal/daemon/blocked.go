@@ -6,6 +6,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -15,6 +16,22 @@ import (
 )
 
 // blockedCalls returns the calls on files in which the threads of a process sleep. No tracepoint will show their start.
+func (id identity) blockedCalls() []tracelog.Event {
+	found := make(chan []tracelog.Event, 1)
+	go func() {
+		p, _ := id.open()
+		defer p.Close()
+		found <- p.blockedCalls(id.PID)
+	}()
+	// A process's memory may itself be on a file system that hangs.
+	select {
+	case events := <-found:
+		return events
+	case <-time.After(time.Second):
+		return nil
+	}
+}
+
 func (p process) blockedCalls(pid int) (events []tracelog.Event) {
 	threads, err := p.open("task", unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
