@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -75,7 +76,7 @@ func (p pins) fill(objects map[string]*ebpf.Map, links []link.Link, probes []str
 	for i, l := range links {
 		errs = append(errs, pin(l, spare.path("links", fmt.Sprintf("%02d", i))))
 	}
-	if err := errors.Join(errs...); err != nil {
+	if err := cmp.Or(errs...); err != nil {
 		return errors.Join(fmt.Errorf("pinning in %s: %w", p, err), os.RemoveAll(string(spare)))
 	}
 	return os.Rename(string(spare), string(p))

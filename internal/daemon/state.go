@@ -75,21 +75,20 @@ func (s *State) claim() error {
 
 // preparePinDir mounts the usual BPF file system, if that is wanted and the system has not.
 func preparePinDir(dir string) error {
-	if dir == "" {
-		if isBPF(bpfMount) {
-			return nil
-		}
-		return os.NewSyscallError("mounting "+bpfMount, unix.Mount("bpf", bpfMount, "bpf", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "mode=700"))
+	mount, isBPF := cmp.Or(dir, bpfMount), false
+	var fs unix.Statfs_t
+	if unix.Statfs(mount, &fs) == nil || unix.Statfs(filepath.Dir(mount), &fs) == nil {
+		isBPF = fs.Type == unix.BPF_FS_MAGIC
 	}
-	if !isBPF(dir) && !isBPF(filepath.Dir(dir)) {
+	switch {
+	case isBPF && fs.Flags&unix.ST_RDONLY != 0:
+		return fmt.Errorf("%s is read-only", mount)
+	case isBPF:
+		return nil
+	case dir != "":
 		return fmt.Errorf("%s is not on a BPF file system", dir)
 	}
-	return nil
-}
-
-func isBPF(path string) bool {
-	var fs unix.Statfs_t
-	return unix.Statfs(path, &fs) == nil && fs.Type == unix.BPF_FS_MAGIC
+	return os.NewSyscallError("mounting "+bpfMount, unix.Mount("bpf", bpfMount, "bpf", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "mode=700"))
 }
 
 func (s *State) lasts() bool { return s != nil && s.pins != "" }

@@ -261,3 +261,25 @@ func TestPinsOfAnotherLayoutAreFreed(t *testing.T) {
 		t.Errorf("want the 301 writes so far, in an unfinished log; got %d", writes)
 	}
 }
+
+func TestWhereNothingCanBePinned(t *testing.T) {
+	tracer := harness.Embedded(t, "")
+	daemon := []string{harness.Iotrace(t), "daemon", "--socket", tracer.Socket, "--config", tracer.Config}
+	cmd := exec.Command("sh", append([]string{"-ec", `mount -n -t bpf -o ro bpf /sys/fs/bpf; exec "$@"`, "sh"}, daemon...)...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
+	tracer.Daemon = harness.Start(t, cmd)
+	harness.Await(t, "the daemon", func() bool { return strings.Contains(tracer.Daemon.Stderr(), "msg=ready") })
+	j := start(t, tracer, "", threeActs)
+	if log := tracer.Daemon.Stderr(); !strings.Contains(log, "will not survive a restart") || !strings.Contains(log, "read-only") {
+		t.Errorf("the daemon said %q", log)
+	}
+	tracer.Stop(t, syscall.SIGTERM)
+	if report := j.logs.Report(t); report.Complete || report.File(j.dir+"/before").Writes != 300 {
+		t.Errorf("want an unfinished log with all that was seen, got %+v", report)
+	}
+
+	harness.Check(t, os.WriteFile(tracer.Config, []byte("pin_dir = '"+j.dir+"'"), 0o644))
+	if result := harness.Start(t, exec.Command(daemon[0], daemon[1:]...)).Wait(t); !strings.Contains(result.Stderr, "not on a BPF file system") {
+		t.Errorf("with a pin_dir on a disk: %+v", result)
+	}
+}
