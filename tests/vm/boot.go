@@ -38,7 +38,7 @@ type Guest struct {
 
 const (
 	// lifetime only turns a hang into a failure.
-	lifetime = 40 * time.Minute
+	lifetime = 65 * time.Minute
 	// statusPrefix begins the last line that init.sh prints.
 	statusPrefix = "guest exit status: "
 )

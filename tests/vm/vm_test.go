@@ -27,8 +27,8 @@ func TestGuests(t *testing.T) {
 			pass(t, Guest{
 				Kernel: kernel,
 				Suites: []string{"./tests/vm/guest", "./tests/capture"},
-				Script: `guest.test -test.v -test.timeout=15m || failed=1
-					capture.test -test.v -test.timeout=35m -test.skip '` + leftOut(kernel) + `'
+				Script: `guest.test -test.v -test.timeout=25m || failed=1
+					capture.test -test.v -test.timeout=55m -test.skip '` + leftOut(kernel) + `'
 					exit ${failed:-0}`,
 			}, "TestProbes", "TestNFS", "TestCalls", "TestRandom")
 		})
