@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// Patience bounds every wait. It only turns a hang into a failure, and allows for software emulation.
-const Patience = 3 * time.Minute
+// Patience bounds every wait. It only turns a hang into a failure. Under emulation the verifier alone takes minutes.
+var Patience = time.Duration(Scaled(3, 10)) * time.Minute
 
 // EmulatedVariable is set where the tests run under software emulation.
 const EmulatedVariable = "IOTRACE_TEST_EMULATED"
