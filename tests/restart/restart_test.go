@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpc-iotrace/iotrace/internal/textlog"
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -157,11 +158,12 @@ func TestKillAtAQuietTimeLosesNothing(t *testing.T) {
 	}
 }
 
-// Each job's writes are its only operations between two gates, so whatever is missing is a write.
+// Any operation can go missing, not only a write: the kernel may hand over an earlier one's tally during the flood.
 func TestKillsInAFloodAreCountedExactly(t *testing.T) {
-	const rounds = 3
+	const rounds, others = 3, 5 // an exec, an open, two closes and an exit
 	each := int64(harness.Scaled(200_000, 4000))
-	tracer := harness.StartDaemon(t, config)
+	// Page faults are operations too, and nobody knows how many a program makes.
+	tracer := harness.StartDaemon(t, config+"\ndisable = ['filemap', 'fentry-faults']")
 	steps := "hold out 9 + say ready"
 	for round := range rounds {
 		steps += fmt.Sprintf(" + gate + write-fd 9 %d 1 + say done%d", each, round)
@@ -189,7 +191,6 @@ func TestKillsInAFloodAreCountedExactly(t *testing.T) {
 		var report struct {
 			Lost     int64 `json:"lost_events"`
 			Problems []struct{ Kind, Message string }
-			Total    struct{ Writes int64 }
 			Profile  struct {
 				Write struct{ Latency struct{ Events int64 } }
 			}
@@ -202,10 +203,18 @@ func TestKillsInAFloodAreCountedExactly(t *testing.T) {
 				t.Errorf("the log is %s: %s", p.Kind, p.Message)
 			}
 		}
-		recorded, counted := report.Profile.Write.Latency.Events, report.Total.Writes
+		recorded, counted := report.Profile.Write.Latency.Events, int64(0)
+		log, err := textlog.Open(j.logs.Only(t))
+		harness.Check(t, err)
+		totals, err := log.Totals()
+		harness.Check(t, err)
+		for _, total := range totals {
+			counted += total.Calls
+		}
 		t.Logf("recorded %d, lost %d, missing from the totals %d", recorded, report.Lost, missing)
-		if recorded+report.Lost != rounds*each || counted+missing != rounds*each {
-			t.Errorf("of %d writes: %d recorded and %d lost; %d counted and %d missing", rounds*each, recorded, report.Lost, counted, missing)
+		if recorded+report.Lost != rounds*each || counted+missing != rounds*each+others {
+			t.Errorf("of %d writes, %d are recorded and %d lost; with %d other operations, %d are counted and %d missing",
+				rounds*each, recorded, report.Lost, others, counted, missing)
 		}
 	}
 	leftNothing(t, tracer)
