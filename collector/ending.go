@@ -12,6 +12,7 @@ import (
 type ending struct {
 	Footer           tracelog.Footer
 	Operations, Kept int64
+	Cut              bool // the task was still at work, so its log gets no footer
 }
 
 // outage spans the times at which a collector of the task died.
@@ -24,7 +25,8 @@ func (t *task) finish(remains *loader.Remains, skipped int64, whole bool) tracel
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.finished = true
-	end := &ending{Kept: remains.Kept, Operations: remains.Operations - t.totals.calls()}
+	// The kernel did not count the leftovers, which the totals do.
+	end := &ending{Kept: remains.Kept, Operations: remains.Operations - t.totals.calls(), Cut: !whole}
 	for i := range remains.Events {
 		t.addLeftover(&remains.Events[i])
 	}
@@ -47,7 +49,7 @@ func (t *task) finish(remains *loader.Remains, skipped int64, whole bool) tracel
 	if remains.Exit == nil || remains.Running > 0 {
 		end.Footer.End = t.now()
 	}
-	t.ending, t.unfinished = end, !whole
+	t.ending = end
 	return t.conclude()
 }
 
@@ -71,7 +73,7 @@ func (t *task) conclude() tracelog.Losses {
 	footer.Losses.Unattributed += t.log.Nameless
 	t.show(t.live.retired)
 	t.showLosses(footer.Losses)
-	if !t.unfinished {
+	if !t.ending.Cut {
 		t.log.putFooter(&t.header, &footer)
 	}
 	// The rings of the job's other steps may keep the task itself for a while.

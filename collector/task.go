@@ -30,11 +30,10 @@ type task struct {
 	reported   *tracelog.Exit // by the launcher
 	live       liveTask
 
-	journal    journal
-	withheld   int64 // events that the kernel kept, and that were not meant for the log after all
-	outage     outage
-	ending     *ending
-	unfinished bool
+	journal  journal
+	withheld int64 // events that the kernel kept, and that were not meant for the log after all
+	outage   outage
+	ending   *ending
 }
 
 func newTask(c *Capture, id loader.TaskID, header tracelog.Header, journalPath string) *task {
