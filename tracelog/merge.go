@@ -29,7 +29,11 @@ type Entry struct {
 // [Reader.Events], damage is not an error.
 func Merge(readers ...*Reader) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		newMerger(readers, baseBudget+budgetPerLog*int64(len(readers))).run(yield)
+		if len(readers) > groupLogs {
+			mergeGroups(readers, yield)
+		} else {
+			newMerger(readers, baseBudget+budgetPerLog*int64(len(readers))).run(yield)
+		}
 	}
 }
 
@@ -37,25 +41,15 @@ type merger struct {
 	readers []*Reader
 	failed  []bool   // by log
 	waiting []queued // chunks that the merge has not reached, sorted
-	heap    []queued // chunks that it has
+	heap    queue    // chunks that it has
 	held    int64    // bytes in loaded cursors
 	budget  int64
+	room    int64 // for rows
 	spare   spareRows
 }
 
-// queued is a cursor with the start of its current event, or before its first load a time no later than that.
-type queued struct {
-	start  int64
-	order  int // breaks ties
-	cursor *cursor
-}
-
-func (q *queued) before(other *queued) bool {
-	return q.start < other.start || q.start == other.start && q.order < other.order
-}
-
 func newMerger(readers []*Reader, budget int64) *merger {
-	m := &merger{readers: readers, failed: make([]bool, len(readers)), budget: budget}
+	m := &merger{readers: readers, failed: make([]bool, len(readers)), budget: budget, room: roomForRows}
 	for log, r := range readers {
 		for i := range r.frames {
 			if f := &r.frames[i]; f.kind == kindChunk && f.count > 0 {
@@ -71,7 +65,7 @@ func (m *merger) run(yield func(Entry, error) bool) {
 	var event Event // a copy, because the cursor predicts from its own
 	for len(m.heap) > 0 || len(m.waiting) > 0 {
 		if len(m.waiting) > 0 && (len(m.heap) == 0 || m.waiting[0].before(&m.heap[0])) {
-			m.push(m.waiting[0])
+			m.heap.push(m.waiting[0])
 			m.waiting = m.waiting[1:]
 		}
 		c := m.heap[0].cursor
@@ -95,7 +89,7 @@ func (m *merger) run(yield func(Entry, error) bool) {
 		}
 		if err == nil {
 			m.heap[0].start = c.event.Start
-			m.sinkTop()
+			m.heap.sinkTop()
 			continue
 		}
 		m.dropTop()
@@ -112,7 +106,7 @@ func (m *merger) load(c *cursor) error {
 	for m.held > m.budget {
 		m.unloadLatest()
 	}
-	err := c.load(m.readers[c.log], m.held > roomForRows, &m.spare)
+	err := c.load(m.readers[c.log], m.held > m.room, &m.spare)
 	m.held += int64(c.size)
 	if c.loads++; c.loads >= maxLoads {
 		m.budget = max(m.budget, m.held)
@@ -136,31 +130,7 @@ func (m *merger) unload(c *cursor) {
 	c.unload(&m.spare)
 }
 
-// The heap is written out because container/heap would cost several indirect calls an event.
-
-func (m *merger) push(q queued) {
-	m.heap = append(m.heap, q)
-	for i := len(m.heap) - 1; i > 0 && m.heap[i].before(&m.heap[(i-1)/2]); i = (i - 1) / 2 {
-		m.heap[i], m.heap[(i-1)/2] = m.heap[(i-1)/2], m.heap[i]
-	}
-}
-
 func (m *merger) dropTop() {
 	m.unload(m.heap[0].cursor)
-	last := len(m.heap) - 1
-	m.heap[0], m.heap = m.heap[last], m.heap[:last]
-	m.sinkTop()
-}
-
-func (m *merger) sinkTop() {
-	heap := m.heap
-	for i, child := 0, 1; child < len(heap); i, child = child, 2*child+1 {
-		if child+1 < len(heap) && heap[child+1].before(&heap[child]) {
-			child++
-		}
-		if !heap[child].before(&heap[i]) {
-			return
-		}
-		heap[i], heap[child] = heap[child], heap[i]
-	}
+	m.heap.dropTop()
 }

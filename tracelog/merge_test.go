@@ -3,6 +3,7 @@ package tracelog
 import (
 	"errors"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -44,6 +45,48 @@ func TestMergeIsStableSortAtAnyBudget(t *testing.T) {
 		sameEvents(t, got, byStart(want))
 		same(t, "memory held at the end", m.held, held)
 	})
+}
+
+func TestMergeOfManyLogsIsTheSameSort(t *testing.T) {
+	const logs, gone = 2*groupLogs + 3, groupLogs + 1
+	random := rand.New(rand.NewPCG(1, 2))
+	var readers []*Reader
+	var want, got []Event
+	for log := range logs {
+		events := make([]Event, 1+random.IntN(4*batchEvents/groupLogs))
+		for i := range events {
+			events[i] = readOf(fileA, 10*random.Int64N(500), 1)
+			events[i].PID, events[i].Offset = int32(log), int64(i)
+		}
+		path := filepath.Join(t.TempDir(), "log.iot")
+		check(t, os.WriteFile(path, logOf(t, events), 0o600))
+		r, err := Open(path)
+		check(t, err)
+		if readers = append(readers, r); log == gone {
+			check(t, os.Remove(path))
+		} else {
+			want = append(want, events...)
+		}
+	}
+	var failed []int
+	for entry, err := range Merge(readers...) {
+		if err != nil {
+			failed = append(failed, entry.Log)
+			continue
+		}
+		same(t, "log", entry.Log, int(entry.PID))
+		got = append(got, *entry.Event)
+	}
+	sameEvents(t, got, byStart(want))
+	same(t, "logs that failed", failed, []int{gone})
+
+	before := runtime.NumGoroutine()
+	for range Merge(readers...) {
+		break
+	}
+	if left := runtime.NumGoroutine() - before; left > 0 {
+		t.Errorf("a merge that was left early left %d goroutines", left)
+	}
 }
 
 func TestReversedChunk(t *testing.T) {

@@ -4,6 +4,7 @@ package eventfmt
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -62,19 +63,22 @@ func (l Layout) Heading() string {
 	}
 }
 
+// secondLayout has one length for every year that nanoseconds can reach.
+const secondLayout = "2006-01-02T15:04:05"
+
 // Formatter renders the events of one task. It is not safe for concurrent use.
 type Formatter struct {
 	format Format
 	who    string // the part of each line that names the task
 
 	second     int64
-	secondText []byte
+	secondText [len(secondLayout)]byte // in place, since a merge of many logs finds each formatter out of the cache
 	scratch    []byte
 }
 
 // Formatter returns a formatter for the events of the task that h describes.
 func (l Layout) Formatter(h *tracelog.Header) *Formatter {
-	f := &Formatter{format: l.format}
+	f := &Formatter{format: l.format, second: math.MinInt64}
 	switch l.format {
 	case Text:
 		f.who = l.textWho(h)
@@ -101,11 +105,11 @@ func (f *Formatter) Append(b []byte, e *tracelog.Event) []byte {
 // appendTime writes RFC 3339 in UTC with all nine digits, so that times sort as text.
 func (f *Formatter) appendTime(b []byte, nanoseconds int64) []byte {
 	t := time.Unix(0, nanoseconds)
-	if t.Unix() != f.second || f.secondText == nil {
+	if t.Unix() != f.second {
 		f.second = t.Unix()
-		f.secondText = t.UTC().AppendFormat(f.secondText[:0], "2006-01-02T15:04:05")
+		t.UTC().AppendFormat(f.secondText[:0], secondLayout)
 	}
-	return append(appendFraction(append(b, f.secondText...), int64(t.Nanosecond())), 'Z')
+	return append(appendFraction(append(b, f.secondText[:]...), int64(t.Nanosecond())), 'Z')
 }
 
 // appendFraction writes a point and nine digits.
