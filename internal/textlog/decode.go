@@ -82,7 +82,7 @@ func (d *Decoder) decodeLine(line []byte) (f tracelog.Frame, err error) {
 	} else {
 		values, err = textFields(string(line))
 	}
-	e, eventErr := d.event(values)
+	e, eventErr := d.event(&values)
 	if err = errors.Join(err, eventErr); err == nil {
 		f.Events = []tracelog.Event{e}
 	}

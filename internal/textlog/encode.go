@@ -66,14 +66,12 @@ func (e *Encoder) appendEvent(b []byte, event *tracelog.Event) []byte {
 	if event.Arg == tracelog.None && event.Flags == 0 && first|second == 0 {
 		return b
 	}
-	raw := fmt.Sprintf(rawFormat, event.Arg, event.Flags, first, second)
+	raw := fmt.Sprintf("%d:%d:%d:%d", event.Arg, event.Flags, first, second)
 	if e.format == eventfmt.JSONL {
 		return append(b[:len(b)-len("}\n")], `,"raw":"`+raw+"\"}\n"...)
 	}
 	return append(b[:len(b)-1], " raw="+raw+"\n"...)
 }
-
-const rawFormat = "%d:%d:%d:%d"
 
 func (e *Encoder) appendRecord(b []byte, r record) []byte {
 	r.Version = tracelog.FormatVersion

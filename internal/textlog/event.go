@@ -33,55 +33,70 @@ var (
 	errnos = byName[tracelog.Errno](4096)
 )
 
-func (d *Decoder) event(f fields) (tracelog.Event, error) {
-	start, err := time.Parse(time.RFC3339Nano, f["time"])
-	errs := []error{err}
-	number := func(key string) int64 {
-		n, err := strconv.ParseInt(cmp.Or(f[key], "-1"), 10, 64)
-		errs = append(errs, err)
-		return n
-	}
-	e := tracelog.NewEvent(ops()[f["op"]], start.UnixNano())
-	e.Call, e.Errno, e.Duration = calls()[f["call"]], errnos()[f["errno"]], time.Duration(number("dur_ns"))
-	e.PID, e.TID, e.Rank = int32(number("pid")), int32(number("tid")), int32(number("rank"))
+func (d *Decoder) event(f *fields) (tracelog.Event, error) {
+	start, timeErr := time.Parse(time.RFC3339Nano, f.Time)
+	e := tracelog.NewEvent(ops()[f.Op], start.UnixNano())
+	e.Call, e.Errno, e.Duration = calls()[f.Call], errnos()[f.Errno], time.Duration(f.Duration)
+	e.PID, e.TID, e.Rank = int32(f.PID), int32(f.TID), int32(f.Rank)
 	if e.TID == tracelog.None {
 		e.TID = e.PID
 	}
-	e.Offset, e.Offset2, e.Size, e.Bytes, e.Storage = number("offset"), number("offset2"), number("size"), number("bytes"), number("storage_bytes")
-	e.Text, e.Stack = cmp.Or(f["argv"], f["text"]), parseStack(f["stack"])
-	first, second := tracelog.File{Path: f["path"], Mount: f["mount"], FSType: f["fstype"]}, tracelog.File{Path: f["path2"]}
-	if f["raw"] != "" {
-		_, err := fmt.Sscanf(f["raw"], rawFormat, &e.Arg, &e.Flags, &first.Flags, &second.Flags)
-		errs = append(errs, err)
-	}
-	if f["file_id"] != "" {
-		var major, minor uint32
-		_, err := fmt.Sscanf(f["file_id"], "%d:%d:%d:%d", &major, &minor, &first.ID.Inode, &first.ID.Generation)
-		first.ID.Device, errs = major<<20|minor, append(errs, err)
-	}
-	e.File, e.File2 = d.file(first), d.file(second)
+	e.Offset, e.Offset2, e.Size, e.Bytes, e.Storage = f.Offset, f.Offset2, f.Size, f.Bytes, f.Storage
+	e.Text, e.Stack = cmp.Or(strings.Join(f.Argv, "\x00"), f.Text), parseStack(f.Stack)
+	raw, rawErr := fourNumbers(cmp.Or(f.Raw, "-1:0:0:0"))
+	id, idErr := fourNumbers(cmp.Or(f.FileID, "0:0:0:0"))
+	e.Arg, e.Flags = raw[0], tracelog.EventFlags(raw[1])
+	e.File = d.file(tracelog.File{
+		Path: f.Path, Mount: f.Mount, FSType: f.FSType, Flags: tracelog.FileFlags(raw[2]),
+		ID: tracelog.FileID{Device: uint32(id[0]<<20 | id[1]), Inode: uint64(id[2]), Generation: uint32(id[3])},
+	})
+	e.File2 = d.file(tracelog.File{Path: f.Path2, Flags: tracelog.FileFlags(raw[3])})
 	if e.Op == 0 {
-		errs = append(errs, fmt.Errorf("unknown operation %q", f["op"]))
+		return e, fmt.Errorf("unknown operation %q", f.Op)
 	}
-	return e, errors.Join(errs...)
+	return e, errors.Join(timeErr, rawErr, idErr)
+}
+
+// fourNumbers reads "a:b:c:d", where each may be any number of 64 bits, with or without a sign.
+func fourNumbers(text string) (numbers [4]int64, err error) {
+	for i := range numbers {
+		word := text
+		if i < len(numbers)-1 {
+			word, text, _ = strings.Cut(text, ":")
+		}
+		digits, negative := strings.CutPrefix(word, "-")
+		n, err := strconv.ParseUint(digits, 10, 64)
+		if err != nil {
+			return numbers, err
+		}
+		if numbers[i] = int64(n); negative {
+			numbers[i] = -numbers[i]
+		}
+	}
+	return numbers, nil
 }
 
 // file gives equal files of one frame one address.
 func (d *Decoder) file(f tracelog.File) *tracelog.File {
-	if f != (tracelog.File{}) && d.files[f] == nil {
-		d.files[f] = &f
+	if f == (tracelog.File{}) {
+		return nil
 	}
-	return d.files[f]
+	known := d.files[f]
+	if known == nil {
+		known = new(f)
+		d.files[f] = known
+	}
+	return known
 }
 
 var framePattern = regexp.MustCompile(`(?s)^(?:(.*?)(?: at (.*):(\d+))? in )?(.*)\+0x([0-9a-f]+)$`)
 
-func parseStack(list string) *tracelog.Stack {
-	if list == "" {
+func parseStack(frames []string) *tracelog.Stack {
+	if len(frames) == 0 {
 		return nil
 	}
 	s := new(tracelog.Stack)
-	for text := range strings.SplitSeq(list, "\x00") {
+	for _, text := range frames {
 		if m := framePattern.FindStringSubmatch(text); m != nil {
 			f := tracelog.StackFrame{Function: strings.TrimPrefix(m[1], "?"), File: m[2], Module: m[4]}
 			f.Line, _ = strconv.Atoi(m[3])

@@ -2,48 +2,69 @@ package textlog
 
 import (
 	"bytes"
-	"encoding/base64"
+	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// fields are the values of an event's line, by the keys of jsonl. The items of a list are separated by NUL.
-type fields map[string]string
+// fields are the values of an event's line.
+type fields struct {
+	Time     string `json:"time"`
+	Duration int64  `json:"dur_ns"`
+	PID      int64  `json:"pid"`
+	TID      int64  `json:"tid"`
+	Rank     int64  `json:"rank"`
+	Op       string `json:"op"`
+	Call     string `json:"call"`
+	Errno    string `json:"errno"`
+	Offset   int64  `json:"offset"`
+	Offset2  int64  `json:"offset2"`
+	Size     int64  `json:"size"`
+	Bytes    int64  `json:"bytes"`
+	Storage  int64  `json:"storage_bytes"`
+	Path     string `json:"path"`
+	Path2    string `json:"path2"`
+	Mount    string `json:"mount"`
+	FSType   string `json:"fstype"`
+	FileID   string `json:"file_id"`
+	Text     string `json:"text"`
+	Raw      string `json:"raw"`
+
+	Argv  []string `json:"argv"`
+	Stack []string `json:"stack"`
+}
+
+func newFields() fields {
+	const none = tracelog.None
+	return fields{Duration: none, PID: none, TID: none, Rank: none, Offset: none, Offset2: none, Size: none, Bytes: none, Storage: none}
+}
+
+// jsonLine adds the exact bytes of the strings that are not UTF-8.
+type jsonLine struct {
+	fields
+	ExactPath   []byte   `json:"path_base64"`
+	ExactPath2  []byte   `json:"path2_base64"`
+	ExactMount  []byte   `json:"mount_base64"`
+	ExactFSType []byte   `json:"fstype_base64"`
+	ExactText   []byte   `json:"text_base64"`
+	ExactArgv   [][]byte `json:"argv_base64"`
+}
 
 func jsonFields(line []byte) (fields, error) {
-	var members map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(line))
-	decoder.UseNumber()
-	if err := decoder.Decode(&members); err != nil {
-		return nil, err
+	j := jsonLine{fields: newFields()}
+	err := json.Unmarshal(line, &j)
+	j.Path, j.Path2 = cmp.Or(string(j.ExactPath), j.Path), cmp.Or(string(j.ExactPath2), j.Path2)
+	j.Mount, j.FSType = cmp.Or(string(j.ExactMount), j.Mount), cmp.Or(string(j.ExactFSType), j.FSType)
+	j.Text = cmp.Or(string(j.ExactText), j.Text)
+	if j.ExactArgv != nil {
+		j.Argv = []string{string(bytes.Join(j.ExactArgv, []byte{0}))}
 	}
-	f := fields{}
-	for key, value := range members {
-		if members[key+"_base64"] != nil {
-			continue
-		}
-		list, ok := value.([]any)
-		if !ok {
-			list = []any{value}
-		}
-		key, encoded := strings.CutSuffix(key, "_base64")
-		items := make([]string, len(list))
-		for i, item := range list {
-			if items[i] = fmt.Sprint(item); encoded {
-				exact, err := base64.StdEncoding.DecodeString(items[i])
-				if err != nil {
-					return nil, err
-				}
-				items[i] = string(exact)
-			}
-		}
-		f[key] = strings.Join(items, "\x00")
-	}
-	return f, nil
+	return j.fields, err
 }
 
 // words reads a line of the text format.
@@ -69,7 +90,7 @@ func (w *words) next() string {
 }
 
 // list takes the items after a "[".
-func (w *words) list() string {
+func (w *words) list() []string {
 	var items []string
 	for w.rest != "" {
 		quoted := strings.HasPrefix(strings.TrimLeft(w.rest, " "), `"`)
@@ -81,25 +102,43 @@ func (w *words) list() string {
 			item, ends = item[:len(item)-1], true
 		}
 		if items = append(items, item); ends {
-			return strings.Join(items, "\x00")
+			return items
 		}
 	}
 	w.err = errors.New("a list has no end")
+	return nil
+}
+
+// column takes a word for which "-" stands if it is empty.
+func (w *words) column() string {
+	if word := w.next(); word != "-" {
+		return word
+	}
 	return ""
 }
 
-var columns = []string{"time", "label", "step", "pid", "op", "call", "seconds", "offset", "size", "result", "path"}
+func (w *words) number(word string) int64 {
+	n, err := strconv.ParseInt(cmp.Or(word, "-1"), 10, 64)
+	w.err = cmp.Or(w.err, err)
+	return n
+}
 
 func textFields(line string) (fields, error) {
-	f, w := fields{}, &words{rest: line}
-	for _, key := range columns {
-		if word := w.next(); word != "-" {
-			f[key] = word
-		}
+	f, w := newFields(), &words{rest: line}
+	f.Time, _, _ = w.column(), w.column(), w.column() // the header has the label and the step
+	f.PID, f.Op, f.Call = w.number(w.column()), w.column(), w.column()
+	duration, err := time.ParseDuration(w.column() + "s")
+	f.Duration, f.Offset, f.Size = int64(duration), w.number(w.column()), w.number(w.column())
+	switch result := w.column(); {
+	case result == "" || '0' <= result[0] && result[0] <= '9':
+		f.Bytes = w.number(result)
+	case result != "ok" && result != "?":
+		f.Errno = result
 	}
+	f.Path = w.column()
 	if rest, ok := strings.CutPrefix(w.rest, " -> "); ok {
 		w.rest = rest
-		f["path2"] = strings.TrimPrefix(w.next(), "-")
+		f.Path2 = w.column()
 	}
 	for w.rest != "" {
 		w.rest = strings.TrimLeft(w.rest, " ")
@@ -108,25 +147,37 @@ func textFields(line string) (fields, error) {
 			break
 		}
 		key := w.rest[:end]
-		if w.rest = w.rest[end:]; w.rest[0] != '=' {
-			continue
-		}
-		if rest, ok := strings.CutPrefix(w.rest, "=["); ok && (key == "argv" || key == "stack") {
-			w.rest = rest
-			f[key] = w.list()
-		} else {
+		if w.rest = w.rest[end:]; w.rest[0] == '=' {
 			w.rest = w.rest[1:]
-			f[key] = w.next()
+			f.takeValue(key, w)
 		}
-	}
-	duration, err := time.ParseDuration(f["seconds"] + "s")
-	f["dur_ns"] = strconv.FormatInt(int64(duration), 10)
-	if result := f["result"]; result != "ok" && result != "?" {
-		key := "errno"
-		if result == "" || '0' <= result[0] && result[0] <= '9' {
-			key = "bytes"
-		}
-		f[key] = result
 	}
 	return f, errors.Join(w.err, err)
+}
+
+// takeValue reads what follows "key=".
+func (f *fields) takeValue(key string, w *words) {
+	if rest, ok := strings.CutPrefix(w.rest, "["); ok && key == "argv" {
+		w.rest = rest
+		f.Argv = w.list()
+		return
+	} else if ok && key == "stack" {
+		w.rest = rest
+		f.Stack = w.list()
+		return
+	}
+	switch word := w.next(); key {
+	case "tid":
+		f.TID = w.number(word)
+	case "rank":
+		f.Rank = w.number(word)
+	case "offset2":
+		f.Offset2 = w.number(word)
+	case "storage_bytes":
+		f.Storage = w.number(word)
+	case "text":
+		f.Text = word
+	case "raw":
+		f.Raw = word
+	}
 }

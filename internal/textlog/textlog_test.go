@@ -33,6 +33,19 @@ func sample() (events []tracelog.Event, totals []tracelog.Total) {
 	return events, []tracelog.Total{{File: odd, Op: tracelog.OpRead, Rank: tracelog.None, Counts: tracelog.Counts{Calls: 2, Bytes: 9}}}
 }
 
+func TestFileIDsOfAnySize(t *testing.T) {
+	want := tracelog.NewEvent(tracelog.OpRead, 1e18)
+	want.File = &tracelog.File{Path: "/f", Mount: "/\xff", FSType: "nfs", ID: tracelog.FileID{Device: 1<<32 - 1, Inode: 1<<64 - 1, Generation: 1<<32 - 1}}
+	want.Arg = -1 << 63
+	encoder := NewEncoder(eventfmt.JSONL)
+	encoder.Append(nil, &tracelog.Frame{Header: new(tracelog.Header)})
+	line := encoder.Append(nil, &tracelog.Frame{Events: []tracelog.Event{want}})
+	got, err := new(Decoder).DecodeFrame(line)
+	if diff := cmp.Diff([]tracelog.Event{want}, got.Events); diff != "" || err != nil {
+		t.Errorf("%s: %v\n%s", line, err, diff)
+	}
+}
+
 func TestLinesReadBackAsWritten(t *testing.T) {
 	events, totals := sample()
 	header := &tracelog.Header{Job: "1", Step: "0", Host: "n1"}
