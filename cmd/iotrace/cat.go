@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"io"
 
@@ -71,17 +70,20 @@ type eventPrinter struct {
 	filter     *analysis.Filter
 	layout     eventfmt.Layout
 	formatters map[*tracelog.Header]*eventfmt.Formatter
-	began      int64 // the first event's start
+	began      int64 // the first task's start, or any event before it
 }
 
 // begin aligns the columns for those tasks.
 func (p *eventPrinter) begin(headers ...*tracelog.Header) {
 	p.layout, p.formatters = eventfmt.NewLayout(p.format, headers...), map[*tracelog.Header]*eventfmt.Formatter{}
 	p.out.WriteString(p.layout.Heading())
+	for _, h := range headers {
+		p.began = analysis.Earliest(p.began, h.Clock.Wall)
+	}
 }
 
 func (p *eventPrinter) print(h *tracelog.Header, e *tracelog.Event) error {
-	if p.began = cmp.Or(p.began, e.Start); !p.filter.Picks(h, e, p.began) {
+	if p.began = analysis.Earliest(p.began, e.Start); !p.filter.Picks(h, e, p.began) {
 		return nil
 	}
 	formatter := p.formatters[h]

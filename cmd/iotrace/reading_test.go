@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -74,6 +75,31 @@ iotrace: 1.iot: lost: events dropped, which the totals still count: 5
 iotrace: blind spot: page-faults: not seen (count 2, tasks 1)
 `, got.stderr); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestTimesCountFromTheStartOfTheTask(t *testing.T) {
+	const start = int64(1000 * time.Second)
+	t.Chdir(t.TempDir())
+	var log bytes.Buffer
+	w, err := tracelog.NewWriter(&log, &tracelog.Header{Job: "1", Step: "0", Tasks: 1, Clock: tracelog.Clock{Wall: start}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, second := range []int64{10, 20, 30} {
+		e := tracelog.NewEvent(tracelog.OpRead, start+second*int64(time.Second))
+		e.File, e.Bytes = &tracelog.File{Path: fmt.Sprint("/at", second)}, 1
+		err = errors.Join(err, w.Write(&e))
+	}
+	err = errors.Join(err, w.Close(&tracelog.Footer{End: start + int64(time.Minute)}))
+	if err = errors.Join(err, os.WriteFile("0.iot", log.Bytes(), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	for _, command := range []string{"cat", "cat --follow", "report"} {
+		got := invoke(strings.Fields(command + " --since 15s --until 25s .")...)
+		if !strings.Contains(got.stdout, "/at20") || strings.Contains(got.stdout, "/at10") || strings.Contains(got.stdout, "/at30") {
+			t.Errorf("%s: want only the read at 20 s, got %+v", command, got)
+		}
 	}
 }
 

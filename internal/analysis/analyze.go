@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
 
@@ -72,10 +71,9 @@ func Analyze(q Query, observers ...Observer) (*Summary, error) {
 
 // source is a chosen log.
 type source struct {
-	path       string
-	log        *tracelog.Reader
-	span       span
-	firstEvent int64 // where it was looked for, or else the latest time
+	path string
+	log  *tracelog.Reader
+	span span
 }
 
 // choose returns the logs that the filter picks, in the order of their tasks, and the span of time that it picks.
@@ -83,11 +81,11 @@ func choose(trace *Trace, f *Filter) ([]*source, span, error) {
 	sources := make([]*source, len(trace.logs))
 	inParallel(len(sources), func(i int) {
 		sources[i] = &source{path: trace.paths[i], log: trace.logs[i]}
-		sources[i].measure(f.isRelative())
+		sources[i].measure()
 	})
-	began := slices.MinFunc(sources, func(a, b *source) int { return cmp.Compare(a.firstEvent, b.firstEvent) }).firstEvent
-	if began == math.MaxInt64 {
-		began = sources[0].span.first
+	var began int64
+	for _, s := range sources {
+		began = Earliest(began, s.span.first)
 	}
 	window := f.window(began)
 	if window.first > window.last {
@@ -106,22 +104,21 @@ func choose(trace *Trace, f *Filter) ([]*source, span, error) {
 }
 
 // measure finds the log's span. It reads events only as far as the header and footer cannot tell it.
-func (s *source) measure(needFirstEvent bool) {
+func (s *source) measure() {
 	h, footer := s.log.Header(), s.log.Footer()
-	s.span, s.firstEvent = span{h.Clock.Wall, h.Clock.Wall}, math.MaxInt64
+	s.span = span{h.Clock.Wall, h.Clock.Wall}
 	bounded := footer != nil && footer.End > h.Clock.Wall
 	if bounded {
 		s.span.last = footer.End
 	}
 	// Lifecycle events, which only class= turns on, come before the task's start.
-	if bounded && !needFirstEvent && !strings.Contains(h.Flags, "class=") {
+	if bounded && !strings.Contains(h.Flags, "class=") {
 		return
 	}
 	for e, err := range s.log.Events() {
 		if err != nil {
 			return // the pass over the events meets it again
 		}
-		s.firstEvent = min(s.firstEvent, e.Start)
 		if s.span == (span{}) && s.log.Damage().HeaderLost {
 			s.span = span{e.Start, e.Start}
 		}

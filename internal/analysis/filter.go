@@ -46,6 +46,9 @@ func (m *Moment) at(began int64) int64 {
 	return m.nanoseconds
 }
 
+// Earliest returns the earlier of two times, where zero is a time that is not known.
+func Earliest(a, b int64) int64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
+
 // ParseOps takes the names of operations.
 func ParseOps(names []string) (ops []tracelog.Op, err error) {
 	var known []string
@@ -93,10 +96,6 @@ func (f *Filter) picksFile(file *tracelog.File) bool {
 // needsEvents reports whether totals are too coarse for the filter.
 func (f *Filter) needsEvents() bool {
 	return f.Since != nil || f.Until != nil || f.PIDs != nil || f.Ops != nil
-}
-
-func (f *Filter) isRelative() bool {
-	return f.Since != nil && f.Since.relative || f.Until != nil && f.Until.relative
 }
 
 func (f *Filter) window(began int64) span {
