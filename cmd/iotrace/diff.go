@@ -34,7 +34,7 @@ func printDiff(c *cli.Context) error {
 	case c.Int("top") < 0:
 		return fmt.Errorf("--top %d: give a number of files, or 0 for all", c.Int("top"))
 	case format == "json":
-		write = report.DiffJSON
+		write = report.JSON
 	case format != "text":
 		return fmt.Errorf("unknown format %q; use text or json", format)
 	}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -12,13 +11,6 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/analysis/diff"
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 )
-
-// DiffJSON writes a comparison as one object.
-func DiffJSON(w io.Writer, d *diff.Diff) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(d)
-}
 
 // DiffText writes a comparison as tables.
 func DiffText(out io.Writer, d *diff.Diff) error {

@@ -6,11 +6,12 @@ import (
 	"io"
 
 	"github.com/hpc-iotrace/iotrace/internal/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/analysis/diff"
 )
 
-// JSON writes the summary as one object.
-func JSON(w io.Writer, s *analysis.Summary) error {
+// JSON writes a summary or a comparison as one object.
+func JSON[T *analysis.Summary | *diff.Diff](w io.Writer, result T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(s)
+	return encoder.Encode(result)
 }
