@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
@@ -56,6 +57,16 @@ func OptionalProbes() []string {
 	return names
 }
 
+// tierError leaves out the BPF library's guess about memory limits, which loading the base programs has disproved.
+type tierError struct{ error }
+
+func (e tierError) Error() string {
+	text, _, _ := strings.Cut(e.error.Error(), " (MEMLOCK")
+	return text
+}
+
+func (e tierError) Unwrap() error { return e.error }
+
 func (t *Tracer) loadTiers(o *object, config Config) {
 	for _, tier := range tiers {
 		if slices.Contains(config.Disable, tier.name) || slices.Contains(t.probes, tier.unless) {
@@ -63,7 +74,7 @@ func (t *Tracer) loadTiers(o *object, config Config) {
 		}
 		programs, err := tier.load(o)
 		if err != nil {
-			t.missing[tier.name] = err
+			t.missing[tier.name] = tierError{err}
 			continue
 		}
 		t.programs = append(t.programs, programs...)

@@ -77,8 +77,6 @@ func (p probes) blind(probe, loss, remedy string) Check {
 	if !refused {
 		return warning("%s, as %s is disabled", loss, probe).mend("take %q out of `disable` in the configuration, and restart the daemon", probe)
 	}
-	// The BPF library adds a guess about memory limits, which loading the base programs has disproved.
-	reason, _, _ = strings.Cut(reason, " (MEMLOCK")
 	return warning("%s, as %s does not load (%s)", loss, probe, reason).mend("%s", remedy)
 }
 
