@@ -90,6 +90,8 @@ MAP(tasks, ARRAY, u32, struct task, MAX_TASKS, BPF_F_MMAPABLE);
 // Page alignment, which comes with mmap, keeps two threads or processors off one cache line.
 MAP(threads, ARRAY, u32, struct thread, MAX_THREADS, BPF_F_MMAPABLE);
 MAP(thread_slots, HASH, u32, u32, MAX_THREADS, 0);
+// How many more threads each user may have followed. A user without an entry has no limit.
+MAP(spare_threads, HASH, u32, u64, MAX_TASKS, 0);
 MAP(thread_hints, ARRAY, u32, struct thread_hint, THREAD_HINTS, 0);
 // The loader sizes this to LANE_COUNT for each processor.
 MAP(batches, ARRAY, u32, struct batch, 1, BPF_F_MMAPABLE);

@@ -19,7 +19,7 @@ INLINE void enter_task(struct task *task, struct thread *t, u32 serial, enum mod
 INLINE struct thread *add_thread(struct task *task, struct task_struct *thread)
 {
 	u32 tid = READ(thread, pid), tgid = READ(thread, tgid), serial = task->serial;
-	struct thread *t = thread_in(new_slot(tid));
+	struct thread *t = thread_in(new_slot(tid, task->settings.uid));
 
 	if (!t) {
 		add(&task->counters[COUNTER_UNTRACED_THREADS], 1);

@@ -247,6 +247,7 @@ struct thread {
 	u64 submissions;		    // calls of io_submit
 	u64 issuing;			    // the io_uring read to which the thread's storage reads are due
 	s32 launcher_ranks[RANK_VARIABLES]; // as the environment had them at the last exec
+	u32 payer;			    // the user whose spare threads it came out of
 	struct gap gap;
 	struct tally tallies[TALLY_SLOTS];
 	struct event fault; // the page fault in progress, while start is not 0

@@ -71,8 +71,14 @@ GLOBAL int unbind_slot(u32 tid)
 
 INLINE void free_slot(u32 slot)
 {
-	if (slot < MAX_THREADS)
-		bpf_map_push_elem(&free_slots, &slot, BPF_ANY);
+	struct thread *t = thread_in(slot);
+
+	if (!t)
+		return;
+	u64 *spare = bpf_map_lookup_elem(&spare_threads, &t->payer);
+	if (spare)
+		add(spare, 1);
+	bpf_map_push_elem(&free_slots, &slot, BPF_ANY);
 }
 
 INLINE void forget_thread(u32 tid)
@@ -80,16 +86,22 @@ INLINE void forget_thread(u32 tid)
 	free_slot(unbind_slot(tid));
 }
 
-// new_slot gives a thread a blank state, in place of any that it had.
-GLOBAL int new_slot(u32 tid)
+// new_slot gives a thread a blank state, in place of any that it had. Racing callers may each take a user's last.
+GLOBAL int new_slot(u32 tid, u32 uid)
 {
 	static const struct thread blank;
 	u32 slot;
 
 	forget_thread(tid);
-	if (bpf_map_pop_elem(&free_slots, &slot))
+	u64 *spare = bpf_map_lookup_elem(&spare_threads, &uid);
+	if ((spare && (s64)*spare <= 0) || bpf_map_pop_elem(&free_slots, &slot))
 		return MAX_THREADS;
 	bpf_map_update_elem(&threads, &slot, &blank, BPF_ANY);
+	struct thread *t = thread_in(slot);
+	if (t && spare) {
+		t->payer = uid;
+		add(spare, -1);
+	}
 	if (bind_slot(tid, slot))
 		return slot;
 	free_slot(slot);

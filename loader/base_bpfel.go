@@ -356,6 +356,8 @@ type baseThread struct {
 	Submissions       uint64
 	Issuing           uint64
 	LauncherRanks     [4]int32
+	Payer             uint32
+	_                 [4]byte
 	Gap               struct {
 		_     structs.HostLayout
 		Count uint64
@@ -364,7 +366,7 @@ type baseThread struct {
 	}
 	Tallies [4]baseTally
 	Fault   baseEvent
-	_       [16]byte
+	_       [8]byte
 }
 
 type baseThreadHint struct {
@@ -391,6 +393,7 @@ const (
 	baseMapRequests         = "requests"
 	baseMapRings            = "rings"
 	baseMapScratches        = "scratches"
+	baseMapSpareThreads     = "spare_threads"
 	baseMapSpill            = "spill"
 	baseMapStackScans       = "stack_scans"
 	baseMapTasks            = "tasks"
@@ -501,6 +504,7 @@ type baseMapSpecs struct {
 	Requests     *ebpf.MapSpec `ebpf:"requests"`
 	Rings        *ebpf.MapSpec `ebpf:"rings"`
 	Scratches    *ebpf.MapSpec `ebpf:"scratches"`
+	SpareThreads *ebpf.MapSpec `ebpf:"spare_threads"`
 	Spill        *ebpf.MapSpec `ebpf:"spill"`
 	StackScans   *ebpf.MapSpec `ebpf:"stack_scans"`
 	Tasks        *ebpf.MapSpec `ebpf:"tasks"`
@@ -549,6 +553,7 @@ type baseMaps struct {
 	Requests     *ebpf.Map `ebpf:"requests"`
 	Rings        *ebpf.Map `ebpf:"rings"`
 	Scratches    *ebpf.Map `ebpf:"scratches"`
+	SpareThreads *ebpf.Map `ebpf:"spare_threads"`
 	Spill        *ebpf.Map `ebpf:"spill"`
 	StackScans   *ebpf.Map `ebpf:"stack_scans"`
 	Tasks        *ebpf.Map `ebpf:"tasks"`
@@ -569,6 +574,7 @@ func (m *baseMaps) Close() error {
 		m.Requests,
 		m.Rings,
 		m.Scratches,
+		m.SpareThreads,
 		m.Spill,
 		m.StackScans,
 		m.Tasks,

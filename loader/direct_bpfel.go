@@ -25,6 +25,7 @@ const (
 	directMapRequests         = "requests"
 	directMapRings            = "rings"
 	directMapScratches        = "scratches"
+	directMapSpareThreads     = "spare_threads"
 	directMapSpill            = "spill"
 	directMapStackScans       = "stack_scans"
 	directMapTasks            = "tasks"
@@ -135,6 +136,7 @@ type directMapSpecs struct {
 	Requests     *ebpf.MapSpec `ebpf:"requests"`
 	Rings        *ebpf.MapSpec `ebpf:"rings"`
 	Scratches    *ebpf.MapSpec `ebpf:"scratches"`
+	SpareThreads *ebpf.MapSpec `ebpf:"spare_threads"`
 	Spill        *ebpf.MapSpec `ebpf:"spill"`
 	StackScans   *ebpf.MapSpec `ebpf:"stack_scans"`
 	Tasks        *ebpf.MapSpec `ebpf:"tasks"`
@@ -183,6 +185,7 @@ type directMaps struct {
 	Requests     *ebpf.Map `ebpf:"requests"`
 	Rings        *ebpf.Map `ebpf:"rings"`
 	Scratches    *ebpf.Map `ebpf:"scratches"`
+	SpareThreads *ebpf.Map `ebpf:"spare_threads"`
 	Spill        *ebpf.Map `ebpf:"spill"`
 	StackScans   *ebpf.Map `ebpf:"stack_scans"`
 	Tasks        *ebpf.Map `ebpf:"tasks"`
@@ -203,6 +206,7 @@ func (m *directMaps) Close() error {
 		m.Requests,
 		m.Rings,
 		m.Scratches,
+		m.SpareThreads,
 		m.Spill,
 		m.StackScans,
 		m.Tasks,

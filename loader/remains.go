@@ -160,6 +160,7 @@ func (k *Task) release() error {
 		errs = append(errs, t.maps[baseMapCgroups].Delete(&key))
 	}
 	t.tasks[k.slot] = nil
+	errs = append(errs, t.forgetUser(k.uid))
 	if t.open--; t.open == 0 {
 		errs = append(errs, t.detach())
 	}

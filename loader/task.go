@@ -35,6 +35,7 @@ type Task struct {
 	tracer  *Tracer
 	id      TaskID
 	slot    int
+	uid     uint32
 	epoch   uint32
 	cgroups []baseCgroupKey
 }
@@ -63,14 +64,14 @@ func (t *Tracer) OpenTask(settings TaskSettings) (*Task, error) {
 	if t.open == len(t.tasks) {
 		return nil, fmt.Errorf("this node already traces %d tasks, which is the limit", t.open)
 	}
-	task := &Task{tracer: t}
+	task := &Task{tracer: t, uid: uint32(settings.UID)}
 	for task.id == 0 || t.tasks[task.slot] != nil {
 		t.opened++
 		task.id, task.slot = TaskID(t.opened), int(t.opened)%len(t.tasks)
 	}
 
 	var entry baseTask
-	entry.Settings.Uid = uint32(settings.UID)
+	entry.Settings.Uid = task.uid
 	entry.Settings.Owner = uint32(settings.Owner)
 	entry.Settings.FirstRing = uint32(settings.Rings.first)
 	entry.Settings.RingCount = uint32(len(settings.Rings.rings))
@@ -82,13 +83,14 @@ func (t *Tracer) OpenTask(settings TaskSettings) (*Task, error) {
 	entry.Serial, entry.Issued = uint32(task.id), uint32(task.id)
 	setFilters(&entry, settings)
 	err := errors.Join(
+		t.allowThreads(task.uid),
 		t.maps[baseMapUnattributed].Put(uint32(task.slot), &baseUnattributed{}),
 		t.maps[baseMapTasks].Put(uint32(task.slot), &entry))
 	if err == nil && t.open == 0 {
 		err = t.attach()
 	}
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, t.forgetUser(task.uid))
 	}
 	t.tasks[task.slot] = task
 	t.open++
@@ -105,7 +107,7 @@ func (k *Task) Adopt(process *os.File, mode Mode) error {
 		return fmt.Errorf("adopting %s: %w", process.Name(), err)
 	}
 	if threads == 0 {
-		return fmt.Errorf("adopting %s: it has ended, or the node traces too many threads", process.Name())
+		return fmt.Errorf("adopting %s: it has ended, or too many threads are traced for its user or on this node", process.Name())
 	}
 	return nil
 }

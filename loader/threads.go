@@ -2,6 +2,7 @@ package loader
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/cilium/ebpf"
 )
@@ -12,6 +13,28 @@ func (t *Tracer) freeAllSlots() error {
 		if err := free.Put(nil, &slot); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// allowThreads gives a user's first task the threads that all of theirs share.
+func (t *Tracer) allowThreads(uid uint32) error {
+	if uid == 0 || t.userThreads == 0 {
+		return nil
+	}
+	if err := t.maps[baseMapSpareThreads].Update(uid, uint64(t.userThreads), ebpf.UpdateNoExist); !errors.Is(err, ebpf.ErrKeyExist) {
+		return err
+	}
+	return nil
+}
+
+// forgetUser undoes allowThreads, unless the user has an open task. It needs mu held.
+func (t *Tracer) forgetUser(uid uint32) error {
+	if slices.ContainsFunc(t.tasks, func(k *Task) bool { return k != nil && k.uid == uid }) {
+		return nil
+	}
+	if err := t.maps[baseMapSpareThreads].Delete(uid); !errors.Is(err, ebpf.ErrKeyNotExist) {
+		return err
 	}
 	return nil
 }

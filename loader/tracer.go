@@ -21,20 +21,23 @@ type Config struct {
 	// PinDir is a folder of this tracer's own on a BPF file system. With it, open tasks outlast the process: they go
 	// on filling their rings, and the next Load inherits them.
 	PinDir string
+	// UserThreads is the most threads that the tasks of one user other than root have followed. Zero is no limit.
+	UserThreads int
 }
 
 // Tracer is the programs and maps in the kernel. It is safe for concurrent use.
 type Tracer struct {
-	maps      map[string]*ebpf.Map
-	commands  map[string]*ebpf.Program // those that are run from here
-	programs  []*ebpf.Program          // those to attach
-	probes    []string
-	missing   map[string]error
-	table     *ebpf.Memory // of the tasks map
-	batches   *ebpf.Memory
-	pins      pins // empty without a PinDir
-	foreign   bool
-	inherited map[ebpf.ProgramID]*ebpf.Program
+	maps        map[string]*ebpf.Map
+	commands    map[string]*ebpf.Program // those that are run from here
+	programs    []*ebpf.Program          // those to attach
+	probes      []string
+	missing     map[string]error
+	table       *ebpf.Memory // of the tasks map
+	batches     *ebpf.Memory
+	pins        pins // empty without a PinDir
+	foreign     bool
+	userThreads int
+	inherited   map[ebpf.ProgramID]*ebpf.Program
 
 	mu              sync.Mutex
 	links           []link.Link
@@ -52,7 +55,7 @@ func Load(config Config) (*Tracer, error) {
 		return nil, err
 	}
 	t := &Tracer{
-		missing: map[string]error{}, commands: map[string]*ebpf.Program{},
+		userThreads: config.UserThreads, missing: map[string]error{}, commands: map[string]*ebpf.Program{},
 		inherited: map[ebpf.ProgramID]*ebpf.Program{}, lingering: map[link.ID]ebpf.ProgramID{},
 	}
 	if err := t.load(config); err != nil {

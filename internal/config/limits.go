@@ -15,11 +15,13 @@ type Limits struct {
 	Captures        int  `toml:"captures"`
 	NodeCaptures    int  `toml:"node_captures"`
 	Memory          Size `toml:"memory"`
+	Threads         int  `toml:"threads"`
 	LogLines        int  `toml:"log_lines"`
 }
 
 var defaultLimits = Limits{
-	MessageSize: 256 << 10, Connections: 1024, NodeConnections: 4096, Captures: 256, NodeCaptures: 512, Memory: 32 << 30, LogLines: 600,
+	MessageSize: 256 << 10, Connections: 1024, NodeConnections: 4096, Captures: 256, NodeCaptures: 512, Memory: 32 << 30,
+	Threads: 12288, LogLines: 600,
 }
 
 func (l *Limits) bounds() []bound {
@@ -32,6 +34,7 @@ func (l *Limits) bounds() []bound {
 		countBound("limits.captures", l.Captures, 0, 1024),
 		countBound("limits.node_captures", l.NodeCaptures, 0, 1024),
 		sizeBound("limits.memory", l.Memory, 128<<20, 1<<50),
+		countBound("limits.threads", l.Threads, 16, 16384),
 		countBound("limits.log_lines", l.LogLines, 1, 1_000_000),
 	}
 }

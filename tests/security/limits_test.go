@@ -105,6 +105,44 @@ func TestMemory(t *testing.T) {
 	granted(t, third.ask(step(alice, 2, dir)...))
 }
 
+func TestThreads(t *testing.T) {
+	const limit, many, few = 64, 100, 20
+	tracer := harness.StartDaemon(t, smallRings+fmt.Sprint("limits.threads = ", limit))
+	// start returns once all threads exist. Each then writes a file; end returns how many of those the log has.
+	start := func(uid, threads int) (end func() (files int, untraced int64)) {
+		dir := dirOf(t, uid)
+		cmd := as(uid, tracer.Command(t, dir, "-o", "logs", "--", harness.Workload(t), "gated-threads", fmt.Sprint(threads), "out", "1", "1"))
+		gate, err := cmd.StdinPipe()
+		harness.Check(t, err)
+		job := harness.Start(t, cmd)
+		job.AwaitOutput(t, "ready")
+		return func() (int, int64) {
+			_, err := gate.Write([]byte{0})
+			harness.Check(t, err)
+			job.Succeed(t)
+			logs := harness.Logs(dir + "/logs")
+			return len(logs.Events(t).Op("write").Under(dir)), harness.Footer(t, logs.Only(t)).Losses.UntracedThreads
+		}
+	}
+	whole := func(uid, threads int) {
+		t.Helper()
+		if files, untraced := start(uid, threads)(); files != threads || untraced != 0 {
+			t.Errorf("user %d: %d of %d threads are in the log, and %d are untraced", uid, files, threads, untraced)
+		}
+	}
+	// This keeps her account open, so that only threads that end can make room in it.
+	granted(t, startClient(t, tracer, alice).ask(run(dirOf(t, alice))...))
+	end := start(alice, many)
+	whole(bob, few)
+	whole(root, many)
+	if files, untraced := end(); files > limit || files == 0 || int64(files)+untraced < many {
+		t.Errorf("past the limit, %d of %d threads are in the log, and %d are untraced", files, many, untraced)
+	}
+	for range 3 {
+		whole(alice, few)
+	}
+}
+
 func TestMistakeInALimitStopsTheDaemon(t *testing.T) {
 	tracer := harness.Embedded(t, "[limits]\n\ncaptures = 5000")
 	result := harness.Start(t, exec.Command(harness.Iotrace(t), "daemon", "--socket", tracer.Socket, "--config", tracer.Config)).Wait(t)
