@@ -41,21 +41,26 @@ type job struct {
 	captures int
 }
 
-// New returns a collector that traces with tracer.
-func New(tracer *loader.Tracer, config Config) *Collector {
-	if config.Rings == 0 {
-		config.Rings = min(max(runtime.NumCPU()/8, 2), 16)
+// WithDefaults returns the configuration as [New] uses it.
+func (c Config) WithDefaults() Config {
+	if c.Rings == 0 {
+		c.Rings = min(max(runtime.NumCPU()/8, 2), 16)
 	}
-	if config.RingSize == 0 {
-		config.RingSize = 16 << 20
-		for config.Rings*config.RingSize > 64<<20 {
-			config.RingSize /= 2
+	if c.RingSize == 0 {
+		c.RingSize = 16 << 20
+		for c.Rings*c.RingSize > 64<<20 {
+			c.RingSize /= 2
 		}
 	}
-	if config.Logger == nil {
-		config.Logger = slog.Default()
+	if c.Logger == nil {
+		c.Logger = slog.Default()
 	}
-	return &Collector{tracer: tracer, config: config, jobs: map[string]*job{}}
+	return c
+}
+
+// New returns a collector that traces with tracer.
+func New(tracer *loader.Tracer, config Config) *Collector {
+	return &Collector{tracer: tracer, config: config.WithDefaults(), jobs: map[string]*job{}}
 }
 
 // Wait returns once the rings of all finished captures are freed.

@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"github.com/hpc-iotrace/iotrace/internal/control"
-	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -70,9 +69,6 @@ func (d *Daemon) attachStep(peer Peer, request control.Message, n *note, reply c
 	}
 	if c.options.Stdout || c.options.Stderr {
 		return errors.New("attach cannot print on the job's own output; use `iotrace cat --follow`")
-	}
-	if dir := request.Get("dir"); dir != "" {
-		c.options.Dir = options.LiteralPattern(dir)
 	}
 	// The logs are the caller's, and go where the caller is.
 	c.options.Dir = c.options.DirUnder(c.header.WorkDir)
@@ -159,8 +155,11 @@ func (d *Daemon) detach(peer Peer) control.Message {
 // handBack returns a step's processes to the site's capture, if that had them before they were attached to.
 func (d *Daemon) handBack(launcher int) {
 	site := d.siteCaptureOf(launcher)
+	if site == nil {
+		return
+	}
 	for _, n := range d.state.notes() {
-		if site == nil || n.launcher != launcher {
+		if n.launcher != launcher {
 			continue
 		}
 		for _, r := range n.relatives() {

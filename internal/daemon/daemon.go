@@ -44,7 +44,7 @@ func New(c config.Config, state *State, logger *slog.Logger, noticeLog io.Writer
 			return nil, fmt.Errorf("the configuration disables %q, which is none of %s", probe, strings.Join(optional, ", "))
 		}
 	}
-	settings := loader.Config{Disable: c.Disable}
+	settings := loader.Config{Disable: c.Disable, UserThreads: c.Limits.Threads}
 	if state != nil {
 		settings.PinDir = state.pins
 	}
@@ -95,8 +95,9 @@ func (d *Daemon) Close() error {
 
 // Release leaves the logs of running jobs unfinished, with all that was seen, and nothing in the kernel.
 func (d *Daemon) Release() error {
+	var err error
 	if d.state.lasts() {
-		_ = d.state.announce(false) // which cannot fail
+		err = d.state.announce(false)
 	}
 	for _, c := range d.openCaptures() {
 		d.watchers.Go(func() {
@@ -104,7 +105,7 @@ func (d *Daemon) Release() error {
 			c.end(!running && err == nil && !c.owner.alive())
 		})
 	}
-	return d.shutDown()
+	return errors.Join(err, d.shutDown())
 }
 
 func (d *Daemon) shutDown() error {

@@ -4,15 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime"
 
+	"github.com/hpc-iotrace/iotrace/collector"
 	"github.com/hpc-iotrace/iotrace/internal/config"
+	"github.com/hpc-iotrace/iotrace/internal/writer"
 )
 
 // What a capture is charged, whether or not it comes to use it.
 const (
-	queueCharge    = 64 << 20 // the events that may wait for its writer
-	recordedCharge = 256      // an event in a flight recorder
+	queueCharge    = writer.QueueLimit
+	recordedCharge = 256 // an event in a flight recorder
 )
 
 // ringSlotsForRuns is half of the map of rings in bpf/maps.h. The rest stays Slurm's.
@@ -42,12 +43,11 @@ type account struct {
 }
 
 func newLimits(c config.Config) *limits {
-	// The defaults are the collector's.
-	rings := cmp.Or(c.Rings, min(max(runtime.NumCPU()/8, 2), 16))
-	c.Limits.NodeCaptures = min(c.Limits.NodeCaptures, ringSlotsForRuns/rings)
+	rings := collector.Config{Rings: c.Rings, RingSize: int(c.RingSize)}.WithDefaults()
+	c.Limits.NodeCaptures = min(c.Limits.NodeCaptures, ringSlotsForRuns/rings.Rings)
 	return &limits{
 		Limits:     c.Limits,
-		ringCharge: config.Size(cmp.Or(rings*int(c.RingSize), min(rings*16<<20, 64<<20))),
+		ringCharge: config.Size(rings.Rings * rings.RingSize),
 		accounts:   map[accountID]*account{},
 		charges:    map[*capture]config.Size{},
 	}

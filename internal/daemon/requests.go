@@ -69,11 +69,14 @@ func (d *Daemon) refuse(peer Peer, op string, err error) control.Message {
 	return control.Refusal(err)
 }
 
-// newCapture reads the fields that step and run share.
+// newCapture reads the fields that step, run and attach share.
 func (d *Daemon) newCapture(peer Peer, request control.Message) (*capture, error) {
 	flags, err := options.Parse(d.policy.DefaultFlags, request.Get("defaults"), request.Get("flags"))
 	if err != nil {
 		return nil, err
+	}
+	if dir := request.Get("dir"); dir != "" {
+		flags.Dir = options.LiteralPattern(dir)
 	}
 	header := tracelog.Header{
 		Host: request.Get("host"), WorkDir: request.Get("cwd"), Command: request["arg"], Tracer: version.String(),
@@ -138,27 +141,28 @@ func (d *Daemon) stepForSite(peer Peer, request control.Message) (control.Messag
 	return control.OK(), c.begin(writer.User{}, c.header.Job)
 }
 
-// identify reads which step of which job a request is about, and returns the job's user if it names one.
-func (c *capture) identify(request control.Message) (writer.User, error) {
-	var errs []error
-	number := func(key, value string) int {
-		n, err := control.ParseNumber(key, value)
-		errs = append(errs, err)
-		return n
+// identify reads a request of the plugin's for a step, and returns the job's user.
+func (c *capture) identify(step control.Message) (writer.User, error) {
+	uid, uidErr := step.Number("uid")
+	gid, gidErr := step.Number("gid")
+	account, errs := writer.User{UID: uid, GID: gid}, []error{uidErr, gidErr, c.readIDs(step)}
+	for _, text := range step["group"] {
+		group, err := control.ParseNumber("group", text)
+		account.Groups, errs = append(account.Groups, group), append(errs, err)
 	}
-	field := func(key string) int { return number(key, request.Get(key)) }
-	var account writer.User
-	h := &c.header
-	if request.Get("op") == "step" {
-		account, h.User = writer.User{UID: field("uid"), GID: field("gid")}, request.Get("user")
-		for _, group := range request["group"] {
-			account.Groups = append(account.Groups, number("group", group))
-		}
-	}
-	h.Job, h.Step = strconv.Itoa(field("job")), slurm.StepName(uint32(field("step")))
-	h.Tasks, h.JobName = number("tasks", cmp.Or(request.Get("tasks"), "1")), request.Get("job_name")
-	c.arrayJob, c.arrayTask = request.Get("array_job"), request.Get("array_task")
+	c.header.User = step.Get("user")
 	return account, errors.Join(errs...)
+}
+
+// readIDs reads which step of which job a request is about.
+func (c *capture) readIDs(request control.Message) error {
+	job, jobErr := request.Number("job")
+	step, stepErr := request.Number("step")
+	tasks, tasksErr := control.ParseNumber("tasks", cmp.Or(request.Get("tasks"), "1"))
+	h := &c.header
+	h.Job, h.Step, h.Tasks, h.JobName = strconv.Itoa(job), slurm.StepName(uint32(step)), tasks, request.Get("job_name")
+	c.arrayJob, c.arrayTask = request.Get("array_job"), request.Get("array_task")
+	return errors.Join(jobErr, stepErr, tasksErr)
 }
 
 // isNamed takes an empty step for any.
@@ -192,9 +196,6 @@ func (d *Daemon) run(peer Peer, request control.Message) error {
 	if err = cmp.Or(err, d.permit(peer.User)); err != nil {
 		return err
 	}
-	if dir := request.Get("dir"); dir != "" {
-		c.options.Dir = options.LiteralPattern(dir)
-	}
 	h := &c.header
 	h.Job, h.Step, h.Tasks = strconv.Itoa(peer.PID), "0", 1
 	if len(h.Command) > 0 {
@@ -203,9 +204,8 @@ func (d *Daemon) run(peer Peer, request control.Message) error {
 	// These ids only label the caller's own log.
 	task := 0
 	if request.Get("job") != "" {
-		_, err := c.identify(request)
-		id, idErr := request.Number("task")
-		if task, err = id, errors.Join(err, idErr); err != nil {
+		task, err = request.Number("task")
+		if err = errors.Join(c.readIDs(request), err); err != nil {
 			return err
 		}
 	}

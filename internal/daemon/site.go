@@ -22,10 +22,13 @@ func (d *Daemon) permit(user writer.User) error {
 
 // announce tells the plugin, which asks nothing of the daemon for a job without the option, whether it is to.
 func (s *State) announce(alwaysOn bool) error {
-	if err := os.Remove(s.socket + ".always"); err != nil && !errors.Is(err, os.ErrNotExist) || !alwaysOn {
+	marker := s.socket + ".always"
+	if err := os.Remove(marker); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	} else if !alwaysOn {
 		return nil
 	}
-	file, err := os.OpenFile(s.socket+".always", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	file, err := os.OpenFile(marker, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return err
 	}

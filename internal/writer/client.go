@@ -19,8 +19,8 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// A writer that falls this far behind is offered no more events; twice as far, and it is given up.
-const queueLimit = 64 << 20
+// QueueLimit is how far a writer may fall behind before it is offered no more events. At twice that, it is given up.
+const QueueLimit = 64 << 20
 
 const releasePatience = 3 * time.Second
 
@@ -134,7 +134,7 @@ func (p *Process) enqueue(r request, limit int) bool {
 
 // put queues what may not be left out. If there is no room, the logs end here rather than go on with a hole.
 func (p *Process) put(r request) {
-	if !p.enqueue(r, 2*queueLimit) {
+	if !p.enqueue(r, 2*QueueLimit) {
 		p.stop(true)
 	}
 }
@@ -159,7 +159,7 @@ func (p *Process) GiveOutput(task, stdout, stderr int) error {
 
 // Print has a line printed on a task's standard error, unless the writer is too far behind.
 func (p *Process) Print(task int, line string) {
-	p.enqueue(request{Task: task, Line: line}, queueLimit)
+	p.enqueue(request{Task: task, Line: line}, QueueLimit)
 }
 
 // Log is a file that the writer makes.
@@ -185,7 +185,7 @@ func (l *Log) Reached(bookmark []byte) { l.process.put(request{Task: l.task, Boo
 
 // Offer appends a frame unless the writer is too far behind.
 func (l *Log) Offer(frame []byte) bool {
-	return l.process.enqueue(request{Task: l.task, Data: frame}, queueLimit)
+	return l.process.enqueue(request{Task: l.task, Data: frame}, QueueLimit)
 }
 
 // Put appends a frame.
