@@ -45,6 +45,8 @@ type Task struct {
 	Process *os.File // an open /proc/PID
 	Mode    loader.Mode
 	Cgroups []loader.Cgroup // those that hold this task alone
+	// TotalsOnly leaves out the task's events, whatever the step's options.
+	TotalsOnly bool
 	// Open is called once the process is adopted.
 	Open func() Output
 	// Journal names a file, best in memory, for what [Collector.Resume] needs. It may be empty.
@@ -106,7 +108,13 @@ func (c *Capture) Add(spec Task) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	c.collector.tasks.Store(t.id, t)
-	if err := kernel.Adopt(spec.Process, spec.Mode); err != nil {
+	if spec.TotalsOnly {
+		err = kernel.KeepOnlyTotals()
+	}
+	if err == nil {
+		err = kernel.Adopt(spec.Process, spec.Mode)
+	}
+	if err != nil {
 		t.finished = true
 		c.collector.tasks.Delete(t.id)
 		_, closeErr := tracer.CloseTasks(kernel)

@@ -65,11 +65,18 @@ func (c *capture) register(task, pid int, p process, mode loader.Mode) error {
 	return c.add(task, pid, p, mode, cgroups)
 }
 
-func (c *capture) outputOf(log *writer.Log, h tracelog.Header) collector.Output {
-	if c.copied {
-		return c.copyForSite(log, h)
+// follows reports whether a task is traced, for its user or only for the site.
+func (c *capture) follows(task int) bool { return c.options.Selects(task) || c.copied }
+
+// outputOf calls open unless the task's user did not ask for it.
+func (c *capture) outputOf(h *tracelog.Header, open func() *writer.Log) collector.Output {
+	switch {
+	case !c.options.Selects(h.Task):
+		return c.copyForSite(*h)
+	case c.copied:
+		return copiedLog{open(), c.copyForSite(*h)}
 	}
-	return log
+	return open()
 }
 
 func (c *capture) add(task, pid int, p process, mode loader.Mode, cgroups []loader.Cgroup) error {
@@ -85,12 +92,15 @@ func (c *capture) add(task, pid int, p process, mode loader.Mode, cgroups []load
 		return fmt.Errorf("task %d is already registered", task)
 	}
 	c.stateFailed(c.store(strconv.Itoa(task)+memberSuffix, memberRegistration{task, folder, file, identify(pid, p)}))
-	if !c.options.Selects(task) {
+	if !c.follows(task) {
 		return nil
 	}
-	return c.tasks.Add(collector.Task{Header: h, Journal: c.journalPath(task), Process: p.File, Mode: mode, Cgroups: cgroups, Open: func() collector.Output {
-		return c.outputOf(c.writer.Create(task, folder+"/"+file), h)
-	}})
+	return c.tasks.Add(collector.Task{
+		Header: h, Journal: c.journalPath(task), Process: p.File, Mode: mode, Cgroups: cgroups, TotalsOnly: !c.options.Selects(task),
+		Open: func() collector.Output {
+			return c.outputOf(&h, func() *writer.Log { return c.writer.Create(task, folder+"/"+file) })
+		},
+	})
 }
 
 // claimsOutput reports, once, that a process is the one that was registered as a task.
@@ -172,7 +182,7 @@ func (c *capture) tell(task int, severity options.Severity, line string) {
 		c.daemon.notifier.tell(severity, line)
 	}
 	// With stderr the notice is there already, as an event.
-	if c.prints() && c.daemon.notifier.goesTo(config.ToStderr) && !c.options.Stderr {
+	if c.prints() && c.daemon.notifier.goesTo(config.ToStderr) && !c.options.Stderr && c.options.Selects(task) {
 		c.writer.Print(task, "iotrace: "+line)
 	}
 }

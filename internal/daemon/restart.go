@@ -128,11 +128,11 @@ func (c *capture) restoreMembers(progress *writer.Progress) (tasks []collector.S
 			return nil, err
 		}
 		c.members[m.Task] = &member{folder: writer.Resolve(c.header.WorkDir, m.Folder), process: m.Process}
-		if c.options.Selects(m.Task) {
+		if c.follows(m.Task) {
 			tasks = append(tasks, collector.SavedTask{
 				Journal: c.journalPath(m.Task), Bookmark: progress.Bookmark(m.Task),
 				Open: func(h *tracelog.Header) collector.Output {
-					return c.outputOf(c.writer.Resume(m.Folder+"/"+m.File, h), *h)
+					return c.outputOf(h, func() *writer.Log { return c.writer.Resume(m.Folder+"/"+m.File, h) })
 				},
 			})
 		}

@@ -57,18 +57,28 @@ func machineRoot() (*os.File, error) {
 	return os.OpenFile("/", unix.O_PATH|unix.O_DIRECTORY, 0)
 }
 
-// siteCopy is a user's log that also keeps its totals for the site, since a thread can be in only one capture.
-type siteCopy struct {
+// copiedLog is a user's log that also keeps its totals for the site, since a thread can be in only one capture.
+type copiedLog struct {
 	*writer.Log
+	site *siteCopy
+}
+
+func (l copiedLog) Put(frame []byte) {
+	l.Log.Put(frame)
+	l.site.Put(frame)
+}
+
+// siteCopy is an output that keeps a task's totals and footer until its step ends.
+type siteCopy struct {
 	header tracelog.Header
 	marker string // a file that shows the next daemon that this one had some totals
 	whole  bool
 	frames [][]byte
 }
 
-func (c *capture) copyForSite(log *writer.Log, h tracelog.Header) *siteCopy {
+func (c *capture) copyForSite(h tracelog.Header) *siteCopy {
 	h.Flags = c.daemon.siteOptions().String()
-	s := &siteCopy{Log: log, header: h, marker: c.statePath(strconv.Itoa(h.Task) + ".totals")}
+	s := &siteCopy{header: h, marker: c.statePath(strconv.Itoa(h.Task) + ".totals")}
 	_, err := os.Stat(s.marker)
 	s.whole = err != nil
 	c.copiesMu.Lock()
@@ -77,9 +87,9 @@ func (c *capture) copyForSite(log *writer.Log, h tracelog.Header) *siteCopy {
 	return s
 }
 
-// Put sees every frame but some of the chunks.
+func (s *siteCopy) Offer([]byte) bool { return true }
+
 func (s *siteCopy) Put(data []byte) {
-	s.Log.Put(data)
 	frame, err := tracelog.DecodeFrame(data)
 	seq := uint32(len(s.frames) + 1)
 	switch {

@@ -94,10 +94,16 @@ func TestAlwaysOn(t *testing.T) {
 		{"", "", 2},
 		{"--iotrace", "logs are in", 3},
 		{"--iotrace=path=/nowhere", "logs are in", 3},
+		{"--iotrace=rank=1", "logs are in", 3},
 	} {
 		work, said := s.job(job.option)
 		if files, _ := os.ReadDir(work); !strings.Contains(said, job.says) || job.says == "" && said != "" || len(files) != job.files {
 			t.Errorf("srun %s said %q, and left %v", job.option, said, files)
+		}
+		if strings.Contains(job.option, "rank=") {
+			if log := harness.Logs(fmt.Sprint(work, "/iotrace-", i+1)).Only(t); filepath.Base(log) != "iotrace-1@n2.iot" {
+				t.Errorf("with rank=1, the user has %s", log)
+			}
 		}
 		if report := s.totals(i+1, 2); report.File(work+"/out0").BytesWritten != 700 || report.File(work+"/out1").Writes != 7 {
 			t.Errorf("srun %s: the site has %+v", job.option, report.Files)
@@ -111,7 +117,7 @@ func TestAlwaysOn(t *testing.T) {
 	harness.Check(t, err)
 	srun := s.lab.Start(t, cmd)
 	srun.AwaitOutput(t, "ready")
-	s.lab.Run(t, work, harness.Iotrace(t), "attach", "--socket", s.lab.Socket, "--duration", "10ms", "4")
+	s.lab.Run(t, work, harness.Iotrace(t), "attach", "--socket", s.lab.Socket, "--duration", "10ms", "5")
 	s.lab.StopDaemon(t)
 	if _, said := s.job(""); said != "" {
 		t.Errorf("with no daemon, a job that did not ask heard %q", said)
@@ -120,7 +126,19 @@ func TestAlwaysOn(t *testing.T) {
 	_, err = io.WriteString(input, "\n")
 	harness.Check(t, err)
 	srun.Succeed(t)
-	if report := s.totals(4, 1); report.File(work+"/early").Writes != 2 || report.File(work+"/late").Writes != 3 {
+	if report := s.totals(5, 1); report.File(work+"/early").Writes != 2 || report.File(work+"/late").Writes != 3 {
 		t.Errorf("around an attach and a restart, the site has %+v", report.Files)
+	}
+
+	work = s.lab.WorkDir(t)
+	srun = s.lab.Start(t, s.lab.Command(t, work, "sh", "-c",
+		"srun -N2 -n2 --iotrace=rank=1 "+harness.Workload(t)+" write out{SLURM_PROCID} 2 10 + say ready + await go + write late{SLURM_PROCID} 3 10"))
+	srun.AwaitOutput(t, "ready\nready")
+	s.lab.StopDaemon(t)
+	s.lab.StartDaemon(t)
+	harness.MakeFile(t, work, "go", 0)
+	srun.Succeed(t)
+	if report := s.totals(7, 2); report.File(work+"/out0").Writes != 2 || report.File(work+"/late0").Writes != 3 {
+		t.Errorf("of a task that rank= leaves out, the site has %+v after a restart", report.Files)
 	}
 }
