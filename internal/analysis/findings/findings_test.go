@@ -249,6 +249,11 @@ func TestBalance(t *testing.T) {
 	}
 	expect(t, "waiting", waiting(500*time.Millisecond), "straggler")
 	expect(t, "waiting less", waiting(499*time.Millisecond))
+	slower := func(d time.Duration) []analysis.Finding {
+		return judgeJob(4, func(k *task, n int) { k.do(tracelog.OpLock, "/s/f").Duration = time.Second + d*time.Duration(n/3) })
+	}
+	expect(t, "twice as slow", slower(time.Second), "straggler")
+	expect(t, "under twice as slow", slower(999*time.Millisecond))
 }
 
 func TestPlaces(t *testing.T) {

@@ -14,7 +14,8 @@ import (
 const (
 	loneShare      = 0.9
 	leastImbalance = 8 << 20 // bytes
-	lagFactor      = 4
+	bytesFactor    = 4       // a rank often has some more to write than the others
+	timeFactor     = 2
 	leastLag       = 500 * time.Millisecond // more than a busy scheduler adds to a call
 )
 
@@ -158,14 +159,14 @@ func (s *step) loneRank() *analysis.Finding {
 
 // outlier returns the load that measures most, and the median of the others. It returns nil unless that load is far
 // above the median, and at most a quarter of the ranks are.
-func outlier(all []*load, least int64, measure func(*load) int64) (top *load, median int64) {
+func outlier(all []*load, factor, least int64, measure func(*load) int64) (top *load, median int64) {
 	all = slices.DeleteFunc(slices.Clone(all), func(l *load) bool { return measure(l) == 0 })
 	if len(all) < 2 {
 		return nil, 0
 	}
 	slices.SortStableFunc(all, func(a, b *load) int { return cmp.Compare(measure(b), measure(a)) })
 	median = measure(all[(len(all)+1)/2])
-	isFar := func(l *load) bool { return measure(l)/lagFactor >= median && measure(l)-median >= least }
+	isFar := func(l *load) bool { return measure(l)/factor >= median && measure(l)-median >= least }
 	if !isFar(all[0]) || isFar(all[max(len(all)/4, 1)]) {
 		return nil, 0
 	}
@@ -173,7 +174,7 @@ func outlier(all []*load, least int64, measure func(*load) int64) (top *load, me
 }
 
 func (s *step) straggler(known []*load) *analysis.Finding {
-	if top, median := outlier(known, leastImbalance, (*load).moved); top != nil {
+	if top, median := outlier(known, bytesFactor, leastImbalance, (*load).moved); top != nil {
 		largest := top.largest[0]
 		largest.offer(top.largest[1].path, top.largest[1].value)
 		return &analysis.Finding{
@@ -185,7 +186,7 @@ func (s *step) straggler(known []*load) *analysis.Finding {
 			Evidence: evidence{"ranks": float64(len(known)), "bytes": float64(top.moved()), "median_bytes": float64(median)},
 		}
 	}
-	top, median := outlier(known, int64(leastLag), func(l *load) int64 { return int64(l.time) })
+	top, median := outlier(known, timeFactor, int64(leastLag), func(l *load) int64 { return int64(l.time) })
 	if top == nil || top.time-time.Duration(median) < top.task.Wall/10 {
 		return nil
 	}
