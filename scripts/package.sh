@@ -85,6 +85,7 @@ host=$(go env GOHOSTARCH)
 build "$host"
 scripts/install.sh "$work/iotrace-$host" /usr "$work/root"
 gzip -9n "$work"/root/usr/share/man/man1/*
+scripts/licences.sh >"$work/root/usr/share/doc/iotrace/LICENSE.modules"
 cp -r packaging/scripts "$work"
 for arch in "${archs[@]}"; do
 	[[ $arch == "$host" ]] || build "$arch"

@@ -3,6 +3,7 @@
 package packaging
 
 import (
+	"debug/buildinfo"
 	"debug/elf"
 	"fmt"
 	"os"
@@ -75,6 +76,17 @@ func builtFor(t *testing.T, path, arch string) (libraries []string) {
 	return libraries
 }
 
+// credited wants the licence of each module that the binary says it holds.
+func credited(t *testing.T, binary, licences string) {
+	t.Helper()
+	info, err := buildinfo.ReadFile(binary)
+	harness.Check(t, err)
+	contains(t, licences, "== Go: LICENSE", "== github.com/cilium/ebpf ", "Permission is hereby granted")
+	for _, module := range info.Deps {
+		contains(t, licences, "== "+module.Path+" "+module.Version+": LICEN")
+	}
+}
+
 func TestPackages(t *testing.T) {
 	tree, commit := clone(t)
 	sh(t, tree, "umask 077; make package VERSION=1.2.3")
@@ -90,6 +102,7 @@ func TestPackages(t *testing.T) {
 				if libraries := builtFor(t, root+"/usr/bin/iotrace", arch); len(libraries) > 0 {
 					t.Errorf("the binary needs %v", libraries)
 				}
+				credited(t, root+"/usr/bin/iotrace", read(t, root+"/usr/share/doc/iotrace/LICENSE.modules"))
 				if arch == runtime.GOARCH {
 					contains(t, sh(t, root, "usr/bin/iotrace --version"),
 						fmt.Sprintf("1.2.3 (commit %s, log format %d)", commit, tracelog.FormatVersion))
