@@ -81,7 +81,8 @@ func TestMergeOfManyLogsIsTheSameSort(t *testing.T) {
 	same(t, "logs that failed", failed, []int{gone})
 
 	before := runtime.NumGoroutine()
-	for range Merge(readers...) {
+	for _, err := range Merge(readers[:gone]...) {
+		check(t, err)
 		break
 	}
 	if left := runtime.NumGoroutine() - before; left > 0 {

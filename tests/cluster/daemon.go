@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"net"
+	"os"
 	"strings"
 	"syscall"
 
@@ -13,8 +14,8 @@ import (
 // StartDaemon starts the iotrace daemon after StopDaemon. It lives as long as the cluster.
 func (c *Cluster) StartDaemon(t harness.T) {
 	t.Helper()
-	c.daemon = c.Start(c.owner, c.rootCommand(t, c.path("bin/iotrace"), "daemon",
-		"--socket", c.Socket, "--config", c.path("etc/iotrace.toml")))
+	c.daemon = c.Start(c.owner, c.rootCommand(t, append(rightsOfTheUnit(t), c.path("bin/iotrace"), "daemon",
+		"--socket", c.Socket, "--config", c.path("etc/iotrace.toml"))...))
 	await(t, "the daemon", []*harness.Process{c.daemon}, func() bool {
 		conn, err := net.Dial("unix", c.Socket)
 		if err == nil {
@@ -22,6 +23,25 @@ func (c *Cluster) StartDaemon(t harness.T) {
 		}
 		return err == nil
 	})
+}
+
+// rightsOfTheUnit returns a command that runs its arguments with no more capabilities than systemd leaves the daemon.
+func rightsOfTheUnit(t harness.T) []string {
+	t.Helper()
+	if os.Getenv(harness.EmulatedVariable) != "" {
+		return nil // a guest has no sources to read the unit from
+	}
+	unit, err := os.ReadFile(harness.Root(t) + "/packaging/iotrace.service")
+	harness.Check(t, err)
+	bounds := "--bounding-set=-all"
+	for line := range strings.Lines(string(unit)) {
+		if names, ok := strings.CutPrefix(line, "CapabilityBoundingSet="); ok {
+			for name := range strings.FieldsSeq(strings.ToLower(names)) {
+				bounds += ",+" + strings.TrimPrefix(name, "cap_")
+			}
+		}
+	}
+	return []string{"setpriv", "--no-new-privs", "--inh-caps=-all", bounds}
 }
 
 // StopDaemon asks the daemon to end, which it must do cleanly.

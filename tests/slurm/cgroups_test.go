@@ -28,6 +28,22 @@ func TestCgroupThatTasksShare(t *testing.T) {
 	expect(t, "who wrote the outsider's file", s.writers(job, "moved"), map[string]int64{})
 }
 
+func TestAttachFindsOrphansByCgroup(t *testing.T) {
+	s := login(t)
+	step := s.start(`srun -w n1 sh -c '($W say ready + await go + write orphan 7 10 + say done &); echo orphaned; $W await end'`)
+	step.AwaitOutput(t, "ready")
+	step.AwaitOutput(t, "orphaned")
+	job := s.jobOf()
+	attach := s.start("exec " + iotrace(t, "attach") + job)
+	awaitMessage(t, attach, "on n1")
+	harness.MakeFile(t, s.dir, "go", 0)
+	step.AwaitOutput(t, "done")
+	harness.MakeFile(t, s.dir, "end", 0)
+	step.Succeed(t)
+	attach.Succeed(t)
+	expect(t, "who wrote the orphan's file", s.writers(job, "orphan"), map[string]int64{"iotrace-0@n1": 70})
+}
+
 // runWithOutsider runs two tasks on each node, whose children write. Meanwhile a process from outside the job is moved
 // into the cgroup of task 3, whose name must match the pattern, and writes "moved".
 func runWithOutsider(t *testing.T, name string) (session, string, []task) {

@@ -30,7 +30,7 @@ func TestGuests(t *testing.T) {
 				Script: `guest.test -test.v -test.timeout=25m || failed=1
 					capture.test -test.v -test.timeout=55m -test.skip '` + leftOut(kernel) + `'
 					exit ${failed:-0}`,
-			}, "TestProbes", "TestNFS", "TestCalls", "TestRandom")
+			}, "TestProbes", "TestNFS", "TestOutOfMemory", "TestCalls", "TestRandom")
 		})
 	}
 	t.Run("restart", func(t *testing.T) {
@@ -67,13 +67,13 @@ func slurmWithCgroups(t *testing.T) {
 		// Accounting is what makes Slurm give each task a cgroup.
 		accounting = "\nexport IOTRACE_TEST_SLURM_CONF=JobAcctGatherType=jobacct_gather/cgroup"
 	)
-	for _, layout := range []struct{ name, setup, test string }{
-		{"v2", v2 + accounting, "TestCgroupOfATask"},
+	for _, layout := range []struct{ name, setup, tests string }{
+		{"v2", v2 + accounting, "TestCgroupOfATask TestAttachFindsOrphansByCgroup"},
 		{"v2-shared", v2, "TestCgroupThatTasksShare"},
 		{"v1", v1 + accounting, "TestCgroupOfATask"},
 	} {
 		t.Run(layout.name, func(t *testing.T) {
-			tests := []string{layout.test, "TestScancel"}
+			tests := append(strings.Fields(layout.tests), "TestScancel")
 			pass(t, Guest{
 				Kernel: Kernel{"6.1", runtime.GOARCH}, Suites: []string{"./tests/slurm"}, HostPrograms: true, CountedClock: true,
 				Script: fmt.Sprintf("%s\nslurm.test -test.v -test.parallel=1 -test.run '^(%s)$'", layout.setup, strings.Join(tests, "|")),

@@ -5,9 +5,13 @@ package systemd
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -17,12 +21,14 @@ import (
 
 	"github.com/hpc-iotrace/iotrace/internal/control"
 	"github.com/hpc-iotrace/iotrace/tests/harness"
+	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 const (
-	user   = 1234
-	config = "/etc/iotrace/config.toml"
-	pins   = "/sys/fs/bpf/iotrace"
+	user    = 1234
+	config  = "/etc/iotrace/config.toml"
+	pins    = "/sys/fs/bpf/iotrace"
+	metrics = "127.0.0.1:9467"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -83,18 +89,18 @@ func (j job) release(t *testing.T) {
 	harness.Check(t, err)
 }
 
-// The steps share one test because each daemon is slow to start here.
+// The stages share one test because each daemon is slow to start here.
 func TestLifeOfThePackage(t *testing.T) {
 	defer func() {
 		if t.Failed() {
 			t.Log(sh(t, "journalctl --no-pager -u iotrace"))
 		}
 	}()
-	for _, step := range []struct {
+	for _, stage := range []struct {
 		name string
 		run  func(*testing.T)
-	}{{"install", install}, {"watchdog", watchdog}, {"upgrade", upgrade}, {"crash", crash}, {"remove", remove}} {
-		if !t.Run(step.name, step.run) {
+	}{{"install", install}, {"watchdog", watchdog}, {"upgrade", upgrade}, {"step", step}, {"crash", crash}, {"remove", remove}} {
+		if !t.Run(stage.name, stage.run) {
 			return
 		}
 	}
@@ -107,6 +113,7 @@ func install(t *testing.T) {
 	}
 	// Large rings are slow to clear here, and the watchdog is slow to watch.
 	sh(t, `sed -i 's/^#ring_size.*/ring_size = "4MiB"/; s/^#slow.*/slow = "1h"/' `+config+`
+		sed -i 's/^#always_on.*/always_on = true/; s/^#listen.*/listen = "`+metrics+`"/' `+config+`
 		mkdir /etc/systemd/system/iotrace.service.d
 		printf '[Service]\nWatchdogSec=30\n' >/etc/systemd/system/iotrace.service.d/test.conf
 		systemctl enable --now iotrace`)
@@ -152,6 +159,51 @@ func upgrade(t *testing.T) {
 	if !strings.Contains(journal, "capture resumed") || strings.Contains(journal, "level=WARN") ||
 		strings.Contains(journal, "level=ERROR") || strings.Contains(journal, "not permitted") {
 		t.Errorf("want a resumed capture, and no complaint")
+	}
+}
+
+// step stands in for slurmstepd, to try under the unit what only Slurm's jobs use.
+func step(t *testing.T) {
+	dir, daemon := harness.TempDir(t), &harness.Tracer{Socket: control.DefaultSocket}
+	harness.Check(t, errors.Join(os.Chown(dir, user, user), os.Chmod(dir, 0o700)))
+	cmd := exec.Command("sh", "-c", `echo forked; read -r _; exec "$0" write out 7 100 + say ready + gate`, harness.Workload(t))
+	cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
+	input, err := cmd.StdinPipe()
+	harness.Check(t, err)
+	j := job{harness.Start(t, cmd), dir, input}
+	j.AwaitOutput(t, "forked")
+	daemon.RequestOK(t, "op=step", "job=77", "step=0", fmt.Sprint("uid=", user), fmt.Sprint("gid=", user), "host=n1", "cwd="+dir)
+	daemon.RequestOK(t, "op=task", "task=0", fmt.Sprint("pid=", cmd.Process.Pid))
+	j.release(t)
+	j.AwaitOutput(t, "ready")
+
+	written := regexp.MustCompile(`(?m)^iotrace_job_bytes_total\{.*job_id="77".*\} 700$`)
+	harness.Await(t, "the job's bytes in the metrics", func() bool {
+		time.Sleep(time.Second)
+		reply, err := http.Get("http://" + metrics + "/metrics")
+		harness.Check(t, err)
+		defer reply.Body.Close()
+		page, err := io.ReadAll(reply.Body)
+		harness.Check(t, err)
+		return written.Match(page)
+	})
+	j.release(t)
+	j.Succeed(t)
+	daemon.RequestOK(t, "op=exit", "task=0", "status=0")
+
+	const site = "/var/log/iotrace/77"
+	harness.Await(t, "the site's log", func() bool {
+		paths, _ := filepath.Glob(site + "/*/*.iot")
+		if len(paths) == 0 {
+			return false
+		}
+		log, err := tracelog.Open(paths[0])
+		return err == nil && log.Footer() != nil
+	})
+	for logs, owner := range map[harness.Logs]string{harness.Logs(dir + "/iotrace-77"): "1234:600", site: "0:600"} {
+		if got := logs.CompleteReport(t).File(dir + "/out"); got.Writes != 7 || sh(t, "stat -c %u:%a "+logs.Only(t)) != owner {
+			t.Errorf("want 7 writes in a log of %s, got %+v in %s", owner, got, logs)
+		}
 	}
 }
 
