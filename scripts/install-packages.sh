@@ -10,14 +10,14 @@ declare -A groups=(
 	[bpf]="clang-16|clang llvm-16|llvm libbpf-dev"
 	[slurm]="gcc libc6-dev libslurm-dev slurmctld slurmd slurm-client munge iproute2"
 	[mpi]="openmpi-bin libopenmpi-dev libpmix-dev"
-	[tools]="e2fsprogs fio gfortran git mount python3 strace tar xfsprogs zstd"
+	[tools]="e2fsprogs fio g++ gfortran git mount python3 strace tar xfsprogs zstd"
 	[vm]="qemu-system-x86 qemu-system-arm cpio debian-archive-keyring e2fsprogs kmod xfsprogs xz-utils"
 	[live]="prometheus promtool|prometheus tmux"
 	[packaging]="binutils man-db rpm zsh"
 	[browser]="chromium"
 	[node]="nodejs npm"
 	[bench]="bpftrace time"
-	[lint]="clang-format-16|clang-format shellcheck gcc libc6-dev libslurm-dev libopenmpi-dev"
+	[lint]="clang-format-16|clang-format shellcheck g++ libc6-dev libslurm-dev libopenmpi-dev"
 )
 policy=/usr/sbin/policy-rc.d
 

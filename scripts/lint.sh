@@ -34,7 +34,7 @@ page_tool() {
 }
 
 if [[ ${1:-} == --format ]]; then
-	go fmt ./... && "$clang_format" -i "${c_sources[@]}" && page_tool biome format --write
+	go fmt ./... && go -C tests/duckdb/query fmt . && "$clang_format" -i "${c_sources[@]}" && page_tool biome format --write
 	exit
 fi
 
@@ -49,7 +49,8 @@ golangci() {
 		echo "Installing golangci-lint $golangci_version in $golangci_dir"
 		GOBIN=$golangci_dir go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_version" || return
 	fi
-	"$golangci_dir/golangci-lint" run --build-tags=guest ./...
+	"$golangci_dir/golangci-lint" run --build-tags=guest ./... &&
+		(cd tests/duckdb/query && CGO_ENABLED=1 "$golangci_dir/golangci-lint" run ./...)
 }
 
 # The reading side is promised to build on macOS, and the workload runs on every ABI that is traced.

@@ -9,7 +9,7 @@ if [[ ${1:-} == --quick ]]; then
 	binaries=(iotrace workload workload32)
 	left_out='/tests/(repo|packaging|tools|live|steering|findings|report|export|page|policy|slurm|soak|faults|cluster|vm)(/|$)'
 else
-	IOTRACE_TEST_DUCKDB=$(scripts/install-duckdb.sh)
+	IOTRACE_TEST_DUCKDB=$(scripts/build-duckdb.sh)
 	export IOTRACE_TEST_DUCKDB
 fi
 list=$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)

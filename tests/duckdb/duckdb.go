@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package duckdb queries Parquet exports with DuckDB's own command.
+// Package duckdb queries Parquet exports with DuckDB.
 package duckdb
 
 import (
@@ -15,8 +15,7 @@ import (
 // Query runs sql in dir, and returns a line for each row, with "|" between its values.
 func Query(t harness.T, dir, sql string) []string {
 	t.Helper()
-	cmd := exec.Command(program(t), "-init", os.DevNull, "-bail", "-list", "-noheader", "-nullvalue", "NULL",
-		"-c", "SET autoinstall_known_extensions = false;\n"+sql)
+	cmd := exec.Command(program(t), sql)
 	cmd.Dir = dir
 	var rows []string
 	for line := range strings.Lines(harness.Start(t, cmd).Succeed(t).Stdout) {
@@ -31,6 +30,6 @@ func program(t harness.T) string {
 	if path := os.Getenv("IOTRACE_TEST_DUCKDB"); path != "" {
 		return path
 	}
-	install := exec.Command(filepath.Join(harness.Root(t), "scripts", "install-duckdb.sh"))
-	return strings.TrimSpace(harness.Start(t, install).Succeed(t).Stdout)
+	build := exec.Command(filepath.Join(harness.Root(t), "scripts", "build-duckdb.sh"))
+	return strings.TrimSpace(harness.Start(t, build).Succeed(t).Stdout)
 }

@@ -138,7 +138,7 @@ func TestParquetOwnsUpToGaps(t *testing.T) {
 	b.expectText(said, cut+": unfinished")
 	b.expect("complete", b.query(complete), []string{"false"})
 	b.expect("problems", b.query(`SELECT decode(value)->>'$[*].kind' FROM parquet_kv_metadata('job.parquet')
-		WHERE key = 'iotrace.problems'`), []string{"[unreadable, unfinished]"})
+		WHERE key = 'iotrace.problems'`), []string{"[unreadable unfinished]"})
 	b.expect("the good log", b.query(`SELECT sum(bytes) FROM 'job.parquet' WHERE path LIKE '%/good'`), []string{"500"})
 
 	b.expectText(b.export("parquet", "job.parquet", b.trace("terse", "$W write good 5 100")), "1 of 1 logs are terse")

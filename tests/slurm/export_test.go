@@ -22,8 +22,8 @@ func TestExportUnderSrun(t *testing.T) {
 	expectEverything := func(pattern string) {
 		t.Helper()
 		expect(s, "writes in "+pattern, duckdb.Query(s, s.dir, fmt.Sprintf(`SELECT task, count(*), sum(bytes) FROM '%s'
-			WHERE op = 'write' GROUP BY task ORDER BY task; SELECT count(*) FROM '%[1]s'`, pattern)),
-			[]string{"0|1|1000", "1|2|2000", "2|3|3000", fmt.Sprint(events)})
+			WHERE op = 'write' GROUP BY task ORDER BY task`, pattern)), []string{"0|1|1000", "1|2|2000", "2|3|3000"})
+		expect(s, "events in "+pattern, duckdb.Query(s, s.dir, "SELECT count(*) FROM '"+pattern+"'"), []string{fmt.Sprint(events)})
 	}
 
 	// More tasks than logs; then fewer, over those parts.
