@@ -71,7 +71,7 @@ fuzz:
 
 bench:
 	@scripts/install-packages.sh bpf slurm tools bench
-	@scripts/with-binaries.sh iotrace workload -- go run -exec "'$(CURDIR)/scripts/as-root.sh'" ./tests/bench $(BENCH)
+	@scripts/with-binaries.sh iotrace workload iotrace.so -- go run -exec "'$(CURDIR)/scripts/as-root.sh'" ./tests/bench $(BENCH)
 
 soak:
 	@scripts/install-packages.sh slurm tools
