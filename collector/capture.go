@@ -117,8 +117,7 @@ func (c *Capture) Add(spec Task) error {
 	if err != nil {
 		t.finished = true
 		c.collector.tasks.Delete(t.id)
-		_, closeErr := tracer.CloseTasks(kernel)
-		return errors.Join(err, closeErr)
+		return errors.Join(err, tracer.CloseTasks(kernel))
 	}
 	for _, cgroup := range spec.Cgroups {
 		// Descent still finds all but processes that are moved in.
@@ -226,7 +225,7 @@ func (c *Capture) close(whole bool) (Summary, error) {
 	defer c.collector.releaseRings(c.step.Job)
 
 	skipped := max(c.collector.tracer.Skipped()-c.skipped, 0)
-	remains, err := c.collector.tracer.CloseTasks(kernelTasks(tasks)...)
+	remains, err := c.collector.tracer.StopTasks(kernelTasks(tasks)...)
 	err = errors.Join(err, c.rings.Drain())
 	summary := Summary{Losses: tracelog.Losses{Unobserved: skipped}}
 	for _, t := range tasks {
@@ -237,5 +236,6 @@ func (c *Capture) close(whole bool) (Summary, error) {
 		summary.Losses.Unattributed += losses.Unattributed
 		summary.Losses.UntracedThreads += losses.UntracedThreads
 	}
-	return summary, err
+	// Only now do the journals have all that the next collector would need of the kernel.
+	return summary, errors.Join(err, c.collector.tracer.ReleaseTasks(kernelTasks(tasks)...))
 }

@@ -51,31 +51,42 @@ func (c *Collector) Resume(saved []Saved) []*Capture {
 			c.logError("resuming a task", captures[i].resume(spec, unclaimed))
 		}
 	}
-	// Only now may rings be read: the steps of a job share them.
-	for i, capture := range captures {
-		if len(capture.tasks) == 0 && (len(saved[i].Tasks) > 0 || !inherited) {
-			captures[i] = nil
-			continue
-		}
-		open := func() (*loader.Rings, error) { return c.tracer.ResumeRings(saved[i].Rings, c.newSink) }
-		var err error
-		if capture.rings, err = c.holdRings(capture.step.Job, open); err != nil {
-			c.logError("resuming a capture", err)
-			for _, t := range capture.tasks {
-				c.tasks.Delete(t.id)
-				t.suspend()
-				unclaimed[t.id] = t.kernel
+	// Only now may rings be read: the steps of a job share them. A capture without tasks comes last, because it may have
+	// been ending, and its rings' places may be another's by now.
+	for _, withTasks := range []bool{true, false} {
+		for i, capture := range captures {
+			if capture == nil || (len(capture.tasks) > 0) != withTasks {
+				continue
 			}
-			captures[i] = nil
-			continue
+			over := !withTasks && (len(saved[i].Tasks) > 0 || !inherited)
+			if over || !capture.resumeRings(saved[i].Rings, unclaimed) {
+				captures[i] = nil
+			}
 		}
-		capture.fresh.Go(capture.keepLogsFresh)
 	}
 	if inherited {
-		_, err := c.tracer.CloseTasks(slices.Collect(maps.Values(unclaimed))...)
+		err := c.tracer.CloseTasks(slices.Collect(maps.Values(unclaimed))...)
 		c.logError("ending what no capture claims", errors.Join(err, c.tracer.FreeUnclaimedRings()))
 	}
 	return captures
+}
+
+// resumeRings reports whether it could. If not, the capture's tasks are unclaimed again.
+func (c *Capture) resumeRings(place loader.RingPlace, unclaimed map[loader.TaskID]*loader.Task) bool {
+	collector := c.collector
+	open := func() (*loader.Rings, error) { return collector.tracer.ResumeRings(place, collector.newSink) }
+	var err error
+	if c.rings, err = collector.holdRings(c.step.Job, open); err == nil {
+		c.fresh.Go(c.keepLogsFresh)
+		return true
+	}
+	collector.logError("resuming a capture", err)
+	for _, t := range c.tasks {
+		collector.tasks.Delete(t.id)
+		t.suspend()
+		unclaimed[t.id] = t.kernel
+	}
+	return false
 }
 
 func (c *Capture) resume(spec SavedTask, unclaimed map[loader.TaskID]*loader.Task) error {

@@ -42,9 +42,15 @@ type Remains struct {
 	UsedURing bool
 }
 
-// CloseTasks stops tracing the tasks. When it returns, their rings hold their last records.
-// Whatever the error, the tasks are closed and each has its Remains.
-func (t *Tracer) CloseTasks(tasks ...*Task) (map[TaskID]*Remains, error) {
+// CloseTasks is [Tracer.StopTasks] and [Tracer.ReleaseTasks], for tasks whose remains nobody wants.
+func (t *Tracer) CloseTasks(tasks ...*Task) error {
+	_, err := t.StopTasks(tasks...)
+	return errors.Join(err, t.ReleaseTasks(tasks...))
+}
+
+// StopTasks stops tracing the tasks. When it returns, their rings hold their last records. Whatever the error, each has
+// its Remains. A later process can inherit the tasks, and stop them again, until they are released.
+func (t *Tracer) StopTasks(tasks ...*Task) (map[TaskID]*Remains, error) {
 	remains := make(map[TaskID]*Remains, len(tasks))
 	var errs []error
 	for _, task := range tasks {
@@ -71,9 +77,18 @@ func (t *Tracer) CloseTasks(tasks ...*Task) (map[TaskID]*Remains, error) {
 		return r != nil
 	}))
 	for _, task := range tasks {
-		errs = append(errs, task.readCounters(remains[task.id]), task.release())
+		errs = append(errs, task.readCounters(remains[task.id]))
 	}
 	return remains, errors.Join(errs...)
+}
+
+// ReleaseTasks frees stopped tasks. With the node's last task, the programs are detached and the pins go.
+func (t *Tracer) ReleaseTasks(tasks ...*Task) error {
+	var errs []error
+	for _, task := range tasks {
+		errs = append(errs, task.release())
+	}
+	return errors.Join(errs...)
 }
 
 func (t *Tracer) takeThreads(remains map[TaskID]*Remains) error {

@@ -55,8 +55,7 @@ func TestThreadsOfOneTaskSpreadOverAllRings(t *testing.T) {
 	_, err = gate.Write([]byte{0})
 	harness.Check(t, err)
 	workload.Succeed(t)
-	_, err = tracer.CloseTasks(task)
-	harness.Check(t, err)
+	harness.Check(t, tracer.CloseTasks(task))
 	harness.Check(t, rings.Drain())
 	harness.Check(t, rings.Close())
 

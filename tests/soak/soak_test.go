@@ -25,6 +25,8 @@ import (
 var (
 	steps = flag.Int("steps", 60, "short steps, half of them amid daemon kills")
 	width = flag.Int("width", 32, "tasks of the wide steps")
+	calm  = flag.Duration("calm", 3*time.Second, "the most that a daemon lives before it is killed, beyond a tenth of that")
+	jobs  = flag.Int("jobs", 6, "short steps at a time")
 	seed  = flag.Uint64("seed", 1, "of the steps' sizes and the times of cancels and kills")
 )
 
@@ -85,7 +87,7 @@ func (s *soak) short(number int) {
 func (s *soak) shorts(first, count int) {
 	var next atomic.Int64
 	var workers sync.WaitGroup
-	for range 6 {
+	for range *jobs {
 		workers.Go(func() {
 			for n := int(next.Add(1)); n <= count; n = int(next.Add(1)) {
 				s.short(first + n)
@@ -185,7 +187,7 @@ func TestSoak(t *testing.T) {
 		select {
 		case <-finished:
 			busy = false
-		case <-time.After(time.Duration(300+random.IntN(3000)) * time.Millisecond):
+		case <-time.After(*calm/10 + time.Duration(random.Int64N(int64(*calm)))):
 			kill()
 		}
 	}
