@@ -43,6 +43,8 @@ func mountNFS(t *testing.T) string {
 	dir := harness.TempDir(t)
 	harness.Check(t, unix.Mount("127.0.0.1:/", dir, "nfs", 0, "vers=4.2,hard,addr=127.0.0.1,clientaddr=127.0.0.1"))
 	t.Cleanup(func() { harness.Check(t, unix.Unmount(dir, 0)) })
+	// The first open waits out the grace time, which is long enough to be logged as hung.
+	harness.MakeFile(t, dir, "first", 0)
 	return dir
 }
 
