@@ -58,6 +58,7 @@ func (p pins) clearOthers() (foreign bool, err error) {
 			err = errors.Join(err, os.RemoveAll(path))
 		}
 	}
+	_ = os.Remove(parent) // if that leaves it empty
 	return foreign, err
 }
 

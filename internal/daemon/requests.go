@@ -20,7 +20,7 @@ import (
 // maxHost is the longest name that DNS allows. Every notice repeats it.
 const maxHost = 255
 
-var errNoCapture = errors.New("the daemon has no capture for this step; if it was restarted, the logs end there")
+var errNoCapture = errors.New("the daemon has no capture for this step; if it was restarted, `iotrace report` says what the logs lack")
 
 // Handle carries out one request.
 func (d *Daemon) Handle(peer Peer, request control.Message) control.Message {

@@ -74,9 +74,16 @@ func entries(t *testing.T, dir string) (names []string) {
 
 func leftNothing(t *testing.T, tracer *harness.Tracer) {
 	t.Helper()
+	var left []string
+	defer func() {
+		if len(left) > 0 {
+			t.Log("left:", left)
+		}
+	}()
 	harness.Await(t, "no pins and no state", func() bool {
-		state, _ := os.ReadDir(tracer.Socket + ".state")
-		return len(entries(t, tracer.Pins))+len(state) == 0
+		state, _ := filepath.Glob(tracer.Socket + ".state/*")
+		left = append(entries(t, tracer.Pins), state...)
+		return len(left) == 0
 	})
 }
 
