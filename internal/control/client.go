@@ -3,6 +3,7 @@ package control
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"strings"
@@ -16,6 +17,12 @@ var ErrNoDaemon = errors.New("no daemon answers")
 // IsAbsent reports whether an error of Call means that the daemon has stopped, rather than hung or refused.
 func IsAbsent(err error) bool {
 	return errors.Is(err, ErrNoDaemon) && !errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+// HungUp reports whether an error of Call means that the daemon stopped after it took the request, which it may have
+// carried out.
+func HungUp(err error) bool {
+	return errors.Is(err, ErrNoDaemon) && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET))
 }
 
 // Patience is how long a client waits for a daemon that says nothing.

@@ -149,6 +149,12 @@ func (job Job) begin(request control.Message) (*tracer, error) {
 		close: func() error { return nil },
 	}
 	_, absent := remote.call(request, unix.Stdout, unix.Stderr)
+	// The next daemon would resume what this one began, and trace the command a second time.
+	if control.HungUp(absent) {
+		if _, err := callPatiently(job.Socket, control.Request("end")); err == nil {
+			_, absent = remote.call(request, unix.Stdout, unix.Stderr)
+		}
+	}
 	if !errors.Is(absent, control.ErrNoDaemon) {
 		return remote, absent
 	}
