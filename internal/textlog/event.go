@@ -43,8 +43,8 @@ func (d *Decoder) event(f *fields) (tracelog.Event, error) {
 	}
 	e.Offset, e.Offset2, e.Size, e.Bytes, e.Storage = f.Offset, f.Offset2, f.Size, f.Bytes, f.Storage
 	e.Text, e.Stack = cmp.Or(strings.Join(f.Argv, "\x00"), f.Text), parseStack(f.Stack)
-	raw, rawErr := fourNumbers(cmp.Or(f.Raw, "-1:0:0:0"))
-	id, idErr := fourNumbers(cmp.Or(f.FileID, "0:0:0:0"))
+	raw, rawErr := fourNumbers(cmp.Or(f.Raw, "-1:0:0:0"), [4]int{signed, 16, 8, 8})
+	id, idErr := fourNumbers(cmp.Or(f.FileID, "0:0:0:0"), [4]int{32, 32, 64, 32})
 	e.Arg, e.Flags = raw[0], tracelog.EventFlags(raw[1])
 	e.File = d.file(tracelog.File{
 		Path: f.Path, Mount: f.Mount, FSType: f.FSType, Flags: tracelog.FileFlags(raw[2]),
@@ -57,23 +57,28 @@ func (d *Decoder) event(f *fields) (tracelog.Event, error) {
 	return e, errors.Join(timeErr, rawErr, idErr)
 }
 
-// fourNumbers reads "a:b:c:d", where each may be any number of 64 bits, with or without a sign.
-func fourNumbers(text string) (numbers [4]int64, err error) {
-	for i := range numbers {
+// signed is the width of a number that may be negative.
+const signed = 0
+
+// fourNumbers reads "a:b:c:d", where each must fit so many bits.
+func fourNumbers(text string, widths [4]int) (numbers [4]int64, err error) {
+	for i, width := range widths {
 		word := text
-		if i < len(numbers)-1 {
+		if i < len(widths)-1 {
 			word, text, _ = strings.Cut(text, ":")
 		}
-		digits, negative := strings.CutPrefix(word, "-")
-		n, err := strconv.ParseUint(digits, 10, 64)
-		if err != nil {
-			return numbers, err
+		if width == signed {
+			numbers[i], err = strconv.ParseInt(word, 10, 64)
+		} else {
+			var n uint64
+			n, err = strconv.ParseUint(word, 10, width)
+			numbers[i] = int64(n)
 		}
-		if numbers[i] = int64(n); negative {
-			numbers[i] = -numbers[i]
+		if err != nil {
+			break
 		}
 	}
-	return numbers, nil
+	return numbers, err
 }
 
 // file gives equal files of one frame one address.

@@ -46,6 +46,18 @@ func TestFileIDsOfAnySize(t *testing.T) {
 	}
 }
 
+func TestNumbersOutOfRangeAreDamage(t *testing.T) {
+	for member, valid := range map[string]bool{
+		`"raw":"-1:65535:255:255"`: true, `"raw":"0:65536:0:0"`: false, `"raw":"0:0:256:0"`: false, `"raw":"0:-1:0:0"`: false,
+		`"raw":"9223372036854775808:0:0:0"`: false, `"file_id":"4294967296:0:1:0"`: false, `"file_id":"8:1:-2:0"`: false,
+	} {
+		line := `{"time":"2026-01-02T03:04:05Z","op":"read",` + member + "}\n"
+		if _, err := new(Decoder).DecodeFrame([]byte(line)); (err == nil) != valid {
+			t.Errorf("%s: got the error %v", member, err)
+		}
+	}
+}
+
 func TestLinesReadBackAsWritten(t *testing.T) {
 	events, totals := sample()
 	header := &tracelog.Header{Job: "1", Step: "0", Host: "n1"}
