@@ -22,7 +22,7 @@ func Write(w io.Writer, src export.Source, gaps func() analysis.Gaps) error {
 	var began int64
 	err := src.Each(func(i int, log *tracelog.Reader) error {
 		if wall := log.Header().Clock.Wall; wall > 0 {
-			began = min(cmp.Or(began, wall), wall)
+			began = analysis.Earliest(began, wall)
 		}
 		return writeLog(enc, i+1, log)
 	})
