@@ -41,3 +41,19 @@ func (l Logs) Scan(t T, visit func(*tracelog.Event)) {
 		}
 	}
 }
+
+// CountWrites returns how many writes a log has as events, and how many events it says were lost.
+func CountWrites(t T, log *tracelog.Reader) (recorded, lost int64) {
+	t.Helper()
+	for e, err := range log.Events() {
+		Check(t, err)
+		switch e.Op {
+		case tracelog.OpWrite:
+			recorded++
+		case tracelog.OpLost:
+			lost += e.Arg
+		default:
+		}
+	}
+	return recorded, lost
+}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/hpc-iotrace/iotrace/tests/harness"
-	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 var kills = flag.Int("kills", 4, "how many moments of a capture's end to kill the daemon at")
@@ -28,17 +27,8 @@ func TestKillWhileACaptureEnds(t *testing.T) {
 		said := j.Succeed(t).Stderr
 		leftNothing(t, tracer)
 
-		var recorded, lost int64
-		j.logs.Scan(t, func(e *tracelog.Event) {
-			switch e.Op {
-			case tracelog.OpWrite:
-				recorded++
-			case tracelog.OpLost:
-				lost += e.Arg
-			default:
-			}
-		})
 		log := harness.OpenLog(t, j.logs.Only(t))
+		recorded, lost := harness.CountWrites(t, log)
 		if recorded+lost != writes || log.Damage().Any() {
 			t.Errorf("killed after %v: %d recorded and %d lost of %d; %v; the job heard %q", delay, recorded, lost, writes, log.Damage(), said)
 		}

@@ -19,7 +19,6 @@ import (
 
 	"github.com/hpc-iotrace/iotrace/tests/cluster"
 	"github.com/hpc-iotrace/iotrace/tests/harness"
-	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 var (
@@ -141,16 +140,7 @@ func (s *soak) audit(kills bool) (sum ledger) {
 
 func (s *soak) account(path string) (recorded, lost int64) {
 	log := harness.OpenLog(s, path)
-	for e, err := range log.Events() {
-		harness.Check(s, err)
-		switch e.Op {
-		case tracelog.OpWrite:
-			recorded++
-		case tracelog.OpLost:
-			lost += e.Arg
-		default:
-		}
-	}
+	recorded, lost = harness.CountWrites(s, log)
 	if log.Damage().Any() || log.Footer().Losses.Events != lost {
 		s.Errorf("%s: %v; %d in lost events, and the footer %+v", path, log.Damage(), lost, log.Footer())
 	}
