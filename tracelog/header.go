@@ -24,6 +24,10 @@ type Header struct {
 	Probes  []string // the tiers of probes that were on
 	Mounts  []Mount
 	Clock   Clock
+	// Attempt counts how often Slurm had requeued or restarted the job before this run.
+	Attempt int
+	// ArrayJob and ArrayTask are empty unless the job is an element of an array.
+	ArrayJob, ArrayTask string
 }
 
 // Label returns the task's name in every output.

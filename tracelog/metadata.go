@@ -21,6 +21,9 @@ const (
 	headerProbe
 	headerMount
 	headerClock
+	headerAttempt
+	headerArrayJob
+	headerArrayTask
 )
 
 // The fields of a footer.
@@ -67,7 +70,14 @@ func encodeHeader(h *Header) []byte {
 	for _, m := range h.Mounts {
 		raw = appendField(raw, headerMount, appendBytes(appendBytes(appendBytes(nil, m.Point), m.FSType), m.Source))
 	}
-	return appendField(raw, headerClock, appendInts(nil, h.Clock.Wall, h.Clock.Monotonic))
+	raw = appendField(raw, headerClock, appendInts(nil, h.Clock.Wall, h.Clock.Monotonic))
+	if h.Attempt != 0 {
+		raw = appendIntField(raw, headerAttempt, int64(h.Attempt))
+	}
+	if h.ArrayJob != "" {
+		raw = appendField(appendField(raw, headerArrayJob, h.ArrayJob), headerArrayTask, h.ArrayTask)
+	}
+	return raw
 }
 
 func decodeHeader(raw []byte) (*Header, error) {
@@ -108,6 +118,12 @@ func decodeHeader(raw []byte) (*Header, error) {
 			h.Mounts = append(h.Mounts, Mount{Point: value.string(), FSType: value.string(), Source: value.string()})
 		case headerClock:
 			h.Clock = Clock{Wall: value.int(), Monotonic: value.int()}
+		case headerAttempt:
+			h.Attempt = int(value.int())
+		case headerArrayJob:
+			h.ArrayJob = string(value.data)
+		case headerArrayTask:
+			h.ArrayTask = string(value.data)
 		}
 		if h.listLength() > maxListLength {
 			value.failed = true
