@@ -10,7 +10,7 @@ export BPF2GO_STRIP ?= $(call llvm_tool,llvm-strip)
 PREFIX ?= /usr/local
 has_slurm = [ -n "$(SLURM_PREFIX)" ] || $(CC) $(CPPFLAGS) -include slurm/spank.h -E -x c /dev/null >/dev/null 2>&1
 
-.PHONY: build iotrace plugin install package generate demo demo-slurm test test-quick lint format fuzz bench soak clean
+.PHONY: build iotrace plugin install package generate demo demo-slurm test test-quick test-kernel lint format fuzz bench soak clean
 
 build: iotrace
 	@if $(has_slurm); then \
@@ -55,6 +55,15 @@ test:
 
 test-quick:
 	@scripts/test.sh --quick
+
+# Slurm's tests need 9p in the kernel: add them with SUITES='capture|restart|slurm'.
+SUITES ?= capture|restart
+test-kernel:
+	@[ -n "$(KERNEL)" ] && [ -n "$(MODULES)" ] || \
+		{ echo "Usage: make test-kernel KERNEL=/boot/vmlinuz-RELEASE MODULES=/lib/modules/RELEASE" >&2; exit 2; }
+	@scripts/install-packages.sh vm $(if $(findstring slurm,$(SUITES)),slurm)
+	go test -v -count=1 -timeout=90m ./tests/vm -run 'TestGuests/^($(SUITES))' \
+		-kernel "$$(realpath -m -- $(KERNEL))" -modules "$$(realpath -m -- $(MODULES))" -append "$(APPEND)"
 
 lint:
 	@scripts/install-packages.sh bpf lint

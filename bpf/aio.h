@@ -71,7 +71,7 @@ GLOBAL int complete_aio(struct thread *t, u64 key, u64 file, s64 result, s64 end
 #pragma nounroll
 	for (u64 twin = 0; twin < MAX_TWINS; twin++)
 		if (is_twin(key + twin, file))
-			return complete_request(t, key + twin, result, end);
+			return complete_request(t, key + twin, result, end, t ? SCRATCH_EXIT : SCRATCH_AIO_COMPLETE);
 	return false;
 }
 
@@ -83,7 +83,7 @@ INLINE u64 free_aio_key(struct thread *t, u64 key)
 		if (!is_twin(key + twin, 0))
 			return key + twin;
 	key += t->sent % MAX_TWINS;
-	complete_request(t, key, NO_RESULT, NONE);
+	complete_request(t, key, NO_RESULT, NONE, SCRATCH_ENTER);
 	return key;
 }
 
@@ -122,16 +122,32 @@ GLOBAL u64 describe_aio(struct task *task, struct thread *t, u32 index)
 					: opcode == AIO_WRITE ? OP_WRITE
 							      : OP_SYNC,
 					CALL_LIBAIO);
-	struct namer n = namer_of(task, t, SCRATCH_ENTER);
 	if (!r)
 		return 0;
 	r->file = (u64)file;
 	r->guard = aio_guard(t, index);
-	r->event.name = name_file(&n, file);
 	if (opcode <= AIO_WRITE)
 		describe_transfer(r, iocb.offset,
 				  vector ? vector_size(iocb.buffer, iocb.size, t->compat) : (s64)iocb.size, iocb.flags);
 	return key;
+}
+
+// hold_aio names the scratch's request and holds it. Apart from describe_aio, it keeps the chain of frames small.
+GLOBAL int hold_aio(struct task *task, struct thread *t, u64 key)
+{
+	struct scratch *s = scratch_of(SCRATCH_ENTER);
+
+	if (!task || !t || !s)
+		return 0;
+	struct namer n = namer_of(task, t, SCRATCH_ENTER);
+	struct request *r = &s->request;
+
+	r->event.name = name_file(&n, (void *)r->file);
+	if (r->event.name & NAME_PSEUDO) {
+		r->event.offset = NONE;
+		r->offset_at_end = false;
+	}
+	return hold_request(task, key, r);
 }
 
 // submit_aio reports whether more requests follow.
@@ -142,10 +158,7 @@ GLOBAL int submit_aio(struct task *task, struct thread *t, u32 index)
 	u64 key = describe_aio(task, t, index);
 	if (!key)
 		return true;
-	key = free_aio_key(t, key);
-	struct scratch *s = scratch_of(SCRATCH_ENTER);
-	if (s)
-		hold_request(task, key, &s->request);
+	hold_aio(task, t, free_aio_key(t, key));
 	return true;
 }
 
@@ -183,7 +196,7 @@ GLOBAL int withdraw_aio(struct thread *t, u32 index, s64 result)
 		if (!has_guard(held, guard))
 			continue;
 		if (result < 0 && index == 0)
-			complete_request(t, held, result, NONE);
+			complete_request(t, held, result, NONE, SCRATCH_EXIT);
 		else
 			bpf_map_delete_elem(&requests, &held);
 		break;

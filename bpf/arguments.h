@@ -17,7 +17,7 @@ GLOBAL int name_paths(struct task *task, struct thread *t, u32 scratch)
 	struct namer n = namer_of(task, t, scratch);
 	struct event *e = &t->call;
 
-	look_afresh(&n, t);
+	n.fresh = true;
 	n.tentative = e->op == OP_OPEN && scratch == SCRATCH_ENTER;
 	if (!e->name)
 		e->name = name_text(&n, FOLDER_ARG(t, fd), ARG(t, path), false);

@@ -72,6 +72,9 @@ int on_fault_exit(u64 *ctx)
 		set_try_aside(t);
 		return 0;
 	}
+	// The kernel counts a fault that was tried again as major too. Lustre shows it in no other way.
+	if ((u32)ctx[2] & FAULT_FLAG_TRIED)
+		e->arg |= FAULT_MAJOR;
 	e->duration = bpf_ktime_get_ns() - e->start;
 	if (e->storage != NONE)
 		e->storage = storage_read() - e->storage;
@@ -121,7 +124,7 @@ GLOBAL int emit_cache_fault(u64 mapping, u64 first, u64 last, u32 call)
 		return 0;
 	struct namer n = namer_of(task, t, call == CALL_PAGE_FAULT ? SCRATCH_FAULT : SCRATCH_FAULT_AROUND);
 	struct inode *inode = READ((struct address_space *)mapping, host);
-	u64 key = mix(mix(n.salt + n.view, mapping), READ(inode, i_ino) ^ (u64)READ(inode, i_generation) << 32);
+	u64 key = mix(mix(n.salt, mapping), READ(inode, i_ino) ^ (u64)READ(inode, i_generation) << 32);
 	struct known_name *slot = known_slot(key);
 	struct event *e = &t->fault;
 

@@ -7,27 +7,32 @@
 
 #define MAX_DEPTH 512
 
-// What naming needs to know of its caller.
+// What naming needs to know of its caller. The flags are wide so as to leave no padding.
 struct namer {
-	u64 salt; // makes the cache's keys particular to one task and one of its rings
+	u64 salt; // makes the cache's keys particular to one task, one of its rings and one root
 	u32 task;
-	u32 view;
+	u32 mounts;
 	u8 scratch;
 	u8 shard;
-	bool private;
-	bool tentative; // an open's argument, which is needed only if the call fails or hangs
-	bool fresh;	// walk the path even if the file is known: a folder above it may have been renamed
+	u16 private;
+	u16 tentative; // an open's argument, which is needed only if the call fails or hangs
+	u16 fresh;     // walk the path even if the file is known: a folder above it may have been renamed
 };
+
+INLINE u64 ring_salt(const struct task *task, const struct thread *t)
+{
+	return mix(t->origin.task, (u64)task->name_epoch << 32 | t->shard << 24);
+}
 
 INLINE struct namer namer_of(const struct task *task, const struct thread *t, enum scratch_owner owner)
 {
 	return (struct namer){
-		.salt = mix(t->origin.task, (u64)task->name_epoch << 32 | t->shard << 24) + task->renames,
+		.salt = ring_salt(task, t) + task->renames + t->view,
 		.task = t->origin.task,
+		.mounts = t->mounts,
 		.scratch = owner,
 		.shard = t->shard,
 		.private = t->private,
-		.view = t->view,
 	};
 }
 
@@ -62,7 +67,6 @@ INLINE bool send_name(const struct namer *n, struct scratch *s, u64 length)
 	barrier_var(length);
 	if (!task || length > TEXT_MAX)
 		return false;
-	s->name.head.type = RECORD_NAME;
 	s->name.head.task = n->task;
 	return send(task, n->shard, &s->name, sizeof(s->name.head) + length, n->tentative ? ORDINARY : VITAL,
 		    (s->name.head.name >> 8) % 16 == 0);
@@ -155,7 +159,7 @@ INLINE u8 kind_of(struct inode *inode)
 	return READ(inode, i_mode) >> 12;
 }
 
-GLOBAL int is_pseudo_fs(u32 magic)
+INLINE bool is_pseudo_magic(u32 magic)
 {
 	switch (magic) {
 	case 0x9fa0:	 // proc
@@ -176,6 +180,53 @@ GLOBAL int is_pseudo_fs(u32 magic)
 }
 
 #define WORD_DEVTMPFS 0x7366706d74766564ULL
+#define WORD_SS0 0x00307373
+
+// GPFS's library sends its requests about files to /dev/ss0, so that device counts as storage.
+INLINE bool is_gpfs_device(struct dentry *dentry, u8 kind)
+{
+	return kind == KIND_CHARACTER && peek32(READ(dentry, d_name.name)) == WORD_SS0;
+}
+
+// fill_head describes a file but for its path, and reports whether it is no storage.
+GLOBAL int fill_head(struct scratch *s, u64 mount, u64 dentry)
+{
+	if (!s)
+		return true;
+	struct inode *inode = READ((struct dentry *)dentry, d_inode);
+	struct super_block *sb = READ((struct vfsmount *)mount, mnt_sb);
+	struct file_system_type *fs_type = READ(sb, s_type);
+	u8 kind = kind_of(inode);
+
+	s->name.head = (struct name_head){
+		.type = RECORD_NAME,
+		.kind = kind,
+		.inode = READ(inode, i_ino),
+		.device = READ(sb, s_dev),
+		.generation = READ(inode, i_generation),
+	};
+	if (is_gpfs_device((void *)dentry, kind))
+		return false;
+	return !is_storage_kind(kind) || is_pseudo_magic(READ(sb, s_magic)) ||
+	       (kind != KIND_BLOCK && peek64(READ(fs_type, name)) == WORD_DEVTMPFS);
+}
+
+// describe_file_system adds what only a name that is sent needs.
+GLOBAL int describe_file_system(struct scratch *s, u64 mount)
+{
+	struct super_block *sb = READ((struct vfsmount *)mount, mnt_sb);
+	struct file_system_type *fs_type = READ(sb, s_type);
+	const char *subtype = READ(sb, s_subtype);
+
+	if (!s)
+		return 0;
+	struct name_head *head = &s->name.head;
+	head->block_size = READ(sb, s_blocksize);
+	bpf_probe_read_kernel_str(head->fstype, sizeof(head->fstype), READ(fs_type, name));
+	if (subtype)
+		bpf_probe_read_kernel_str(head->subtype, sizeof(head->subtype), subtype);
+	return 0;
+}
 
 // describe walks a path, sends it unless the ring already has it, and returns its name.
 GLOBAL u64 describe(const struct namer *n, u64 mount, u64 dentry, u64 key)
@@ -185,22 +236,11 @@ GLOBAL u64 describe(const struct namer *n, u64 mount, u64 dentry, u64 key)
 
 	if (!n || !s || !slot)
 		return 0;
-	struct inode *inode = READ((struct dentry *)dentry, d_inode);
-	struct super_block *sb = READ((struct vfsmount *)mount, mnt_sb);
-	struct file_system_type *fs_type = READ(sb, s_type);
-	const char *fs_name = READ(fs_type, name);
 	struct walk *w = &s->walk;
 	struct name_head *head = &s->name.head;
 
-	*head = (struct name_head){
-		.kind = kind_of(inode),
-		.inode = READ(inode, i_ino),
-		.device = READ(sb, s_dev),
-		.generation = READ(inode, i_generation),
-	};
 	walk_to_root(w, NULL, mount, dentry);
-	bool pseudo = !is_storage_kind(head->kind) || (w->flags & NAME_INTERNAL) || is_pseudo_fs(READ(sb, s_magic)) ||
-		      (head->kind != KIND_BLOCK && peek64(fs_name) == WORD_DEVTMPFS);
+	bool pseudo = fill_head(s, mount, dentry) || (w->flags & NAME_INTERNAL);
 	u64 name = make_name(mix(mix(w->hash + w->flags, head->inode), (u64)head->device << 32 | head->generation),
 			     pseudo);
 	if (n->private || recall(slot, key) == name)
@@ -210,17 +250,18 @@ GLOBAL u64 describe(const struct namer *n, u64 mount, u64 dentry, u64 key)
 	head->name = name;
 	head->flags = w->flags | NAME_WALKED;
 	head->below_mount = w->below_mount;
-	bpf_probe_read_kernel_str(head->fstype, sizeof(head->fstype), fs_name);
+	head->mounts = n->mounts;
+	describe_file_system(s, mount);
 	if (send_name(n, s, w->length))
 		remember(slot, key, name);
 	return name;
 }
 
 // path_key tells apart whatever a struct path may point at over time: addresses and inode numbers are recycled.
-INLINE u64 path_key(const struct namer *n, u64 mount, struct dentry *dentry)
+INLINE u64 path_key(u64 salt, u64 mount, struct dentry *dentry)
 {
 	struct inode *inode = READ(dentry, d_inode);
-	u64 key = mix(n->salt + n->view + mount, (u64)dentry ^ READ(dentry, d_name.hash_len));
+	u64 key = mix(salt + mount, (u64)dentry ^ READ(dentry, d_name.hash_len));
 
 	return mix(key, READ(inode, i_ino) ^ (u64)READ(inode, i_generation) << 32);
 }
@@ -233,7 +274,7 @@ INLINE u64 name_path_in_line(const struct namer *n, const struct path *path)
 
 	if (!n || !dentry)
 		return 0;
-	u64 key = path_key(n, mount, dentry);
+	u64 key = path_key(n->salt, mount, dentry);
 	struct known_name *slot = known_slot(key);
 	u64 name = slot && !n->fresh ? recall(slot, key) : 0;
 	return name ?: describe(n, mount, (u64)dentry, key);
@@ -260,13 +301,20 @@ INLINE bool is_ignored(const struct task *task, struct file *file)
 	return file && task->settings.level != LEVEL_VERBOSE && !is_storage_kind(kind_of(READ(file, f_inode)));
 }
 
-// look_afresh prepares for a call that resolves a path, which is when a change of root starts to matter.
-INLINE void look_afresh(struct namer *n, struct thread *t)
+INLINE void look_at_root(struct thread *t)
 {
 	struct fs_struct *fs = READ(current(), fs);
 
-	n->view = t->view = mix((u64)READ(fs, root.dentry), (u64)READ(fs, root.mnt));
-	n->fresh = true;
+	t->view = mix((u64)READ(fs, root.dentry), (u64)READ(fs, root.mnt));
+}
+
+// fresh_namer is for a call that resolves a path, which is when a change of root starts to matter.
+INLINE struct namer fresh_namer(const struct task *task, struct thread *t, enum scratch_owner owner)
+{
+	look_at_root(t);
+	struct namer n = namer_of(task, t, owner);
+	n.fresh = true;
+	return n;
 }
 
 GLOBAL u64 hash_text(const struct scratch *s, u64 length, u64 hash)
@@ -337,12 +385,18 @@ GLOBAL u64 name_text(const struct namer *n, s32 dirfd, u64 address, u32 in_kerne
 		if (length <= 0)
 			return NAME_UNREADABLE;
 	}
-	u64 name = make_name(hash_text(s, length, base), base ? base & NAME_PSEUDO : is_pseudo_text(s));
+	u64 name = make_name(hash_text(s, length, base + n->mounts), base ? base & NAME_PSEUDO : is_pseudo_text(s));
 	u64 key = mix(n->salt, name);
 	struct known_name *slot = known_slot(key);
 	if (!slot || n->private || recall(slot, key) == name)
 		return name;
-	s->name.head = (struct name_head){.name = name, .base = base, .flags = length >= TEXT_MAX ? NAME_CUT : 0};
+	s->name.head = (struct name_head){
+		.type = RECORD_NAME,
+		.flags = length >= TEXT_MAX ? NAME_CUT : 0,
+		.name = name,
+		.base = base,
+		.mounts = n->mounts,
+	};
 	if (send_name(n, s, length))
 		remember(slot, key, name);
 	else if (n->tentative)

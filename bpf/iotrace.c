@@ -15,4 +15,5 @@ const volatile struct {
 	enum mode *mode;
 	enum lane *lane;
 	struct name_head *name_head;
+	struct mount_table *mount_table;
 } exported_types;

@@ -9,6 +9,7 @@
 // The verifier checks a global function once, not at each call, which keeps loading quick. Such a function takes
 // kernel pointers as numbers, and must test its other pointers for NULL. Older verifiers do not take those as a map's
 // key, check even a function that is never reached, and allow a chain of calls 8 frames and 512 bytes of stack.
+// They also refuse a pointer to stack that is not all written, so a struct that is passed from there has no padding.
 #define GLOBAL __noinline
 #define INLINE static __always_inline
 
@@ -74,6 +75,7 @@ INLINE u64 argument(const u64 *ctx, int index)
 #define ARM64_MODE32 0x10
 
 enum file_kind {
+	KIND_CHARACTER = 2,
 	KIND_DIRECTORY = 4,
 	KIND_BLOCK = 6,
 	KIND_REGULAR = 8,
@@ -212,6 +214,31 @@ INLINE struct path *visible_path(struct file *file)
 	    !(READ(mount, mnt_flags) & MNT_INTERNAL))
 		return &backing->user_path;
 	return &file->f_path;
+}
+
+INLINE struct mnt_namespace *namespace_of(struct vfsmount *mount)
+{
+	return READ(CONTAINER(mount, struct mount, mnt), mnt_ns);
+}
+
+// namespace_id is never used again, unlike a namespace's address. Newer kernels number all kinds of namespace together.
+INLINE u64 namespace_id(struct mnt_namespace *namespace)
+{
+	if (bpf_core_field_exists(namespace->seq))
+		return READ(namespace, seq);
+	return bpf_core_field_exists(namespace->ns.ns_id) ? READ(namespace, ns.ns_id) : 0;
+}
+
+// first_dentry gives one of an inode's names, or NULL. Newer kernels have the link outside the union d_u.
+INLINE struct dentry *first_dentry(struct inode *inode)
+{
+	struct hlist_node *link = READ(inode, i_dentry.first);
+
+	if (link && bpf_core_field_exists(((struct dentry___old *)0)->d_u.d_alias))
+		return (void *)CONTAINER(link, struct dentry___old, d_u.d_alias);
+	if (link && bpf_core_field_exists(((struct dentry *)0)->d_alias))
+		return CONTAINER(link, struct dentry, d_alias);
+	return NULL;
 }
 
 #define MAPLE_LEAF 1

@@ -55,6 +55,7 @@ enum scratch_owner {
 	SCRATCH_END,
 	SCRATCH_SUBMIT,
 	SCRATCH_COMPLETE,
+	SCRATCH_AIO_COMPLETE,
 	SCRATCH_FAULT,
 	SCRATCH_FAULT_AROUND,
 	SCRATCH_COUNT
@@ -83,6 +84,7 @@ struct scratch {
 		} exec;
 	};
 	struct request request;
+	struct event finished; // a request that is being reported
 	struct walk walk;
 };
 

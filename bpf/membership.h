@@ -1,7 +1,7 @@
 // Which threads are traced, and as which task: by adoption, by descent and by cgroup.
 #pragma once
 
-#include "output.h"
+#include "mounts.h"
 #include "threads.h"
 
 #define MAX_GROUP_THREADS 1024
@@ -11,6 +11,7 @@ INLINE void enter_task(struct task *task, struct thread *t, u32 serial, enum mod
 {
 	t->origin.task = serial;
 	t->mode = mode;
+	t->has_looked = false;
 	// Round robin spreads few threads better than a hash; a race only makes two share a ring.
 	t->shard = (serial + task->threads_started++) % task->settings.ring_count;
 }
@@ -44,10 +45,8 @@ GLOBAL int obey_move(struct thread *t)
 	t->move = 0;
 	if (!new)
 		return 0;
-	if (old) {
+	if (old)
 		settle(old, t);
-		add(&old->counters[COUNTER_HANDED_OVER], t->origin.pid == t->origin.tid);
-	}
 	enter_task(new, t, move, move >> 32);
 	return 0;
 }
@@ -68,6 +67,16 @@ INLINE struct task *traced_task(struct thread *t)
 	return task && t->mode == MODE_TRACED ? task : NULL;
 }
 
+// hand_over counts a process as taken at once: its first thread may make no further call while the others do.
+INLINE void hand_over(struct thread *t, u32 serial, u32 mode)
+{
+	struct task *old = task_of(t->origin.task);
+
+	if (old && !t->move && t->origin.pid == t->origin.tid)
+		add(&old->counters[COUNTER_HANDED_OVER], 1);
+	t->move = (u64)mode << 32 | serial;
+}
+
 // claim_thread makes any thread part of a task, and reports whether it could.
 GLOBAL int claim_thread(u64 address, u32 serial, u32 mode)
 {
@@ -80,7 +89,7 @@ GLOBAL int claim_thread(u64 address, u32 serial, u32 mode)
 	struct thread *t = find_thread(tid);
 	if (t && task_of(t->origin.task)) {
 		if (t->origin.task != serial)
-			t->move = (u64)mode << 32 | serial;
+			hand_over(t, serial, mode);
 		return true;
 	}
 	t = add_thread(task, thread);
@@ -126,8 +135,14 @@ int adopt(u64 *ctx)
 	struct file *file = file_of(ctx[0]);
 	struct pid *pid = READ(CONTAINER(READ(file, f_inode), struct proc_inode, vfs_inode), pid);
 	struct hlist_node *link = READ(pid, tasks[0].first);
+	struct task_struct *process = CONTAINER(link, struct task_struct, pid_links);
+	struct task *task = task_of(ctx[1]);
 
-	return link ? claim_process((u64)CONTAINER(link, struct task_struct, pid_links), ctx[1], ctx[2]) : 0;
+	if (!link || !task)
+		return 0;
+	if (!task->home.mount)
+		task->home = root_of(ctx[2] == MODE_LAUNCHER ? process : READ(process, real_parent));
+	return claim_process((u64)process, ctx[1], ctx[2]);
 }
 
 // own_pid_level is run by user space to learn what pid_level must be.
@@ -169,6 +184,18 @@ int on_cgroup_move(u64 *ctx)
 	return 0;
 }
 
+GLOBAL int emit_fork(struct task *task, struct thread *parent, u32 child)
+{
+	struct event e;
+
+	if (!parent)
+		return 0;
+	start_event(&e, parent, OP_FORK, CALL_CLONE);
+	e.start = bpf_ktime_get_ns();
+	e.arg = child;
+	return emit(task, parent, &e);
+}
+
 // inherit follows a new thread or process as its parent is followed.
 INLINE void inherit(struct task *task, struct thread *parent, struct task_struct *child, bool same_process)
 {
@@ -192,14 +219,10 @@ INLINE void inherit(struct task *task, struct thread *parent, struct task_struct
 		t->private = READ(cred, euid.val) != t->uid || READ(cred, egid.val) != READ(cred, gid.val);
 	}
 	t->view = parent->view;
+	t->mounts = parent->mounts;
 	enter_task(task, t, parent->origin.task, mode);
-	if (!same_process && mode == MODE_TRACED) {
-		struct event e;
-		start_event(&e, parent, OP_FORK, CALL_CLONE);
-		e.start = bpf_ktime_get_ns();
-		e.arg = t->origin.pid;
-		emit(task, parent, &e);
-	}
+	if (!same_process && mode == MODE_TRACED)
+		emit_fork(task, parent, t->origin.pid);
 }
 
 // Unlike sched_process_fork, this also fires for io_uring's threads.

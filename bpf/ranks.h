@@ -9,7 +9,7 @@
 struct environment {
 	u64 at, end;
 	s32 ranks[RANK_VARIABLES];
-	bool mid_variable; // the last piece was too long to be all of one
+	u64 mid_variable; // the last piece was too long to be all of one
 };
 
 // parse_rank takes a number that ends its string, or gives NONE.

@@ -13,6 +13,8 @@ enum record_type {
 	RECORD_TALLY,
 	RECORD_BATCH,
 	RECORD_STACK,
+	RECORD_PLACE,
+	RECORD_MOUNTS,
 };
 
 // The same values as tracelog's.
@@ -74,6 +76,10 @@ enum name_flag {
 };
 
 // The text follows.
+//
+// A place, which says where a mount's root or a file lies in its file system, has the same head. Its text is two paths,
+// each leaf first: below_mount bytes for the mount point, then the path from the top of the file system. base stands
+// for that top, or is 0 if it was not reached.
 struct name_head {
 	u8 type;
 	u8 kind;
@@ -85,7 +91,27 @@ struct name_head {
 	u64 inode;
 	u32 device, generation;
 	u64 below_mount; // how many of the components lie below the mount point
+	u32 mounts;	 // the table of mounts that the path is in, or 0 for the launcher's
+	u32 block_size;
 	u8 fstype[16];
+	u8 subtype[32];
+};
+
+#define MAX_MOUNTS 2048
+
+// The places of a thread's mounts, and after them those of its launcher's. Only the first count are sent.
+struct mount_table {
+	u8 type;
+	u8 unused[3];
+	u16 count, inside;
+	u32 task;
+	u32 id;
+	u64 mounts[MAX_MOUNTS];
+};
+
+// A process's root folder.
+struct root {
+	u64 mount, dentry, namespace;
 };
 
 #define MAX_STACK_WORDS 192
@@ -191,7 +217,9 @@ struct task {
 	u64 last_exit;
 	u32 first_pid; // the process that the launcher started
 	u32 first_ended, first_status;
-	u32 padding[17];
+	u32 unused_too;
+	struct root home; // the launcher's
+	u32 padding[10];
 };
 
 // The operations for which not even the spill map had room.
@@ -226,8 +254,10 @@ struct thread {
 	bool private; // runs with more rights than the user has
 	bool compat;
 	u32 syscall;
-	u64 move; // set by others: a task's serial, with a mode in the high half. The thread obeys at its next call.
-	u64 view; // stands for the root folder
+	u64 move;   // set by others: a task's serial, with a mode in the high half. The thread obeys at its next call.
+	u64 view;   // stands for the root folder
+	u32 mounts; // the id of its table of mounts, or 0 while it has its launcher's root
+	bool has_looked; // for its mounts, since it entered the task
 	u32 sent;
 	u32 uid;
 	struct call_spec spec;
@@ -235,7 +265,7 @@ struct thread {
 	u64 args[8];
 	u64 file;
 	s64 storage_before;
-	bool appends, positioned;
+	bool appends, positioned, direct;
 	bool path_pending;
 	bool in_chain;	// the next io_uring request is linked to the one before
 	u32 closing;	// files that the pending exec will close

@@ -48,48 +48,50 @@ INLINE bool hold_request(struct task *task, u64 key, struct request *r)
 }
 
 // finish_request reports a request. end is the file position after a transfer, or NONE. t is the running thread if
-// the program cannot have interrupted another of its programs.
-INLINE bool finish_request(struct thread *t, u64 key, s64 result, s64 end, bool in_uring_lane)
+// the program cannot have interrupted another of its programs. e is room for the event.
+INLINE bool finish_request(struct thread *t, u64 key, s64 result, s64 end, struct event *e, bool in_uring_lane)
 {
 	struct request *r = bpf_map_lookup_elem(&requests, &key);
 
 	if (!r)
 		return false;
-	struct event e = r->event;
+	*e = r->event;
 	bool offset_at_end = r->offset_at_end, direct = r->direct;
-	struct task *task = task_of(e.origin.task);
+	struct task *task = task_of(e->origin.task);
 	// A closed task's requests are user space's to take.
 	if (!task || bpf_map_delete_elem(&requests, &key))
 		return false;
 	if (result == NO_RESULT) {
-		e.flags |= EVENT_RESULT_UNKNOWN;
-		e.storage = NONE;
+		e->flags |= EVENT_RESULT_UNKNOWN;
+		e->storage = NONE;
 		add(&task->counters[COUNTER_UNKNOWN_RESULTS], 1);
 	} else {
-		e.duration = bpf_ktime_get_ns() - e.start;
-		if (set_result(&e, result) && (e.op == OP_READ || e.op == OP_WRITE || e.op == OP_COPY))
-			e.bytes = result;
-		if (e.op == OP_READ && (direct || e.bytes == NONE))
-			e.storage = e.bytes;
-		if (e.op == OP_RENAME && !e.error)
+		e->duration = bpf_ktime_get_ns() - e->start;
+		if (set_result(e, result) && (e->op == OP_READ || e->op == OP_WRITE || e->op == OP_COPY))
+			e->bytes = result;
+		if (e->op == OP_READ && (direct || e->bytes == NONE))
+			e->storage = e->bytes;
+		if (e->op == OP_RENAME && !e->error)
 			task->renames++;
 	}
-	if (offset_at_end && e.bytes > 0 && end >= e.bytes)
-		e.offset = end - e.bytes;
+	if (offset_at_end && e->bytes > 0 && end >= e->bytes)
+		e->offset = end - e->bytes;
 	else if (offset_at_end)
-		e.flags |= EVENT_OFFSET_UNCERTAIN;
-	if (t && t->origin.task != e.origin.task)
+		e->flags |= EVENT_OFFSET_UNCERTAIN;
+	if (t && t->origin.task != e->origin.task)
 		t = NULL;
 	if (in_uring_lane)
-		emit_often(task, t, &e, LANE_URING);
+		emit_often(task, t, e, LANE_URING);
 	else
-		emit(task, t, &e);
+		emit(task, t, e);
 	return true;
 }
 
-GLOBAL int complete_request(struct thread *t, u64 key, s64 result, s64 end)
+GLOBAL int complete_request(struct thread *t, u64 key, s64 result, s64 end, u32 owner)
 {
-	return finish_request(t, key, result, end, false);
+	struct scratch *s = scratch_of(owner);
+
+	return s && finish_request(t, key, result, end, &s->finished, false);
 }
 
 // end_issue credits a buffered io_uring read with what its thread has fetched from storage since submitting it.

@@ -3,7 +3,7 @@
 // that may be frame pointers. Each different set is sent once.
 #pragma once
 
-#include "files.h"
+#include "mounts.h"
 #include "userdata.h"
 
 #define STACK_PIECE_WORDS 64
@@ -34,6 +34,8 @@ GLOBAL int is_code(struct stack_scan *s, u64 address)
 		s->end = READ(vma, vm_end);
 		s->file_offset = mapped_offset(vma, s->start);
 		s->name = file && (READ(vma, vm_flags) & VM_EXEC) ? name_path(&s->namer, (u64)visible_path(file)) : 0;
+		if (s->name)
+			note_layer(&s->namer, s->name, (u64)file);
 	}
 	return s->name != 0;
 }

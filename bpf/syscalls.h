@@ -27,6 +27,22 @@ INLINE bool is_in_family(u32 command, u32 get)
 	return command - get < 3;
 }
 
+// classify_ioctl makes a reflink a copy, and any other request a plain call. It reports whether to record it.
+INLINE bool classify_ioctl(struct task *task, struct thread *t, u32 command)
+{
+	struct file *file = file_of(ARG(t, fd));
+
+	if (command != FICLONE && command != FICLONERANGE) {
+		t->spec.shape = SHAPE_PLAIN;
+		return file && (!is_ignored(task, file) ||
+				is_gpfs_device(READ(file, f_path.dentry), kind_of(READ(file, f_inode))));
+	}
+	t->spec.op = OP_COPY;
+	t->spec.fd2 = t->spec.fd;
+	t->spec.fd = 0;
+	return true;
+}
+
 // is_of_interest weeds out, by their arguments, the uses of a call that leave no event of their own.
 GLOBAL int is_of_interest(struct task *task, struct thread *t)
 {
@@ -35,8 +51,8 @@ GLOBAL int is_of_interest(struct task *task, struct thread *t)
 	u32 command = ARG(t, arg);
 
 	switch (t->spec.shape) {
-	case SHAPE_REFLINK:
-		return command == FICLONE || command == FICLONERANGE;
+	case SHAPE_IOCTL:
+		return classify_ioctl(task, t, command);
 	case SHAPE_FCNTL:
 		return is_in_family(command, F_GETLK) || is_in_family(command, F_GETLK64) ||
 		       is_in_family(command, F_OFD_GETLK);
@@ -117,7 +133,7 @@ GLOBAL int enter_other(struct task *task, struct thread *t)
 		break;
 	case SHAPE_COPY:
 	case SHAPE_SENDFILE:
-	case SHAPE_REFLINK:
+	case SHAPE_IOCTL:
 		return enter_copy(task, t);
 	case SHAPE_FCNTL:
 		enter_lock(t);
@@ -151,7 +167,7 @@ INLINE bool enter(struct task *task, struct thread *t)
 	if (t->spec.fd && !t->spec.path && !t->spec.fd2) {
 		file = file_of(ARG(t, fd));
 		// Programs close every possible descriptor in a loop.
-		if (is_ignored(task, file) || (!file && t->spec.op == OP_CLOSE))
+		if ((t->spec.op != OP_IOCTL && is_ignored(task, file)) || (!file && t->spec.op == OP_CLOSE))
 			return false;
 	}
 	start_event(e, t, t->spec.op, t->spec.call);
@@ -200,6 +216,8 @@ int on_syscall_entry(u64 *ctx)
 	t->syscall = number;
 	t->compat = compat;
 	syscall_arguments(regs, compat, t->args + 1);
+	if (!t->has_looked || t->spec.path || t->spec.shape == SHAPE_URING)
+		find_mounts(task, t);
 	if (enter(task, t))
 		t->call.start = bpf_ktime_get_ns();
 	return 0;
@@ -208,9 +226,8 @@ int on_syscall_entry(u64 *ctx)
 // name_opened replaces the path that was asked for with the one that it led to.
 INLINE void name_opened(struct task *task, struct thread *t, s32 fd)
 {
-	struct namer n = namer_of(task, t, SCRATCH_EXIT);
+	struct namer n = fresh_namer(task, t, SCRATCH_EXIT);
 
-	look_afresh(&n, t);
 	t->call.name = name_file(&n, file_of(fd)) ?: t->call.name;
 }
 
@@ -243,7 +260,7 @@ INLINE bool leave_other(struct task *task, struct thread *t, s64 result)
 		break;
 	case SHAPE_COPY:
 	case SHAPE_SENDFILE:
-	case SHAPE_REFLINK:
+	case SHAPE_IOCTL:
 		leave_copy(t, ok, result);
 		break;
 	case SHAPE_DUP:

@@ -18,8 +18,10 @@ INLINE void enter_data(struct thread *t, struct file *file)
 
 	if (t->spec.pointer)
 		e->size = NONE;
-	if (e->op == OP_READ)
+	if (e->op == OP_READ) {
 		t->storage_before = storage_read();
+		t->direct = file && !(e->name & NAME_PSEUDO) && is_direct(file);
+	}
 	if (!file || (e->name & NAME_PSEUDO))
 		return;
 	t->appends = e->op == OP_WRITE && is_append(file, flags);
@@ -43,8 +45,17 @@ INLINE void check_offset(struct thread *t, s64 moved)
 	if (began == e->offset)
 		return;
 	e->flags |= EVENT_OFFSET_UNCERTAIN;
-	if (began > e->offset)
+	// On a network file system, the size on entry may be from before another client changed it.
+	if (began > e->offset || (t->appends && began >= 0))
 		e->offset = began;
+}
+
+// fetched returns what a read or copy took from storage. With O_DIRECT that is all of it, holes too.
+INLINE s64 fetched(const struct thread *t, s64 moved)
+{
+	s64 storage = t->storage_before != NONE ? storage_read() - t->storage_before : NONE;
+
+	return t->direct && storage < moved ? moved : storage;
 }
 
 INLINE bool leave_data(struct thread *t, s64 result)
@@ -56,8 +67,8 @@ INLINE bool leave_data(struct thread *t, s64 result)
 	if (!set_result(e, result))
 		return true;
 	e->bytes = result;
-	if (e->op == OP_READ && t->storage_before != NONE)
-		e->storage = storage_read() - t->storage_before;
+	if (e->op == OP_READ)
+		e->storage = fetched(t, result);
 	check_offset(t, result);
 	return true;
 }
@@ -77,7 +88,7 @@ GLOBAL int enter_copy(struct task *task, struct thread *t)
 	if (!task || !t)
 		return false;
 	struct event *e = &t->call;
-	bool reflink = t->spec.shape == SHAPE_REFLINK;
+	bool reflink = t->spec.shape == SHAPE_IOCTL;
 	struct clone_range range = {.source = reflink ? ARG(t, pointer) : ARG(t, fd)};
 
 	if (reflink && (u32)ARG(t, arg) == FICLONERANGE)
@@ -89,6 +100,7 @@ GLOBAL int enter_copy(struct task *task, struct thread *t)
 	e->name = name_file(&n, source);
 	e->name2 = name_file(&n, target);
 	t->storage_before = storage_read();
+	t->direct = !(e->name & NAME_PSEUDO) && is_direct(source);
 	if (reflink) {
 		e->arg = NONE;
 		e->offset = range.offset;
@@ -114,7 +126,7 @@ INLINE void leave_copy(struct thread *t, bool ok, s64 result)
 	struct event *e = &t->call;
 	s64 moved = ok ? result : 0;
 
-	if (t->spec.shape == SHAPE_REFLINK) {
+	if (t->spec.shape == SHAPE_IOCTL) {
 		e->bytes = ok ? e->size : NONE;
 		return;
 	}
@@ -125,6 +137,5 @@ INLINE void leave_copy(struct thread *t, bool ok, s64 result)
 	if (!ok)
 		return;
 	e->bytes = moved;
-	if (t->storage_before != NONE)
-		e->storage = storage_read() - t->storage_before;
+	e->storage = fetched(t, moved);
 }

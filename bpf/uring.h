@@ -239,7 +239,7 @@ int on_uring_submit(u64 *ctx)
 	if (t->issuing)
 		end_issue(t);
 	// The address is free again, so the request that had it ended unseen.
-	complete_request(t, key, NO_RESULT, NONE);
+	complete_request(t, key, NO_RESULT, NONE, SCRATCH_SUBMIT);
 	if (opcode == URING_CMD || opcode == URING_CMD128) {
 		struct file *file = uring_file(req, flags & URING_FIXED_FILE, READ(req, cqe.fd));
 		add(&task->counters[COUNTER_URING_COMMANDS], kind_of(READ(file, f_inode)) != KIND_SOCKET);
@@ -249,12 +249,11 @@ int on_uring_submit(u64 *ctx)
 	struct request *r = op ? new_request(t, SCRATCH_SUBMIT, op, CALL_IO_URING) : NULL;
 	if (!r)
 		return 0;
-	struct namer n = namer_of(task, t, SCRATCH_SUBMIT);
+	struct namer n = op == OP_READ || op == OP_WRITE ? namer_of(task, t, SCRATCH_SUBMIT)
+							 : fresh_namer(task, t, SCRATCH_SUBMIT);
 	r->guard = uring_guard(req);
 	r->silent = flags & URING_SKIP_SUCCESS;
 	r->linked = linked;
-	if (op != OP_READ && op != OP_WRITE)
-		look_afresh(&n, t);
 	if (!name_uring_paths(&n, r, key, opcode) && !name_uring_files(task, &n, r, key))
 		return 0;
 	follow_chain(t, r);
@@ -297,7 +296,7 @@ GLOBAL int rename_on_completion(struct thread *t, struct request *r, u64 address
 	// Later links may have closed a fixed file by now, and opened another in its slot.
 	if (e->op == OP_OPEN && result >= 0 && !(r->slot && r->linked)) {
 		file = uring_file(req, r->slot, r->slot && r->slot != URING_ANY_SLOT ? (s32)r->slot - 1 : result);
-		look_afresh(&n, t);
+		n = fresh_namer(task, t, SCRATCH_COMPLETE);
 	}
 	if (!file || (u64)file == r->file || e->op == OP_COPY)
 		return 0;
@@ -309,7 +308,9 @@ GLOBAL int rename_on_completion(struct thread *t, struct request *r, u64 address
 
 GLOBAL int finish_uring(struct thread *t, u64 key, s64 result, s64 end)
 {
-	return finish_request(t, key, result, end, true);
+	struct event e;
+
+	return finish_request(t, key, result, end, &e, true);
 }
 
 // Only the request is taken from the tracepoint, whose other arguments change between releases.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hpc-iotrace/iotrace/internal/filesystem"
 	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -19,6 +20,7 @@ const (
 	blindCapped         = "capped"
 	blindCloses         = "implicit-closes"
 	blindAttached       = "attached"
+	blindHostPaths      = "host-paths"
 )
 
 var blindMessages = map[string]string{
@@ -30,6 +32,7 @@ var blindMessages = map[string]string{
 	blindFaults:         "files were mapped whose page faults this kernel does not all show",
 	blindCapped:         "the log reached its cap, max=; from there on it has only totals",
 	blindAttached:       "tracing began after the task did; a call that was under way then is shown in flight, and its end is not",
+	blindHostPaths:      "some paths in a container lack their path on the host: its mounts were too many, or did not get through",
 	blindCloses:         "files were closed without an event, by exec or above descriptor 65535",
 }
 
@@ -46,12 +49,9 @@ func (b *blindSpots) add(id string, count int64) {
 	(*b)[id] += count
 }
 
-// pageCacheFileSystems serve every fault from the page cache, and so through the filemap tracepoints.
-var pageCacheFileSystems = []string{"ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs", "nfs", "nfs4", "fuse", "squashfs", "erofs", "overlay", "lustre", "ceph", "cifs", "9p", "vfat"}
-
 // addMappings counts mappings of a file whose faults the probes cannot see.
 func (b *blindSpots) addMappings(probes []string, f *file, counts tracelog.Counts) {
-	cached := f != nil && slices.Contains(pageCacheFileSystems, f.FSType)
+	cached := f != nil && filesystem.Has(f.FSType, filesystem.FaultsFromCache)
 	if seen := slices.Contains(probes, loader.ProbeFentryFaults) || cached && slices.Contains(probes, loader.ProbeFilemap); !seen {
 		b.add(blindFaults, counts.Calls-counts.Errors)
 	}

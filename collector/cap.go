@@ -49,7 +49,7 @@ func nameRoom(f *tracelog.File) int {
 	if f == nil {
 		return 0
 	}
-	return len(f.Path)
+	return len(f.Path) + len(f.HostPath)
 }
 
 // encode empties the chunk, and charges the cap with what it came to.

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hpc-iotrace/iotrace/internal/options"
+	"github.com/hpc-iotrace/iotrace/internal/timens"
 	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -36,6 +37,8 @@ type Step struct {
 	Owner   int             // the id of the process that launches the tasks
 	Options options.Options // whose folders are absolute
 	Notices Notices
+	// FindsLayouts lets a [LayoutOutput] be asked about files. It must have the rights of the tasks' user, and no more.
+	FindsLayouts bool
 }
 
 // Task describes one task of a capture.
@@ -64,6 +67,7 @@ type Capture struct {
 	nextHung  int64             // the earliest that another call can be hung
 	hung      map[hungCall]bool // those that the logs have
 	live      liveCapture
+	layouts   layoutBudget
 
 	mu     sync.Mutex
 	tasks  []*task
@@ -138,10 +142,13 @@ func (c *Capture) describe(h *tracelog.Header) {
 	h.Clock = tracelog.Clock{Wall: time.Now().UnixNano(), Monotonic: monotonicNow()}
 }
 
+var clockShift = sync.OnceValue(func() time.Duration { return timens.Shift(os.Getpid()) })
+
+// monotonicNow reads the clock that times events, whichever time namespace this process is in.
 func monotonicNow() int64 {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // fails only for a clock that does not exist
-	return now.Nano()
+	return now.Nano() - int64(clockShift())
 }
 
 // Exited records how a task ended.

@@ -29,10 +29,12 @@ type checkpoint struct {
 }
 
 type savedFile struct {
-	ID    loader.NameID
-	File  *tracelog.File // nil if an earlier checkpoint has it
-	Stack *tracelog.Stack
-	Rows  []row
+	ID     loader.NameID
+	File   *tracelog.File // nil if an earlier checkpoint has it
+	Stack  *tracelog.Stack
+	Place  *place
+	Mounts *mountTable
+	Rows   []row
 }
 
 // journal keeps in a file what only this process knows of a task: names, and the totals that are not in its log yet.
@@ -104,7 +106,11 @@ func (j *journal) append(c *checkpoint) error {
 	for _, f := range j.dirty {
 		saved := savedFile{ID: f.id, Rows: f.rows}
 		if !f.saved {
-			saved.File, saved.Stack = &f.File, f.stack
+			saved.File, saved.Stack, saved.Place = &f.File, f.stack, f.place
+			// A name only refers to its table.
+			if f.Path == "" {
+				saved.Mounts = f.mounts
+			}
 		}
 		f.dirty, f.saved = false, true
 		c.Files = append(c.Files, saved)

@@ -1,6 +1,8 @@
 package collector
 
 import (
+	"math"
+
 	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -34,7 +36,7 @@ func (t *task) passes(f *file, name loader.NameID) bool {
 	case f.verdict == unasked:
 		f.verdict = leftOut
 		// The deeper of two folders that both hold the file decides.
-		keep, skip := deepest(o.Paths, f.Path), deepest(o.Skips, f.Path)
+		keep, skip := deepest(o.Paths, &f.File), deepest(o.Skips, &f.File)
 		if keep > skip || skip < 0 && len(o.Paths) == 0 {
 			f.verdict = kept
 		}
@@ -45,13 +47,16 @@ func (t *task) passes(f *file, name loader.NameID) bool {
 	return f.verdict == kept
 }
 
-// deepest returns the length of the longest folder that is path or holds it, or -1.
-func deepest(folders []string, path string) int {
-	length := -1
+// deepest ranks the folder that holds a file most closely, by its path in the task or on the host. It is -1 for none.
+func deepest(folders []string, f *tracelog.File) int {
+	rank := -1
 	for _, folder := range folders {
-		if options.Within(path, folder) {
-			length = max(length, len(folder))
+		for _, path := range [...]string{f.Path, f.HostPath} {
+			// The two paths end alike, so what is left of each can be compared.
+			if path != "" && options.Within(path, folder) {
+				rank = max(rank, math.MaxInt32-(len(path)-len(folder)))
+			}
 		}
 	}
-	return length
+	return rank
 }

@@ -17,7 +17,11 @@ const ellipsis = "..."
 
 // walkedFile describes a file that the kernel had at hand.
 func walkedFile(n *loader.Name) tracelog.File {
-	f := tracelog.File{FSType: unique.Make(string(n.FSType)).Value(), ID: n.FileID, Kind: n.Kind}
+	fsType := string(n.FSType)
+	if len(n.Subtype) > 0 {
+		fsType += "." + string(n.Subtype)
+	}
+	f := tracelog.File{FSType: unique.Make(fsType).Value(), ID: n.FileID, Kind: n.Kind, BlockSize: n.BlockSize}
 	if n.Internal {
 		f.Path = internalPath(n)
 		return f

@@ -132,7 +132,8 @@ func (t *task) replay(checkpoints []checkpoint, generation int64) {
 		rows[key{c.Generation, 0}] = c.NoFile
 		for _, saved := range c.Files {
 			if f := t.files.get(saved.ID); saved.File != nil {
-				f.File, f.stack = *saved.File, saved.Stack
+				f.describe(*saved.File)
+				f.stack, f.place, f.mounts = saved.Stack, saved.Place, saved.Mounts
 			}
 			rows[key{c.Generation, saved.ID}] = saved.Rows
 		}

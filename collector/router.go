@@ -62,6 +62,9 @@ func keptBy(e *loader.Event) int64 {
 
 func (r *router) Name(n *loader.Name) {
 	if t := r.lock(n.Task); t != nil {
+		if n.Mounts != 0 && t.files.mountsOf(n.Mounts) == nil {
+			t.blindSpots.add(blindHostPaths, 1)
+		}
 		t.journal.touch(t.files.learn(n))
 		t.mu.Unlock()
 	}
@@ -77,6 +80,20 @@ func (r *router) Tally(tally *loader.Tally) {
 func (r *router) Stack(s *loader.Stack) {
 	if t := r.lock(s.Task); t != nil {
 		t.journal.touch(t.files.learnStack(s))
+		t.mu.Unlock()
+	}
+}
+
+func (r *router) Place(p *loader.Place) {
+	if t := r.lock(p.Task); t != nil {
+		t.journal.touch(t.files.learnPlace(p))
+		t.mu.Unlock()
+	}
+}
+
+func (r *router) Mounts(m *loader.Mounts) {
+	if t := r.lock(m.Task); t != nil {
+		t.journal.touch(t.files.learnMounts(m))
 		t.mu.Unlock()
 	}
 }

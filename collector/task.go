@@ -65,6 +65,9 @@ func (t *task) addEvent(raw *loader.Event, kept int64) {
 	if e.Op == tracelog.OpSymlink {
 		e.File2 = linkTarget(e.File, e.File2)
 	}
+	if first == nil || !first.countsFetches {
+		e.Storage = tracelog.None
+	}
 	t.tally(raw, first, second)
 	o := &t.capture.step.Options
 	switch {
@@ -90,7 +93,7 @@ func (t *task) addEvent(raw *loader.Event, kept int64) {
 func (t *task) tally(raw *loader.Event, first, second *file) {
 	e := &raw.Event
 	// Nearly every event is one more read or write of its file, and is worth counting without a call.
-	if r := first.row(e.Op, e.Rank); r != nil && first.dirty && e.Flags == 0 && e.Errno == 0 && (e.Op == tracelog.OpRead || e.Op == tracelog.OpWrite) {
+	if r := first.row(e.Op, e.Rank); r != nil && first.dirty && first.layoutAt == 0 && e.Flags == 0 && e.Errno == 0 && (e.Op == tracelog.OpRead || e.Op == tracelog.OpWrite) {
 		r.Calls++
 		r.Bytes += max(e.Bytes, 0)
 		r.Storage += max(e.Storage, 0)
@@ -144,8 +147,14 @@ func (t *task) addTally(tally *loader.Tally) {
 }
 
 func (t *task) count(f *file, op tracelog.Op, rank int32, counts tracelog.Counts) {
+	if f == nil || !f.countsFetches {
+		counts.Storage = 0
+	}
 	t.totals.add(f, op, rank, counts)
 	t.journal.touch(f)
+	if f != nil && f.layoutAt != 0 {
+		t.countTowardsLayout(f, counts.Bytes)
+	}
 	if op == tracelog.OpMmap {
 		t.blindSpots.addMappings(t.header.Probes, f, counts)
 	}

@@ -130,6 +130,42 @@ const (
 	baseModeMODE_LAUNCHER baseMode = 3
 )
 
+type baseMountScan struct {
+	_     structs.HostLayout
+	Namer struct {
+		_         structs.HostLayout
+		Salt      uint64
+		Task      uint32
+		Mounts    uint32
+		Scratch   uint8
+		Shard     uint8
+		Private   uint16
+		Tentative uint16
+		Fresh     uint16
+	}
+	Root struct {
+		_         structs.HostLayout
+		Mount     uint64
+		Dentry    uint64
+		Namespace uint64
+	}
+	Mount      uint64
+	Overflowed bool
+	_          [7]byte
+	Table      baseMountTable
+}
+
+type baseMountTable struct {
+	_      structs.HostLayout
+	Type   uint8
+	Unused [3]uint8
+	Count  uint16
+	Inside uint16
+	Task   uint32
+	Id     uint32
+	Mounts [2048]uint64
+}
+
 type baseNameFlag uint32
 
 const (
@@ -152,17 +188,22 @@ type baseNameHead struct {
 	Device     uint32
 	Generation uint32
 	BelowMount uint64
+	Mounts     uint32
+	BlockSize  uint32
 	Fstype     [16]uint8
+	Subtype    [32]uint8
 }
 
 type baseRecordType uint32
 
 const (
-	baseRecordTypeRECORD_EVENT baseRecordType = 1
-	baseRecordTypeRECORD_NAME  baseRecordType = 2
-	baseRecordTypeRECORD_TALLY baseRecordType = 3
-	baseRecordTypeRECORD_BATCH baseRecordType = 4
-	baseRecordTypeRECORD_STACK baseRecordType = 5
+	baseRecordTypeRECORD_EVENT  baseRecordType = 1
+	baseRecordTypeRECORD_NAME   baseRecordType = 2
+	baseRecordTypeRECORD_TALLY  baseRecordType = 3
+	baseRecordTypeRECORD_BATCH  baseRecordType = 4
+	baseRecordTypeRECORD_STACK  baseRecordType = 5
+	baseRecordTypeRECORD_PLACE  baseRecordType = 6
+	baseRecordTypeRECORD_MOUNTS baseRecordType = 7
 )
 
 type baseRequest struct {
@@ -184,8 +225,9 @@ type baseScratch struct {
 		Head baseNameHead
 		Text [4352]int8
 	}
-	Request baseRequest
-	Walk    struct {
+	Request  baseRequest
+	Finished baseEvent
+	Walk     struct {
 		_          structs.HostLayout
 		Dentry     uint64
 		Mount      uint64
@@ -226,13 +268,12 @@ type baseStackScan struct {
 		_         structs.HostLayout
 		Salt      uint64
 		Task      uint32
-		View      uint32
+		Mounts    uint32
 		Scratch   uint8
 		Shard     uint8
-		Private   bool
-		Tentative bool
-		Fresh     bool
-		_         [3]byte
+		Private   uint16
+		Tentative uint16
+		Fresh     uint16
 	}
 	Record baseStackRecord
 }
@@ -295,7 +336,14 @@ type baseTask struct {
 	FirstPid    uint32
 	FirstEnded  uint32
 	FirstStatus uint32
-	Padding     [17]uint32
+	UnusedToo   uint32
+	Home        struct {
+		_         structs.HostLayout
+		Mount     uint64
+		Dentry    uint64
+		Namespace uint64
+	}
+	Padding [10]uint32
 }
 
 type baseThread struct {
@@ -308,18 +356,21 @@ type baseThread struct {
 		Pid  uint32
 		Tid  uint32
 	}
-	Tid     uint32
-	Mode    uint8
-	Shard   uint8
-	Private bool
-	Compat  bool
-	Syscall uint32
-	_       [4]byte
-	Move    uint64
-	View    uint64
-	Sent    uint32
-	Uid     uint32
-	Spec    struct {
+	Tid       uint32
+	Mode      uint8
+	Shard     uint8
+	Private   bool
+	Compat    bool
+	Syscall   uint32
+	_         [4]byte
+	Move      uint64
+	View      uint64
+	Mounts    uint32
+	HasLooked bool
+	_         [3]byte
+	Sent      uint32
+	Uid       uint32
+	Spec      struct {
 		_          structs.HostLayout
 		Call       uint8
 		Op         uint8
@@ -344,11 +395,12 @@ type baseThread struct {
 	StorageBefore     int64
 	Appends           bool
 	Positioned        bool
+	Direct            bool
 	PathPending       bool
 	InChain           bool
+	_                 [3]byte
 	Closing           uint32
 	ChainSlot         uint32
-	_                 [4]byte
 	ChainName         uint64
 	UnfinishedName    uint64
 	UnfinishedStorage int64
@@ -366,7 +418,6 @@ type baseThread struct {
 	}
 	Tallies [4]baseTally
 	Fault   baseEvent
-	_       [8]byte
 }
 
 type baseThreadHint struct {
@@ -377,7 +428,7 @@ type baseThreadHint struct {
 
 type baseUnattributed struct {
 	_    structs.HostLayout
-	ByOp [38]baseCounts
+	ByOp [39]baseCounts
 }
 
 // Names of all BPF objects in the ELF.
@@ -388,6 +439,7 @@ const (
 	baseMapCgroups          = "cgroups"
 	baseMapFreeSlots        = "free_slots"
 	baseMapKnownNames       = "known_names"
+	baseMapMountScans       = "mount_scans"
 	baseMapMuted            = "muted"
 	baseMapProcesses        = "processes"
 	baseMapRequests         = "requests"
@@ -499,6 +551,7 @@ type baseMapSpecs struct {
 	Cgroups      *ebpf.MapSpec `ebpf:"cgroups"`
 	FreeSlots    *ebpf.MapSpec `ebpf:"free_slots"`
 	KnownNames   *ebpf.MapSpec `ebpf:"known_names"`
+	MountScans   *ebpf.MapSpec `ebpf:"mount_scans"`
 	Muted        *ebpf.MapSpec `ebpf:"muted"`
 	Processes    *ebpf.MapSpec `ebpf:"processes"`
 	Requests     *ebpf.MapSpec `ebpf:"requests"`
@@ -548,6 +601,7 @@ type baseMaps struct {
 	Cgroups      *ebpf.Map `ebpf:"cgroups"`
 	FreeSlots    *ebpf.Map `ebpf:"free_slots"`
 	KnownNames   *ebpf.Map `ebpf:"known_names"`
+	MountScans   *ebpf.Map `ebpf:"mount_scans"`
 	Muted        *ebpf.Map `ebpf:"muted"`
 	Processes    *ebpf.Map `ebpf:"processes"`
 	Requests     *ebpf.Map `ebpf:"requests"`
@@ -569,6 +623,7 @@ func (m *baseMaps) Close() error {
 		m.Cgroups,
 		m.FreeSlots,
 		m.KnownNames,
+		m.MountScans,
 		m.Muted,
 		m.Processes,
 		m.Requests,

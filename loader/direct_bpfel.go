@@ -20,6 +20,7 @@ const (
 	directMapCgroups          = "cgroups"
 	directMapFreeSlots        = "free_slots"
 	directMapKnownNames       = "known_names"
+	directMapMountScans       = "mount_scans"
 	directMapMuted            = "muted"
 	directMapProcesses        = "processes"
 	directMapRequests         = "requests"
@@ -131,6 +132,7 @@ type directMapSpecs struct {
 	Cgroups      *ebpf.MapSpec `ebpf:"cgroups"`
 	FreeSlots    *ebpf.MapSpec `ebpf:"free_slots"`
 	KnownNames   *ebpf.MapSpec `ebpf:"known_names"`
+	MountScans   *ebpf.MapSpec `ebpf:"mount_scans"`
 	Muted        *ebpf.MapSpec `ebpf:"muted"`
 	Processes    *ebpf.MapSpec `ebpf:"processes"`
 	Requests     *ebpf.MapSpec `ebpf:"requests"`
@@ -180,6 +182,7 @@ type directMaps struct {
 	Cgroups      *ebpf.Map `ebpf:"cgroups"`
 	FreeSlots    *ebpf.Map `ebpf:"free_slots"`
 	KnownNames   *ebpf.Map `ebpf:"known_names"`
+	MountScans   *ebpf.Map `ebpf:"mount_scans"`
 	Muted        *ebpf.Map `ebpf:"muted"`
 	Processes    *ebpf.Map `ebpf:"processes"`
 	Requests     *ebpf.Map `ebpf:"requests"`
@@ -201,6 +204,7 @@ func (m *directMaps) Close() error {
 		m.Cgroups,
 		m.FreeSlots,
 		m.KnownNames,
+		m.MountScans,
 		m.Muted,
 		m.Processes,
 		m.Requests,

@@ -41,26 +41,9 @@ var (
 	}
 )
 
-// check_max_stack_depth in kernel/bpf/verifier.c. Newer kernels allow more, so loading on one proves nothing.
-const (
-	floorFrames       = 8
-	floorStack        = 512
-	floorStackGranule = 32
-)
-
 func TestBaseKeepsToTheFloor(t *testing.T) {
 	for _, fault := range aboveFloor(parse(t, loadBase), floorPrograms()) {
 		t.Errorf("RHEL 8.10 lacks %s", fault)
-	}
-}
-
-func TestTiersKeepToTheStackLimits(t *testing.T) {
-	for _, load := range []func() (*ebpf.CollectionSpec, error){loadBase, loadDirect} {
-		for name, program := range parse(t, load).Programs {
-			for _, fault := range stackFaults(program.Instructions) {
-				t.Errorf("%s: older kernels lack %s", name, fault)
-			}
-		}
 	}
 }
 
@@ -142,7 +125,7 @@ func aboveFloor(spec *ebpf.CollectionSpec, programs []string) []string {
 	}
 	for _, name := range programs {
 		program := spec.Programs[name]
-		faults := stackFaults(program.Instructions)
+		faults := append(stackFaults(program.Instructions, floorStack), unwrittenReads(spec, program.Instructions)...)
 		if !slices.Contains(floorSections, program.SectionName) {
 			faults = append(faults, "the hook "+program.SectionName)
 		}
@@ -180,48 +163,4 @@ func novelty(ins asm.Instruction) string {
 		return "may_goto"
 	}
 	return ""
-}
-
-// function is what a subprogram takes of the stack.
-type function struct {
-	stack   int
-	callees map[string]bool
-}
-
-// stackFaults lists the chains of calls that are too long or take too much stack.
-func stackFaults(program asm.Instructions) (faults []string) {
-	functions := map[string]*function{}
-	var f *function
-	for i, ins := range program {
-		if ins.Symbol() != "" {
-			f = &function{stack: 1, callees: map[string]bool{}}
-			functions[ins.Symbol()] = f
-		}
-		switch class := ins.OpCode.Class(); {
-		case ins.IsFunctionReference():
-			f.callees[ins.Reference()] = true
-		case class.IsStore() && ins.Dst == asm.RFP:
-			f.stack = max(f.stack, -int(ins.Offset))
-		case i > 0 && ins.OpCode == asm.Add.Op(asm.ImmSource) && program[i-1].Src == asm.RFP && program[i-1].Dst == ins.Dst:
-			f.stack = max(f.stack, -int(ins.Constant)) // the address of a local
-		}
-	}
-
-	var descend func(name, chain string, frames, stack int)
-	descend = func(name, chain string, frames, stack int) {
-		own := (functions[name].stack + floorStackGranule - 1) / floorStackGranule * floorStackGranule
-		chain += fmt.Sprintf(" %s(%d)", name, own)
-		switch {
-		case frames > floorFrames:
-			faults = append(faults, fmt.Sprintf("room for more than %d frames:%s", floorFrames, chain))
-		case stack+own > floorStack:
-			faults = append(faults, fmt.Sprintf("room for more than %d bytes of stack:%s", floorStack, chain))
-		default:
-			for callee := range functions[name].callees {
-				descend(callee, chain, frames+1, stack+own)
-			}
-		}
-	}
-	descend(program[0].Symbol(), "", 1, 0)
-	return faults
 }

@@ -68,7 +68,7 @@ func (t *Tracer) load(config Config) error {
 		if t.programs, err = o.switchTo(loadDirect); err == nil {
 			t.probes = append(t.probes, ProbeDirectReads)
 		} else {
-			t.missing[ProbeDirectReads] = err
+			t.missing[ProbeDirectReads] = refused(err)
 		}
 	}
 	if t.programs == nil {

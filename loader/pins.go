@@ -27,7 +27,7 @@ func pinName(spec *ebpf.CollectionSpec) string {
 			fmt.Fprint(layout, name, int(m.Type), m.KeySize, m.ValueSize, m.MaxEntries, m.Flags)
 		}
 	}
-	for _, record := range []any{baseTask{}, baseThread{}, baseRequest{}, baseBatch{}, baseNameHead{}, baseStackRecord{}, baseUnattributed{}} {
+	for _, record := range []any{baseTask{}, baseThread{}, baseRequest{}, baseBatch{}, baseNameHead{}, baseMountTable{}, baseStackRecord{}, baseUnattributed{}} {
 		fmt.Fprintf(layout, "%#v", record)
 	}
 	return fmt.Sprintf("v%d-%08x", pinVersion, layout.Sum32())

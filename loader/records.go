@@ -51,6 +51,32 @@ type Name struct {
 	FSType      []byte
 	FileID      tracelog.FileID
 	Kind        tracelog.FileKind
+	Subtype     []byte // "daos" in fuse.daos
+	BlockSize   uint32
+	// Mounts is the id of the Mounts that the path is in, or zero where the task has its launcher's root.
+	Mounts NameID
+}
+
+// Place says where the root of a mount, or a file, lies in its file system. Paths are as a walked [Name]'s Text.
+type Place struct {
+	Task  TaskID
+	ID    NameID
+	Point []byte // where it is mounted
+	Tree  uint64 // equal for places in one file system, or zero if that is not known. Keep it out of logs.
+	Path  []byte // from the top of the file system
+	Inode uint64
+}
+
+// Layer returns the id of the Place of the file that an overlay shows under this name. It precedes a Stack with the name.
+func (id NameID) Layer() NameID { return ^id }
+
+// Mounts lists by their Places the mounts of a thread in a container, and after them those of its launcher. Parents
+// come before their children.
+type Mounts struct {
+	Task   TaskID
+	ID     NameID
+	Places []NameID
+	Inside int // how many are the thread's
 }
 
 // Stack is the words of a stack that may be return addresses or frame pointers.
@@ -75,7 +101,14 @@ type Sink interface {
 	Stack(*Stack)
 }
 
-// decoder reuses its values, so that no record allocates.
+// MountSink is a Sink that also wants to know what paths are called outside a container.
+type MountSink interface {
+	Sink
+	Place(*Place)
+	Mounts(*Mounts)
+}
+
+// decoder reuses its values, so that no frequent record allocates.
 type decoder struct {
 	sink   Sink
 	events [len(baseBatch{}.Events)]Event
@@ -115,6 +148,14 @@ func (d *decoder) decode(record []byte) {
 			d.stack.Words = append(d.stack.Words, StackWord{NameID(w.Name), w.Offset, w.Slot})
 		}
 		d.sink.Stack(&d.stack)
+	case baseRecordTypeRECORD_PLACE:
+		if sink, ok := d.sink.(MountSink); ok {
+			sink.Place(decodePlace((*baseNameHead)(head), record[nameHeadSize:]))
+		}
+	case baseRecordTypeRECORD_MOUNTS:
+		if sink, ok := d.sink.(MountSink); ok {
+			sink.Mounts(decodeMounts(record))
+		}
 	case baseRecordTypeRECORD_TALLY:
 		raw := (*baseTally)(head)
 		d.tally = decodeTally(&raw.Key, &raw.Counts)
@@ -149,6 +190,7 @@ func portableOpenFlags(arm int64) int64 {
 func decodeName(raw *baseNameHead, text []byte) Name {
 	flags := baseNameFlag(raw.Flags)
 	fsType, _, _ := bytes.Cut(raw.Fstype[:], []byte{0})
+	subtype, _, _ := bytes.Cut(raw.Subtype[:], []byte{0})
 	return Name{
 		Task: TaskID(raw.Task), ID: NameID(raw.Name), Text: text, Base: NameID(raw.Base),
 		Walked: flags&baseNameFlagNAME_WALKED != 0, BelowMount: int(raw.BelowMount),
@@ -156,8 +198,26 @@ func decodeName(raw *baseNameHead, text []byte) Name {
 		OutsideRoot: flags&baseNameFlagNAME_OUTSIDE_ROOT != 0,
 		Internal:    flags&baseNameFlagNAME_INTERNAL != 0,
 		FSType:      fsType, Kind: tracelog.FileKind(raw.Kind),
-		FileID: tracelog.FileID{Device: raw.Device, Generation: raw.Generation, Inode: raw.Inode},
+		FileID:  tracelog.FileID{Device: raw.Device, Generation: raw.Generation, Inode: raw.Inode},
+		Subtype: subtype, BlockSize: raw.BlockSize, Mounts: NameID(raw.Mounts),
 	}
+}
+
+func decodePlace(raw *baseNameHead, text []byte) *Place {
+	point, path := text[:raw.BelowMount], text[raw.BelowMount:]
+	// The top of a file system has a name too, which is no part of a path.
+	path = path[:bytes.LastIndexByte(bytes.TrimSuffix(path, []byte{0}), 0)+1]
+	return &Place{Task: TaskID(raw.Task), ID: NameID(raw.Name), Point: point, Tree: raw.Base, Path: path, Inode: raw.Inode}
+}
+
+func decodeMounts(record []byte) *Mounts {
+	var raw baseMountTable
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(&raw)), unsafe.Sizeof(raw)), record)
+	m := &Mounts{Task: TaskID(raw.Task), ID: NameID(raw.Id), Inside: int(raw.Inside)}
+	for _, id := range raw.Mounts[:raw.Count] {
+		m.Places = append(m.Places, NameID(id))
+	}
+	return m
 }
 
 func decodeTally(key *baseTallyKey, c *baseCounts) Tally {

@@ -200,7 +200,7 @@ func (k *Task) HeldNames() ([]NameID, error) {
 		if TaskID(thread.Origin.Task) != k.id {
 			return
 		}
-		held = append(held, NameID(thread.Call.Name), NameID(thread.Call.Name2), NameID(thread.Fault.Name))
+		held = append(held, NameID(thread.Call.Name), NameID(thread.Call.Name2), NameID(thread.Fault.Name), NameID(thread.Mounts))
 		for i := range thread.Tallies {
 			held = append(held, NameID(thread.Tallies[i].Key.Name))
 		}

@@ -53,7 +53,7 @@ var syscallsByArch = map[string]map[int]baseCallSpec{
 		326: {Call: 49, Op: 22, Shape: 9, Fd: 1, Pointer: 2, Fd2: 3, Pointer2: 4, Size: 5}, // copy_file_range
 		40:  {Call: 50, Op: 22, Shape: 10, Fd2: 1, Fd: 2, Pointer: 3, Size: 4},             // sendfile
 		275: {Call: 51, Op: 22, Shape: 9, Fd: 1, Pointer: 2, Fd2: 3, Pointer2: 4, Size: 5}, // splice
-		16:  {Call: 52, Op: 22, Shape: 11, Fd2: 1, Arg: 2, Pointer: 3},                     // ioctl
+		16:  {Call: 52, Op: 38, Shape: 11, Fd: 1, Arg: 2, Pointer: 3},                      // ioctl
 		191: {Call: 53, Op: 25, Shape: 3, Path: 1},                                         // getxattr
 		192: {Call: 54, Op: 25, Shape: 3, Path: 1},                                         // lgetxattr
 		193: {Call: 55, Op: 25, Shape: 3, Fd: 1},                                           // fgetxattr
@@ -168,7 +168,7 @@ var syscallsByArch = map[string]map[int]baseCallSpec{
 		187: {Call: 50, Op: 22, Shape: 10, Fd2: 1, Fd: 2, Pointer: 3, Size: 4},                           // sendfile
 		239: {Call: 50, Op: 22, Shape: 9, Fd2: 1, Fd: 2, Pointer: 3, Size: 4},                            // sendfile64
 		313: {Call: 51, Op: 22, Shape: 9, Fd: 1, Pointer: 2, Fd2: 3, Pointer2: 4, Size: 5},               // splice
-		54:  {Call: 52, Op: 22, Shape: 11, Fd2: 1, Arg: 2, Pointer: 3},                                   // ioctl
+		54:  {Call: 52, Op: 38, Shape: 11, Fd: 1, Arg: 2, Pointer: 3},                                    // ioctl
 		229: {Call: 53, Op: 25, Shape: 3, Path: 1},                                                       // getxattr
 		230: {Call: 54, Op: 25, Shape: 3, Path: 1},                                                       // lgetxattr
 		231: {Call: 55, Op: 25, Shape: 3, Fd: 1},                                                         // fgetxattr
@@ -272,7 +272,7 @@ var syscallsByArch = map[string]map[int]baseCallSpec{
 		285: {Call: 49, Op: 22, Shape: 9, Fd: 1, Pointer: 2, Fd2: 3, Pointer2: 4, Size: 5}, // copy_file_range
 		71:  {Call: 50, Op: 22, Shape: 10, Fd2: 1, Fd: 2, Pointer: 3, Size: 4},             // sendfile
 		76:  {Call: 51, Op: 22, Shape: 9, Fd: 1, Pointer: 2, Fd2: 3, Pointer2: 4, Size: 5}, // splice
-		29:  {Call: 52, Op: 22, Shape: 11, Fd2: 1, Arg: 2, Pointer: 3},                     // ioctl
+		29:  {Call: 52, Op: 38, Shape: 11, Fd: 1, Arg: 2, Pointer: 3},                      // ioctl
 		8:   {Call: 53, Op: 25, Shape: 3, Path: 1},                                         // getxattr
 		9:   {Call: 54, Op: 25, Shape: 3, Path: 1},                                         // lgetxattr
 		10:  {Call: 55, Op: 25, Shape: 3, Fd: 1},                                           // fgetxattr
@@ -374,7 +374,7 @@ var syscallsByArch = map[string]map[int]baseCallSpec{
 		187: {Call: 50, Op: 22, Shape: 10, Fd2: 1, Fd: 2, Pointer: 3, Size: 4},                           // sendfile
 		239: {Call: 50, Op: 22, Shape: 9, Fd2: 1, Fd: 2, Pointer: 3, Size: 4},                            // sendfile64
 		340: {Call: 51, Op: 22, Shape: 9, Fd: 1, Pointer: 2, Fd2: 3, Pointer2: 4, Size: 5},               // splice
-		54:  {Call: 52, Op: 22, Shape: 11, Fd2: 1, Arg: 2, Pointer: 3},                                   // ioctl
+		54:  {Call: 52, Op: 38, Shape: 11, Fd: 1, Arg: 2, Pointer: 3},                                    // ioctl
 		229: {Call: 53, Op: 25, Shape: 3, Path: 1},                                                       // getxattr
 		230: {Call: 54, Op: 25, Shape: 3, Path: 1},                                                       // lgetxattr
 		231: {Call: 55, Op: 25, Shape: 3, Fd: 1},                                                         // fgetxattr

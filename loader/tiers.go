@@ -2,9 +2,7 @@ package loader
 
 import (
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
@@ -57,16 +55,6 @@ func OptionalProbes() []string {
 	return names
 }
 
-// tierError leaves out the BPF library's guess about memory limits, which loading the base programs has disproved.
-type tierError struct{ error }
-
-func (e tierError) Error() string {
-	text, _, _ := strings.Cut(e.error.Error(), " (MEMLOCK")
-	return text
-}
-
-func (e tierError) Unwrap() error { return e.error }
-
 func (t *Tracer) loadTiers(o *object, config Config) {
 	for _, tier := range tiers {
 		if slices.Contains(config.Disable, tier.name) || slices.Contains(t.probes, tier.unless) {
@@ -74,7 +62,7 @@ func (t *Tracer) loadTiers(o *object, config Config) {
 		}
 		programs, err := tier.load(o)
 		if err != nil {
-			t.missing[tier.name] = tierError{err}
+			t.missing[tier.name] = refused(err)
 			continue
 		}
 		t.programs = append(t.programs, programs...)
@@ -114,7 +102,11 @@ func chooseURingHooks(o *object) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("io_uring is absent, or older than Linux 6.0's: %w", ebpf.ErrNotSupported)
+	var ring *btf.Struct
+	if kernel, err := o.kernel.Kernel(); err == nil && errors.Is(kernel.TypeByName("io_ring_ctx", &ring), btf.ErrNotFound) {
+		return refusal{ErrNoURing, ebpf.ErrNotSupported}
+	}
+	return refusal{ErrOldURing, ebpf.ErrNotSupported}
 }
 
 // takesRequest reports whether a tracepoint's first argument is an io_uring request.

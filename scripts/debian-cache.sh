@@ -5,11 +5,11 @@
 mirror=${IOTRACE_TEST_MIRROR:-http://deb.debian.org}
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/iotrace/guests
 
-# begin_entry NAME ARCH prints the entry and exits if these scripts have made it before. Otherwise it enters an empty
-# folder, where `apt-get -c apt.conf` knows Debian's packages.
+# begin_entry NAME ARCH [SCRIPT...] prints the entry and exits if these scripts have made it before. Otherwise it enters
+# an empty folder, where `apt-get -c apt.conf` knows Debian's packages.
 begin_entry() {
 	local lock key='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
-	entry=$cache/$1-$(cat "$0" "${BASH_SOURCE[0]}" | cksum | cut -d ' ' -f 1)
+	entry=$cache/$1-$(cat "$0" "${BASH_SOURCE[0]}" "${@:3}" | cksum | cut -d ' ' -f 1)
 	mkdir -p "$cache"
 	exec {lock}>"$cache/$1.lock"
 	flock "$lock"

@@ -2,17 +2,16 @@
 # Usage: fetch-guest.sh SERIES ARCH, as in "6.1 arm64"
 #
 # Unpacks Debian 12's newest kernel of that series, and a busybox for it, into the cache, and prints their folder: it
-# holds vmlinuz and root/.
+# holds vmlinuz, root/, and the kernel's modules in picked/lib/modules/. It is the generic flavour: the cloud one lacks 9p.
 set -euo pipefail
 export LC_ALL=C PATH=$PATH:/usr/sbin:/sbin
 
 series=${1:?which series of kernel?} arch=${2:?which architecture?}
-# The generic flavour has all of these. The cloud one lacks 9p.
-modules=(virtio_pci virtio_blk virtio_console ext4 xfs crc32c_generic loop overlay fuse nfsd nfsv4 9p 9pnet_virtio)
+scripts=$(realpath "$(dirname "$0")")
 
 # shellcheck source=scripts/debian-cache.sh
-source "$(dirname "$0")/debian-cache.sh"
-begin_entry "$series-$arch" "$arch"
+source "$scripts/debian-cache.sh"
+begin_entry "$series-$arch" "$arch" "$scripts/pick-modules.sh"
 mkdir -p guest/root/usr/{bin,sbin,lib}
 
 package=$(apt-cache -c apt.conf pkgnames "linux-image-$series." |
@@ -31,14 +30,8 @@ mv busybox/bin/busybox guest/root/usr/bin/
 ln -s usr/{bin,sbin,lib,lib64} guest/root/
 [[ -d kernel/lib ]] || ln -s usr/lib kernel/lib
 
-# Keep the modules that are wanted and those that they need, decompressed: that is slow under emulation.
 depmod -b kernel "$release"
-kept=guest/root/lib/modules/$release
-mkdir -p "$kept"
-cp "kernel/lib/modules/$release"/modules.{order,builtin,builtin.modinfo} "$kept"
-modprobe -C none -d "$work/kernel" -S "$release" --show-depends -a "${modules[@]}" |
-	sed -n 's/^insmod \(.*[^ ]\) *$/\1/p' | sort -u | xargs -d '\n' cp -t "$kept"
-find "$kept" -name '*.xz' -exec xz -d {} +
-depmod -b guest/root "$release"
+mkdir guest/picked
+"$scripts/pick-modules.sh" "kernel/lib/modules/$release" guest/picked
 
 finish_entry guest

@@ -29,8 +29,9 @@ build() {
 	package=$(go list ./internal/version)
 	# Go's own record of the commit can be turned off, as build machines often do.
 	commit=$(git describe --always --abbrev=12 --exclude='*' --dirty=+dirty 2>/dev/null || true)
+	# The symbol table stays: `iotrace run` needs it to pass on ignored and blocked signals.
 	GOOS=linux GOARCH=$1 go build -o "$work/iotrace-$1" \
-		-ldflags "-s -w -X $package.release=$VERSION -X $package.commit=$commit" ./cmd/iotrace
+		-ldflags "-w -X $package.release=$VERSION -X $package.commit=$commit" ./cmd/iotrace
 }
 
 # nfpm itself fills in variables only in some fields.

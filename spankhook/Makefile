@@ -1,13 +1,13 @@
 # Builds the SPANK plugin against one Slurm release. It needs a C compiler and Slurm's headers, and no Go.
 #
-#   make [OUT=/path/iotrace.so] [SLURM_PREFIX=/opt/slurm]
+#   make [OUT=/path/iotrace.so] [SLURM_PREFIX=/opt/slurm] [JOB_SCRIPTS=1]
 #   make install [PREFIX=/usr/local] [PLUGSTACK_DIR=/etc/slurm/plugstack.conf.d] [DESTDIR=] [SLURM_PREFIX=/opt/slurm]
 
 OUT ?= iotrace.so
 PREFIX ?= /usr/local
 PLUGSTACK_DIR ?= /etc/slurm/plugstack.conf.d
 CFLAGS ?= -O2 -g
-SOURCES := hook.c callbacks.c client.c flags.c note.c
+SOURCES := hook.c callbacks.c client.c components.c flags.c job.c note.c
 
 # Always rebuilt: no timestamp shows that SLURM_PREFIX, or the Slurm under it, has changed. The rename keeps the file
 # that a running slurmstepd has mapped intact.
@@ -17,7 +17,7 @@ plugin:
 		{ echo "SLURM_PREFIX=$(SLURM_PREFIX) has no include/slurm/spank.h" >&2; exit 1; })
 	mkdir -p "$$(dirname "$(OUT)")"
 	$(CC) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -fPIC $(if $(SLURM_PREFIX),-I"$(SLURM_PREFIX)/include") \
-		$(CPPFLAGS) $(CFLAGS) -shared -Wl,--version-script=exports.map $(LDFLAGS) -o "$(OUT).new" $(SOURCES) -ldl
+		$(if $(filter 1,$(JOB_SCRIPTS)),-DIOTRACE_JOB_SCRIPTS) $(CPPFLAGS) $(CFLAGS) -shared -Wl,--version-script=exports.map $(LDFLAGS) -o "$(OUT).new" $(SOURCES)
 	mv -f "$(OUT).new" "$(OUT)"
 
 installed = $(PREFIX)/lib/slurm/iotrace.so

@@ -65,8 +65,12 @@ void forget_callbacks(void)
 		return ESPANK_SUCCESS;                               \
 	}
 
-ONLY_NOTED(init_post_opt)
 ONLY_NOTED(local_user_init)
+ONLY_NOTED(slurmd_exit)
+
+/* A plugin that has these makes slurmd start two more processes for every job, so only `make JOB_SCRIPTS=1` builds
+ * them. */
+#ifdef IOTRACE_JOB_SCRIPTS
 ONLY_NOTED(job_prolog)
 ONLY_NOTED(job_epilog)
-ONLY_NOTED(slurmd_exit)
+#endif

@@ -19,6 +19,13 @@ enum {
 
 static long long patience_ms = PATIENCE_MS;
 
+void message_begin(struct message *message, const char *op)
+{
+	message->length = 0;
+	message->overflowed = message->with_output = false;
+	message_add(message, "op", op);
+}
+
 void message_add(struct message *message, const char *key, const char *value)
 {
 	if (!value)

@@ -14,6 +14,7 @@ struct message {
 	char fields[MESSAGE_MAX];
 };
 
+void message_begin(struct message *message, const char *op);
 void message_add(struct message *message, const char *key, const char *value);
 void message_add_number(struct message *message, const char *key, long long value);
 

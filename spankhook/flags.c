@@ -1,10 +1,11 @@
 #include "flags.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <spawn.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -14,14 +15,31 @@ enum {
 	STATUS_REFUSED = 2
 };
 
+static char path[PATH_MAX];
+
+/* Finds the library that holds `path`, and so this plugin. dladdr would need glibc 2.34. */
+static int find_plugin(struct dl_phdr_info *library, size_t size, void *name)
+{
+	(void)size;
+	for (int i = 0; i < library->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+		if (segment->p_type == PT_LOAD &&
+		    (uintptr_t)path - library->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+			*(const char **)name = library->dlpi_name;
+			return 1;
+		}
+	}
+	return 0;
+}
+
 static const char *default_bin(void)
 {
-	static char path[PATH_MAX];
-	Dl_info plugin;
-	const char *slash = dladdr(path, &plugin) ? strrchr(plugin.dli_fname, '/') : NULL;
+	const char *plugin = "";
+	dl_iterate_phdr(find_plugin, &plugin);
+	const char *slash = strrchr(plugin, '/');
 	if (!slash)
 		return "iotrace";
-	snprintf(path, sizeof(path), "%.*s/iotrace", (int)(slash - plugin.dli_fname), plugin.dli_fname);
+	snprintf(path, sizeof(path), "%.*s/iotrace", (int)(slash - plugin), plugin);
 	return access(path, X_OK) == 0 ? path : "iotrace";
 }
 

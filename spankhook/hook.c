@@ -4,7 +4,7 @@
  */
 #include <errno.h>
 #include <limits.h>
-#include <pwd.h>
+#include <poll.h>
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
 #include <stdatomic.h>
@@ -16,18 +16,15 @@
 
 #include "callbacks.h"
 #include "client.h"
+#include "components.h"
 #include "flags.h"
+#include "job.h"
 #include "note.h"
 
 SPANK_PLUGIN(iotrace, 1)
 
 /* How the option reaches a batch step under --export=NONE, where its callback does not run. */
 #define OPTION_VARIABLE "SLURM_SPANK__SLURM_SPANK_OPTION_iotrace_iotrace"
-
-/* A longer command line is cut, so that the request still fits a message. */
-enum {
-	ARGUMENT_BYTES = 64 * 1024
-};
 
 static struct {
 	const char *socket, *bin;
@@ -41,6 +38,8 @@ static struct {
 		UNTRACED
 	} state;
 	bool unasked; /* the job lacks the option, and so hears nothing */
+	bool told_late;
+	pid_t slurmstepd; /* with contain_spank, some callbacks run in children that share its memory */
 	char *option;
 	char host[HOST_NAME_MAX + 1];
 	char cwd[PATH_MAX];
@@ -48,10 +47,20 @@ static struct {
 
 /* Shared with the tasks, which are forked before the daemon has said whether it wants to hear from them. */
 static struct shared {
+	atomic_bool entered;		 /* the node's first task has the job's mount namespace */
+	atomic_bool launching, launched; /* one task tells the daemon what only tasks know, and the others wait */
+	bool deferred;			 /* the daemon waits for that */
+	bool launch_agreed;
+	uint32_t first_task; /* of a component of a heterogeneous step */
 	bool wants_output;
 	atomic_bool warned;
 	atomic_uint last_refusal; /* a hash */
 } unshared, *shared = &unshared;
+
+enum {
+	ENTRY_PATIENCE_MS = 400,
+	LAUNCH_PATIENCE_MS = 2600, /* longer than the task that sends the request waits */
+};
 
 static struct message request, reply;
 
@@ -64,29 +73,11 @@ static const char *option_text(const char *argument)
 static int on_option(int value, const char *argument, int remote)
 {
 	(void)value;
-	if (!remote)
-		return flags_refused(config.bin, option_text(argument)) ? -1 : ESPANK_SUCCESS;
+	if (!remote && flags_refused(config.bin, option_text(argument)))
+		return -1;
 	free(step.option);
 	step.option = strdup(option_text(argument));
 	return ESPANK_SUCCESS;
-}
-
-static const char *job_variable(spank_t spank, const char *name)
-{
-	char **entry = NULL;
-	const char *value = NULL;
-	spank_get_item(spank, S_JOB_ENV, &entry);
-	while (!value && entry && *entry)
-		value = value_of(*entry++, name);
-	return value;
-}
-
-/* Returns a 32-bit item, or NO_VAL. */
-static uint32_t item(spank_t spank, spank_item_t which)
-{
-	uint32_t value = NO_VAL;
-	spank_get_item(spank, which, &value);
-	return value;
 }
 
 static const char *reply_value(const char *key)
@@ -99,10 +90,23 @@ static const char *reply_value(const char *key)
 
 static void begin(const char *op)
 {
-	request.length = 0;
-	request.overflowed = request.with_output = false;
-	message_add(&request, "op", op);
+	message_begin(&request, op);
 	add_callbacks(&request);
+}
+
+/* Begins a request that slurmstepd makes, itself or through a child. */
+static void begin_for_step(const char *op)
+{
+	begin(op);
+	if (getpid() != step.slurmstepd)
+		message_add(&request, "for_parent", "1");
+}
+
+/* Waits for another process of the step, but never so long as to harm the job. */
+static void await(const atomic_bool *done, int patience_ms)
+{
+	while (shared != &unshared && !*done && patience_ms-- > 0)
+		poll(NULL, 0, 1);
 }
 
 /* Reports whether the reply refuses in the words of the last refusal, as it may for every task. */
@@ -150,69 +154,68 @@ static void find_host(void)
 	step.host[strcspn(step.host, ".")] = '\0';
 }
 
-static void add_user(spank_t spank)
+static const char *step_flags(spank_t spank)
 {
-	gid_t *groups = NULL;
-	int count = 0;
-	message_add_number(&request, "uid", item(spank, S_JOB_UID));
-	message_add_number(&request, "gid", item(spank, S_JOB_GID));
-	spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &count);
-	for (int i = 0; groups && i < count; i++)
-		message_add_number(&request, "group", groups[i]);
-
-	/* A batch step's environment has no name yet. Others spare the site's directory a query from every node. */
-	const char *name = job_variable(spank, "SLURM_JOB_USER");
-	struct passwd entry, *found = NULL;
-	char strings[16384];
-	if (!name && getpwuid_r(item(spank, S_JOB_UID), &entry, strings, sizeof(strings), &found) == 0 && found)
-		name = found->pw_name;
-	message_add(&request, "user", name);
-}
-
-static void add_command(spank_t spank)
-{
-	char **argv = NULL;
-	int argc = 0;
-	size_t bytes = 0;
-	spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
-	for (int i = 0; i < argc && argv[i] && (bytes += sizeof("arg=") + strlen(argv[i])) <= ARGUMENT_BYTES; i++)
-		message_add(&request, "arg", argv[i]);
+	return step.option ? step.option : job_variable(spank, OPTION_VARIABLE);
 }
 
 /* Opens the step's capture if it or the site asked for one, and reports whether it is traced. */
 static bool open_step(spank_t spank)
 {
-	const char *flags = step.option ? step.option : job_variable(spank, OPTION_VARIABLE);
-	uint32_t id = item(spank, S_JOB_STEPID);
-	if (id == SLURM_EXTERN_CONT)
+	if (job_item(spank, S_JOB_STEPID) == SLURM_EXTERN_CONT)
 		return false;
-	step.unasked = !flags;
-	find_host();
-
-	begin("step");
-	message_add_number(&request, "job", item(spank, S_JOB_ID));
-	message_add_number(&request, "step", id);
-	add_user(spank);
+	begin_for_step("step");
+	job_describe(spank, &request);
 	message_add(&request, "host", step.host);
 	message_add(&request, "cwd", step.cwd);
-	/* For a batch script Slurm gives the whole job's count. */
-	message_add_number(&request, "tasks", id == SLURM_BATCH_SCRIPT ? 1 : item(spank, S_JOB_TOTAL_TASK_COUNT));
-	message_add(&request, "job_name", job_variable(spank, "SLURM_JOB_NAME"));
-	if (item(spank, S_JOB_ARRAY_ID) != 0 && item(spank, S_JOB_ARRAY_TASK_ID) != NO_VAL) {
-		message_add_number(&request, "array_job", item(spank, S_JOB_ARRAY_ID));
-		message_add_number(&request, "array_task", item(spank, S_JOB_ARRAY_TASK_ID));
-	}
-	add_command(spank);
+	if (step.told_late)
+		message_add(&request, "deferred", "1");
 	if (step.unasked) {
-		note_append(config.socket, &request);
+		note_append(&request);
 		message_add(&request, "unasked", "1");
-		return site_traces_all(config.socket) && submit(false);
+		if (!site_traces_all(config.socket))
+			return false;
+	} else {
+		message_add(&request, "flags", option_text(step_flags(spank)));
+		message_add(&request, "defaults", job_variable(spank, "IOTRACE"));
+		/* The logs go where this task sees their folder. */
+		await(&shared->entered, ENTRY_PATIENCE_MS);
+		message_add_number(&request, "pid", job_item(spank, S_TASK_PID));
 	}
-	message_add(&request, "flags", option_text(flags));
-	message_add(&request, "defaults", job_variable(spank, "IOTRACE"));
 	bool traced = submit(false);
+	shared->deferred = traced && reply_value("deferred");
 	shared->wants_output = traced && reply_value("output");
 	return traced;
+}
+
+/* Runs in each task of a step that is told late. The first to come speaks for all. */
+static void launch(spank_t spank)
+{
+	if (atomic_exchange(&shared->launching, true)) {
+		if (shared->deferred)
+			await(&shared->launched, LAUNCH_PATIENCE_MS);
+		return;
+	}
+	/* The callbacks so far stay for the task's own request. */
+	message_begin(&request, "launch");
+	uint32_t first_task = job_describe_late(spank, &request);
+	note_append(&request);
+	if (shared->deferred) {
+		shared->first_task = first_task;
+		shared->launch_agreed = submit(false);
+		shared->wants_output = shared->launch_agreed && reply_value("output");
+	}
+	shared->launched = true;
+}
+
+static uint32_t task_id(spank_t spank)
+{
+	return shared->first_task + job_item(spank, S_TASK_GLOBAL_ID);
+}
+
+static bool is_traced(void)
+{
+	return step.state == TRACED && (!shared->deferred || shared->launch_agreed);
 }
 
 int slurm_spank_init(spank_t spank, int argc, char **argv)
@@ -241,6 +244,24 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 	return ESPANK_SUCCESS;
 }
 
+/* In srun this follows each component's options. On a node it is the last that surely runs in slurmstepd itself. */
+int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
+{
+	called(spank, "init_post_opt", argc, argv);
+	if (spank_context() == S_CTX_LOCAL)
+		return components_add(step.option) ? ESPANK_SUCCESS : -1;
+	if (spank_context() != S_CTX_REMOTE || job_item(spank, S_JOB_STEPID) == SLURM_EXTERN_CONT)
+		return ESPANK_SUCCESS;
+	components_receive(spank);
+	find_host();
+	step.slurmstepd = getpid();
+	step.told_late = job_is_told_late(spank);
+	step.unasked = !step_flags(spank);
+	if (step.unasked)
+		note_create(config.socket, job_item(spank, S_JOB_ID), job_item(spank, S_JOB_STEPID));
+	return ESPANK_SUCCESS;
+}
+
 /* The only callback of slurmstepd itself that runs in the job's working directory. */
 int slurm_spank_user_init(spank_t spank, int argc, char **argv)
 {
@@ -261,15 +282,14 @@ int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
 	called(spank, "task_post_fork", argc, argv);
 	if (step.state != TRACED && !step.unasked)
 		return ESPANK_SUCCESS;
-	begin("task");
-	message_add_number(&request, "task", item(spank, S_TASK_GLOBAL_ID));
-	message_add_number(&request, "pid", item(spank, S_TASK_PID));
-	if (step.unasked)
-		note_append(config.socket, &request);
+	begin_for_step("task");
+	message_add_number(&request, "task", task_id(spank));
+	message_add_number(&request, "pid", job_item(spank, S_TASK_PID));
+	note_append(&request);
 	if (step.state == TRACED)
 		submit(false);
 	if (step.state != TRACED)
-		shared->wants_output = false;
+		shared->wants_output = shared->deferred = false;
 	return ESPANK_SUCCESS;
 }
 
@@ -277,6 +297,8 @@ int slurm_spank_task_init_privileged(spank_t spank, int argc, char **argv)
 {
 	forget_callbacks(); /* those before the fork are the step's */
 	called(spank, "task_init_privileged", argc, argv);
+	if (job_item(spank, S_TASK_ID) == 0)
+		shared->entered = true;
 	return ESPANK_SUCCESS;
 }
 
@@ -284,12 +306,13 @@ int slurm_spank_task_init_privileged(spank_t spank, int argc, char **argv)
 int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 {
 	called(spank, "task_init", argc, argv);
+	if (step.told_late)
+		launch(spank);
 	if (!shared->wants_output)
 		return ESPANK_SUCCESS;
 	step.state = TRACED;
-	find_host();
 	begin("output");
-	message_add_number(&request, "task", item(spank, S_TASK_GLOBAL_ID));
+	message_add_number(&request, "task", task_id(spank));
 	request.with_output = true;
 	submit(false);
 	return ESPANK_SUCCESS;
@@ -299,13 +322,13 @@ int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
 {
 	called(spank, "task_exit", argc, argv);
-	if (step.state != TRACED)
+	if (!is_traced())
 		return ESPANK_SUCCESS;
-	begin("exit");
-	message_add_number(&request, "task", item(spank, S_TASK_GLOBAL_ID));
-	message_add_number(&request, "status", item(spank, S_TASK_EXIT_STATUS));
+	begin_for_step("exit");
+	message_add_number(&request, "task", task_id(spank));
+	message_add_number(&request, "status", job_item(spank, S_TASK_EXIT_STATUS));
 	const char *dir = submit(true) ? reply_value("dir") : NULL;
-	if (dir && item(spank, S_JOB_NODEID) == 0)
+	if (dir && job_item(spank, S_JOB_NODEID) == 0 && shared->first_task == 0)
 		slurm_spank_log("iotrace: logs are in %s", dir);
 	return ESPANK_SUCCESS;
 }
@@ -314,7 +337,7 @@ int slurm_spank_exit(spank_t spank, int argc, char **argv)
 {
 	called(spank, "exit", argc, argv);
 	note_remove();
-	if (step.state == TRACED) {
+	if (is_traced()) {
 		begin("end");
 		submit(true);
 	}

@@ -7,9 +7,8 @@
 #include <unistd.h>
 
 static struct {
-	bool tried;
 	int folder, file;
-	char name[24];
+	char name[64];
 } note = {.folder = -1, .file = -1};
 
 bool site_traces_all(const char *socket)
@@ -19,28 +18,27 @@ bool site_traces_all(const char *socket)
 	return access(path, F_OK) == 0;
 }
 
-static void note_create(const char *socket)
+void note_create(const char *socket, unsigned job, unsigned step)
 {
 	char path[PATH_MAX];
-	struct stat status;
+	struct statx status; /* fstat would need glibc 2.33 */
 	snprintf(path, sizeof(path), "%s.steps", socket);
 	mkdir(path, 0700);
 	note.folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (note.folder < 0 || fstat(note.folder, &status) < 0 || status.st_uid != 0 || (status.st_mode & 077))
+	if (note.folder < 0 || statx(note.folder, "", AT_EMPTY_PATH, STATX_UID | STATX_MODE, &status) < 0 ||
+	    status.stx_uid != 0 || (status.stx_mode & 077))
 		return;
-	snprintf(note.name, sizeof(note.name), "%d", (int)getpid());
+	/* In a PID namespace of its job's, slurmstepd has the id of those of other jobs. */
+	snprintf(note.name, sizeof(note.name), "%u.%u.%d", job, step, (int)getpid());
 	unlinkat(note.folder, note.name, 0);
-	note.file = openat(note.folder, note.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	note.file = openat(note.folder, note.name, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	/* The lock lasts as long as this process, and tells the daemon its id. */
 	if (note.file >= 0)
 		fcntl(note.file, F_SETLK, &(struct flock){.l_type = F_WRLCK});
 }
 
-void note_append(const char *socket, const struct message *request)
+void note_append(const struct message *request)
 {
-	if (!note.tried)
-		note_create(socket);
-	note.tried = true;
 	ssize_t size = (ssize_t)request->length + 1;
 	if (note.file >= 0 && (request->overflowed || write(note.file, request->fields, (size_t)size) != size))
 		note_remove();

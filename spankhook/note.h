@@ -7,8 +7,12 @@
 /* Reports whether the site traces every job. */
 bool site_traces_all(const char *socket);
 
-/* Adds a request to this step's note, from which `iotrace attach` learns of it. A failure costs only that. */
-void note_append(const char *socket, const struct message *request);
+/* Makes this step's note, from which `iotrace attach` learns of it. A failure costs only that. Call it in slurmstepd.
+ */
+void note_create(const char *socket, unsigned job, unsigned step);
+
+/* Adds a request to the note, if there is one. Children of slurmstepd may call it too. */
+void note_append(const struct message *request);
 
 void note_remove(void);
 

@@ -5,7 +5,7 @@ import "time"
 // chunkDecoder undoes Chunk.Add, one event at a time.
 type chunkDecoder struct {
 	prediction // its event is the one just decoded
-	columns    [chunkFields]scanner
+	columns    [allFields]scanner
 	files      []*File
 	stacks     []*Stack
 	sorted     bool

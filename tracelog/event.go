@@ -85,6 +85,12 @@ type File struct {
 	ID     FileID
 	Kind   FileKind
 	Flags  FileFlags
+	// BlockSize is that of the file system, or 0 when it is not known.
+	BlockSize uint32 `json:",omitempty"`
+	// HostPath is what the file is called outside the task's container, where that differs and is known.
+	HostPath string `json:",omitempty"`
+	// Layout is set by a [Reader], from the footer. Writers ignore it.
+	Layout *Layout `json:"-"`
 }
 
 // FileID identifies a file on one host through renames and unlinks. It is zero when a call only named a path.

@@ -47,9 +47,11 @@ func padToWeight(dst []byte, start, weight int) []byte {
 	return dst
 }
 
+func (f *File) namesSize() int { return len(f.Path) + len(f.HostPath) + len(f.Mount) + len(f.FSType) }
+
 func (t *fileTable) weight() (weight int) {
 	for _, f := range t.files {
-		weight += fileWeight + len(f.Path) + len(f.Mount) + len(f.FSType)
+		weight += fileWeight + f.namesSize()
 	}
 	return weight
 }

@@ -1,6 +1,7 @@
 package tracelog
 
 import (
+	"cmp"
 	"encoding/binary"
 	"hash/maphash"
 	"maps"
@@ -14,6 +15,13 @@ const (
 	fieldPaths
 	fieldFiles
 	afterFileFields
+)
+
+// More of them come after the columns, and are left out where they would say nothing.
+const (
+	fieldHostPaths = 24 + iota
+	fieldBlockSizes
+	allFields
 )
 
 // fileTable numbers the files of one frame from 1. Number 0 is the nil file.
@@ -44,29 +52,57 @@ func (t *fileTable) reset() {
 	t.files = t.files[:0]
 }
 
-type mountName struct{ point, fsType string }
+type mountName struct {
+	point, fsType string
+	blockSize     uint32
+}
 
 func (t *fileTable) appendFields(raw []byte) []byte {
-	var mounts, paths, rest []byte
+	var mounts, paths, rest, hostPaths, blockSizes []byte
+	var lastHostPath string
+	hasBlockSizes := false
 	mountNumbers := make(map[mountName]int)
 	previous := &File{}
 	for _, f := range t.files {
-		name := mountName{f.Mount, f.FSType}
+		name := mountName{f.Mount, f.FSType, f.BlockSize}
 		mount, known := mountNumbers[name]
 		if !known {
 			mount = len(mountNumbers)
 			mountNumbers[name] = mount
 			mounts = appendBytes(appendBytes(mounts, f.Mount), f.FSType)
+			blockSizes, hasBlockSizes = binary.AppendUvarint(blockSizes, uint64(f.BlockSize)), hasBlockSizes || f.BlockSize != 0
 		}
-		shared := commonPrefix(previous.Path, f.Path)
-		paths = appendBytes(binary.AppendUvarint(paths, uint64(shared)), f.Path[shared:])
+		paths = appendPath(paths, previous.Path, f.Path)
+		hostPaths, lastHostPath = appendPath(hostPaths, lastHostPath, f.HostPath), cmp.Or(f.HostPath, lastHostPath)
 		rest = append(binary.AppendUvarint(rest, uint64(mount)), byte(f.Kind), byte(f.Flags))
 		rest = binary.AppendUvarint(rest, uint64(f.ID.Device))
 		rest = binary.AppendUvarint(rest, uint64(f.ID.Generation))
 		rest = binary.AppendVarint(rest, int64(f.ID.Inode-previous.ID.Inode))
 		previous = f
 	}
-	return appendField(appendField(appendField(raw, fieldMounts, mounts), fieldPaths, paths), fieldFiles, rest)
+	raw = appendField(appendField(appendField(raw, fieldMounts, mounts), fieldPaths, paths), fieldFiles, rest)
+	if lastHostPath != "" {
+		raw = appendField(raw, fieldHostPaths, hostPaths)
+	}
+	if hasBlockSizes {
+		raw = appendField(raw, fieldBlockSizes, blockSizes)
+	}
+	return raw
+}
+
+// appendPath leaves out what path shares with the start of the one before.
+func appendPath(dst []byte, before, path string) []byte {
+	shared := commonPrefix(before, path)
+	return appendBytes(binary.AppendUvarint(dst, uint64(shared)), path[shared:])
+}
+
+func (s *scanner) path(before string) string {
+	shared, suffix := s.uint(), s.bytes()
+	if shared > uint64(len(before)) {
+		s.failed = true
+		return ""
+	}
+	return before[:shared] + string(suffix)
 }
 
 func commonPrefix(a, b string) int {
@@ -90,29 +126,36 @@ func splitFields(raw []byte, fields []scanner) bool {
 func decodeFiles(fields []scanner, known *fileSet, before int, admit admission) (files []*File, weight int, err error) {
 	var mounts []mountName
 	for s := &fields[fieldMounts]; s.left() > 0; {
-		mounts = append(mounts, mountName{s.string(), s.string()})
+		mounts = append(mounts, mountName{point: s.string(), fsType: s.string()})
+		if sizes := &fields[fieldBlockSizes]; sizes.left() > 0 {
+			mounts[len(mounts)-1].blockSize = uint32(sizes.uint())
+		}
 		if s.failed || len(mounts) > maxFrameFiles || !admit(before+fileWeight*len(mounts)) {
 			return nil, 0, errMalformed
 		}
 	}
 	files = []*File{nil}
-	paths, rest := &fields[fieldPaths], &fields[fieldFiles]
+	paths, rest, hostPaths := &fields[fieldPaths], &fields[fieldFiles], &fields[fieldHostPaths]
 	var f File
+	var lastHostPath string
 	names := 0
 	for paths.left() > 0 {
-		shared, suffix, mount := paths.uint(), paths.bytes(), rest.uint()
-		if shared > uint64(len(f.Path)) || mount >= uint64(len(mounts)) {
+		mount := rest.uint()
+		if mount >= uint64(len(mounts)) {
 			return nil, 0, errMalformed
 		}
-		f.Path = f.Path[:shared] + string(suffix)
-		f.Mount, f.FSType = mounts[mount].point, mounts[mount].fsType
+		if f.Path = paths.path(f.Path); len(hostPaths.data) > 0 {
+			f.HostPath = hostPaths.path(lastHostPath)
+			lastHostPath = cmp.Or(f.HostPath, lastHostPath)
+		}
+		f.Mount, f.FSType, f.BlockSize = mounts[mount].point, mounts[mount].fsType, mounts[mount].blockSize
 		f.Kind, f.Flags = FileKind(rest.byte()), FileFlags(rest.byte())
 		f.ID.Device, f.ID.Generation = uint32(rest.uint()), uint32(rest.uint())
 		f.ID.Inode += uint64(rest.int())
 		// Shared prefixes and mounts expand too, so they have the limit that zstd has.
-		names += len(f.Path) + len(f.Mount) + len(f.FSType)
+		names += f.namesSize()
 		weight = names + fileWeight*len(files)
-		if paths.failed || rest.failed || names > maxRawSize || len(files) > maxFrameFiles || !admit(before+weight) {
+		if paths.failed || rest.failed || hostPaths.failed || names > maxRawSize || len(files) > maxFrameFiles || !admit(before+weight) {
 			return nil, 0, errMalformed
 		}
 		files = append(files, known.intern(f))
@@ -126,11 +169,13 @@ type fileSet struct {
 	mutex   sync.Mutex
 	byHash  map[uint64]weak.Pointer[File]
 	sweepAt int
+	layouts map[FileID]*Layout // set before the first file
 }
 
 var fileSeed = maphash.MakeSeed()
 
 func (s *fileSet) intern(f File) *File {
+	f.Layout = s.layouts[f.ID]
 	hash := maphash.Comparable(fileSeed, f)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

@@ -25,9 +25,9 @@ type Header struct {
 	Mounts  []Mount
 	Clock   Clock
 	// Attempt counts how often Slurm had requeued or restarted the job before this run.
-	Attempt int
+	Attempt int `json:",omitempty"`
 	// ArrayJob and ArrayTask are empty unless the job is an element of an array.
-	ArrayJob, ArrayTask string
+	ArrayJob, ArrayTask string `json:",omitempty"`
 }
 
 // Label returns the task's name in every output.
@@ -51,6 +51,8 @@ type Footer struct {
 	Events     int64 // events in the log's chunks
 	Losses     Losses
 	BlindSpots []BlindSpot
+	// Layouts are those of some striped files, which moved much data.
+	Layouts []Layout `json:",omitempty"`
 }
 
 // Exit is how a task's first process ended.

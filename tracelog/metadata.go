@@ -34,6 +34,7 @@ const (
 	footerEvents
 	footerLosses
 	footerBlindSpot
+	footerLayout
 )
 
 // AppendHeader appends the frame that starts a log. Its sequence number is 0, and each later frame's is one more.
@@ -74,7 +75,7 @@ func encodeHeader(h *Header) []byte {
 	if h.Attempt != 0 {
 		raw = appendIntField(raw, headerAttempt, int64(h.Attempt))
 	}
-	if h.ArrayJob != "" {
+	if h.ArrayJob != "" || h.ArrayTask != "" {
 		raw = appendField(appendField(raw, headerArrayJob, h.ArrayJob), headerArrayTask, h.ArrayTask)
 	}
 	return raw
@@ -149,6 +150,9 @@ func encodeFooter(h *Header, f *Footer) []byte {
 	for _, spot := range f.BlindSpots {
 		raw = appendField(raw, footerBlindSpot, appendInts(appendBytes(appendBytes(nil, spot.ID), spot.Message), spot.Count))
 	}
+	for i := range f.Layouts {
+		raw = appendField(raw, footerLayout, encodeLayout(&f.Layouts[i]))
+	}
 	return raw
 }
 
@@ -170,6 +174,10 @@ func decodeFooter(raw []byte) (f *Footer, header []byte, err error) {
 		case footerBlindSpot:
 			f.BlindSpots = append(f.BlindSpots, BlindSpot{ID: value.string(), Message: value.string(), Count: value.int()})
 			if len(f.BlindSpots) > maxListLength {
+				value.failed = true
+			}
+		case footerLayout:
+			if f.Layouts = append(f.Layouts, decodeLayout(value)); len(f.Layouts) > maxLayouts {
 				value.failed = true
 			}
 		}

@@ -41,6 +41,7 @@ const (
 	OpChdir     Op = 35
 	OpMark      Op = 36
 	OpLifecycle Op = 37
+	OpIoctl     Op = 38
 )
 
 // The ways in. Their values are stored in logs and never change.
@@ -190,6 +191,7 @@ var ops = [...]opInfo{
 	OpChdir:     {"chdir", ClassMeta},
 	OpMark:      {"mark", ClassTracer},
 	OpLifecycle: {"lifecycle", ClassLifecycle},
+	OpIoctl:     {"ioctl", ClassMeta},
 }
 
 var callNames = [...]string{

@@ -83,7 +83,14 @@ func (r *Reader) readMetadata() error {
 			return err
 		}
 	}
-	r.damage.Unfinished = r.footer == nil
+	if r.damage.Unfinished = r.footer == nil; r.footer != nil && r.footer.Layouts != nil {
+		r.files.layouts = map[FileID]*Layout{}
+		for i := range r.footer.Layouts {
+			if l := &r.footer.Layouts[i]; l.usable() {
+				r.files.layouts[l.File] = l
+			}
+		}
+	}
 	if r.header == nil {
 		r.header, r.damage.HeaderLost = &Header{Task: None, UID: None}, true
 	}

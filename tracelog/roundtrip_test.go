@@ -54,7 +54,7 @@ func TestEventsRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		files := []*File{nil, fileA, fileB, new(*fileA)}
 		for _, f := range rapid.SliceOfN(rapid.Make[File](), 0, 4).Draw(t, "files") {
-			f.Path = "/scratch" + anyBytes.Draw(t, "path")
+			f.Path, f.Layout = "/scratch"+anyBytes.Draw(t, "path"), nil // a layout comes from the footer
 			files = append(files, &f)
 		}
 		var want []Event

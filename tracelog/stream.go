@@ -49,6 +49,12 @@ func DecodeFrame(data []byte) (Frame, error) {
 	return f, err
 }
 
+// IsFooter reports whether data starts with a footer's frame, without decoding it.
+func IsFooter(data []byte) bool {
+	l, ok := parseLead(data)
+	return ok && l.kind == kindFooter
+}
+
 func decodeEvents(raw []byte, count int) ([]Event, error) {
 	d, err := newChunkDecoder(raw, new(fileSet), admitAlone)
 	if err != nil {

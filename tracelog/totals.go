@@ -76,7 +76,7 @@ func AppendTotals(dst []byte, seq uint32, totals []Total) []byte {
 }
 
 func decodeTotals(raw []byte, count uint32, known *fileSet, admit admission) ([]Total, error) {
-	var columns [totalFields]scanner
+	var columns [allFields]scanner
 	if !splitFields(raw, columns[:]) {
 		return nil, errMalformed
 	}

@@ -95,7 +95,9 @@ struct file_system_type {
 struct super_block {
 	u32 s_dev;
 	unsigned long s_magic;
+	unsigned long s_blocksize;
 	struct file_system_type *s_type;
+	const char *s_subtype;
 };
 
 struct inode {
@@ -104,12 +106,29 @@ struct inode {
 	unsigned long i_ino;
 	s64 i_size;
 	u32 i_generation;
+	struct hlist_head i_dentry;
 };
 
 struct dentry {
 	struct dentry *d_parent;
 	struct qstr d_name;
 	struct inode *d_inode;
+	struct hlist_node d_alias;
+};
+
+struct dentry___old {
+	union {
+		struct hlist_node d_alias;
+	} d_u;
+};
+
+struct ns_common {
+	u64 ns_id;
+};
+
+struct mnt_namespace {
+	struct ns_common ns;
+	u64 seq, event;
 };
 
 struct vfsmount {
@@ -122,6 +141,8 @@ struct mount {
 	struct mount *mnt_parent;
 	struct dentry *mnt_mountpoint;
 	struct vfsmount mnt;
+	struct list_head mnt_mounts, mnt_child;
+	struct mnt_namespace *mnt_ns;
 };
 
 struct path {
@@ -293,7 +314,7 @@ struct task_struct {
 	struct mm_struct *mm;
 	int exit_code;
 	int pid, tgid;
-	struct task_struct *group_leader;
+	struct task_struct *group_leader, *real_parent;
 	struct pid *thread_pid;
 	struct hlist_node pid_links[1];
 	struct list_head thread_node;

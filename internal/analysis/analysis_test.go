@@ -25,7 +25,7 @@ func must(t *testing.T, err error) {
 // ignoredHere are the parts of rows that report_test.go checks.
 var ignoredHere = []cmp.Option{
 	cmpopts.IgnoreFields(Sums{}, "ReadTime", "WriteTime", "MetaTime", "SyncTime", "FaultTime"),
-	cmpopts.IgnoreFields(Rank{}, "Activity"), cmpopts.IgnoreFields(Mount{}, "Profile"),
+	cmpopts.IgnoreFields(Rank{}, "Activity"), cmpopts.IgnoreFields(Mount{}, "Profile"), cmpopts.IgnoreUnexported(Fetched{}, StepID{}),
 }
 
 func equal[T any](t *testing.T, want, got T) {
@@ -100,7 +100,7 @@ func TestSums(t *testing.T) {
 	equal(t, 2, s.Files[0].Tasks)
 	equal(t, Sums{Calls: 1, Time: 1000}, s.Files[2].Sums)
 	equal(t, Sums{Calls: 2, Writes: 1, BytesWritten: 7, Time: 2000}, s.Unnamed)
-	equal(t, []*Rank{{Job: "42", Step: "2", Rank: 5, Host: "n1", Sums: Sums{Calls: 1, Reads: 1, BytesRead: 200, Time: 1000}}}, s.Ranks)
+	equal(t, []*Rank{{StepID: StepID{Job: "42", Step: "2"}, Rank: 5, Host: "n1", Sums: Sums{Calls: 1, Reads: 1, BytesRead: 200, Time: 1000}}}, s.Ranks)
 
 	s = summarize(t, ByTime, 2, dir)
 	equal(t, []Name{"/in", "/dir"}, each(s.Files, pathOf))
@@ -122,10 +122,10 @@ func TestMappingsAndMounts(t *testing.T) {
 	s := summarize(t, ByBytes, 0, dir)
 	equal(t, []Name{"/a/cold", "/a/warm", "/a/untouched", "/b/read", "/refused"}, each(s.Files, pathOf))
 	equal(t, Sums{Calls: 9, Errors: 2, Reads: 1, Stats: 1, BytesRead: 100, Mappings: 3, Faults: 3,
-		Storage: 1<<20 + 8192, FaultStorage: 1 << 20, Time: 9000}, s.Tasks[0].Sums)
+		Storage: Fetched{Bytes: 1<<20 + 8192}, FaultStorage: Fetched{Bytes: 1 << 20}, Time: 9000}, s.Tasks[0].Sums)
 	equal(t, []*Mount{
-		{"/a", "xfs", 3, Sums{Calls: 6, Mappings: 3, Faults: 3, Storage: 1 << 20, FaultStorage: 1 << 20, Time: 6000}, nil},
-		{"/b", "xfs", 1, Sums{Calls: 2, Errors: 1, Reads: 1, Stats: 1, BytesRead: 100, Storage: 8192, Time: 2000}, nil},
+		{"/a", "xfs", 3, Sums{Calls: 6, Mappings: 3, Faults: 3, Storage: Fetched{Bytes: 1 << 20}, FaultStorage: Fetched{Bytes: 1 << 20}, Time: 6000}, nil},
+		{"/b", "xfs", 1, Sums{Calls: 2, Errors: 1, Reads: 1, Stats: 1, BytesRead: 100, Storage: Fetched{Bytes: 8192}, Time: 2000}, nil},
 	}, summarize(t, ByBytes, 1, dir).Mounts)
 }
 

@@ -98,7 +98,7 @@ func choose(trace *Trace, f *Filter) ([]*source, span, error) {
 	}
 	slices.SortFunc(sources, func(a, b *source) int {
 		x, y := a.log.Header(), b.log.Header()
-		return cmp.Or(stepOf(x).compare(stepOf(y)), cmp.Compare(x.Task, y.Task), cmp.Compare(a.path, b.path))
+		return cmp.Or(StepOf(x).Compare(StepOf(y)), cmp.Compare(x.Task, y.Task), cmp.Compare(a.path, b.path))
 	})
 	return sources, window, nil
 }
@@ -129,17 +129,17 @@ func (s *source) measure() {
 }
 
 // missingLogs counts, for each step, the tasks that were to be traced and are asked for, but have no log.
-func missingLogs(headers []*tracelog.Header, f *Filter) map[stepKey]int {
+func missingLogs(headers []*tracelog.Header, f *Filter) map[StepID]int {
 	const mostTasks = 1 << 24 // whatever a header claims
-	found, first := map[stepKey]map[int]bool{}, map[stepKey]*tracelog.Header{}
+	found, first := map[StepID]map[int]bool{}, map[StepID]*tracelog.Header{}
 	for _, h := range headers {
-		key := stepOf(h)
+		key := StepOf(h)
 		if found[key] == nil {
 			found[key], first[key] = map[int]bool{}, h
 		}
 		found[key][h.Task] = true
 	}
-	missing := map[stepKey]int{}
+	missing := map[StepID]int{}
 	for key, h := range first {
 		flags, _ := options.Parse(h.Flags) // those of a later release select every task
 		for task := range min(h.Tasks, mostTasks) {

@@ -231,7 +231,7 @@ func (r *recount) add(e *tracelog.Event) {
 }
 
 func newTask(path string, h *tracelog.Header, footer *tracelog.Footer) *Task {
-	task := &Task{Label: Name(h.Label()), Job: Name(h.Job), Step: Name(h.Step), Task: h.Task, Host: Name(h.Host), Log: Name(path)}
+	task := &Task{Label: Name(h.Label()), StepID: StepOf(h), Task: h.Task, Host: Name(h.Host), Log: Name(path)}
 	if footer == nil {
 		return task
 	}

@@ -20,8 +20,8 @@ func (s *slowCalls) consider(e *tracelog.Event, h *tracelog.Header, origin int64
 	if e.Duration <= 0 || len(*s) == mostSlowCalls && e.Duration <= (*s)[mostSlowCalls-1].Duration {
 		return
 	}
-	call := &SlowCall{Start: time.Duration(e.Start - origin), Duration: e.Duration, Label: Name(h.Label()), Job: Name(h.Job),
-		Step: Name(h.Step), TID: e.TID, Op: e.Op.String(), Call: e.Call.String(), Path: Name(pathOrNone(e.File)),
+	call := &SlowCall{Start: time.Duration(e.Start - origin), Duration: e.Duration, Label: Name(h.Label()), StepID: StepOf(h),
+		TID: e.TID, Op: e.Op.String(), Call: e.Call.String(), Path: Name(pathOrNone(e.File)),
 		Bytes: max(e.Bytes, 0), Errno: e.Errno.String(), InFlight: e.Flags&tracelog.InFlight != 0}
 	// A call that hung is logged again when it returns.
 	list := slices.DeleteFunc(*s, func(c *SlowCall) bool {

@@ -37,11 +37,9 @@ func NewSeries(logs []string, problems []Problem) *Series {
 		s.members = append(s.members, member{path, log.Header()})
 		log.Close()
 	}
-	// Jobs and steps are mostly numbers, of which the shorter is the smaller.
-	byNumber := func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 	slices.SortStableFunc(s.members, func(x, y member) int {
 		a, b := x.header, y.header
-		return cmp.Or(byNumber(a.Job, b.Job), byNumber(a.Step, b.Step), cmp.Compare(a.Task, b.Task))
+		return cmp.Or(StepOf(a).Compare(StepOf(b)), cmp.Compare(a.Task, b.Task))
 	})
 	return s
 }

@@ -22,7 +22,8 @@ type logState struct {
 // use is what one log's events did to one name of a file.
 type use struct {
 	shape
-	ends [2]int64 // of the last read and write, by any thread
+	ends  [2]int64 // of the last read and write, by any thread
+	ahead int64    // bytes that were fetched and not read yet
 }
 
 type cursorKey struct {
@@ -120,10 +121,8 @@ func (l *logState) sample(e *tracelog.Event, call *tracelog.Total, u *use) sampl
 	if offset != tracelog.None {
 		c.pattern = l.pattern(u, e.TID, c.kind, offset, call.Bytes)
 	}
-	if c.kind == reading && e.Storage == 0 {
-		c.cache = cacheHit
-	} else if c.kind == reading && e.Storage > 0 {
-		c.cache = cacheMiss
+	if c.kind == reading {
+		u.judgeCache(&c, e, call)
 	}
 	return c
 }

@@ -3,12 +3,28 @@ package analysis
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/hpc-iotrace/iotrace/internal/filesystem"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
+
+// place is a path, and what it is called outside the task's container if that differs.
+type place struct{ path, host string }
+
+// folder has no path on the host where the file alone was bound there under another name.
+func (p place) folder() place {
+	folder := place{path: folderOf(p.path)}
+	if p.host != "" && path.Base(p.host) == path.Base(p.path) {
+		folder.host = folderOf(p.host)
+	}
+	return folder
+}
+
+func (f *File) place() place { return place{string(f.Path), string(f.HostPath)} }
 
 type fileTally struct {
 	File
@@ -61,18 +77,22 @@ func (t *tally) addFiles(log *logState, task *Task, totals []tracelog.Total, mem
 }
 
 func (t *tally) file(f *tracelog.File, user *Task, mounts *mountTable) *fileTally {
-	file := entry(t.files, f.Path)
+	file := entry(t.files, place{f.Path, f.HostPath})
 	switch {
 	case f.Mount != "" && !file.mountKnown:
-		file.Mount, file.FSType, file.mountKnown = Name(f.Mount), Name(f.FSType), true
+		file.Mount, file.FSType, file.mountKnown = Name(f.Mount), Name(mounts.fullType(f)), true
 	case file.Mount == "" && file.lastTask != user:
-		mount := mounts.holding(f.Path)
+		mount := mounts.holding(cmp.Or(f.HostPath, f.Path))
 		file.Mount, file.FSType = Name(mount.Point), Name(mount.FSType)
+	}
+	if f.Layout != nil {
+		widest := f.Layout.Widest()
+		file.Layout = &Layout{StripeSize: widest.StripeSize, StripeCount: len(widest.Targets)}
 	}
 	file.PathCut = file.PathCut || f.Flags&tracelog.PathCut != 0
 	file.OutsideRoot = file.OutsideRoot || f.Flags&tracelog.OutsideRoot != 0
 	if file.lastTask != user {
-		file.Path, file.lastTask = cmp.Or(file.Path, Name(f.Path)), user
+		file.Path, file.HostPath, file.lastTask = cmp.Or(file.Path, Name(f.Path)), Name(f.HostPath), user
 		file.Tasks++
 	}
 	return file
@@ -100,6 +120,14 @@ func (m *mountTable) holding(path string) tracelog.Mount {
 	}
 }
 
+// fullType adds the subtype, which older logs have only in their list of mounts.
+func (m *mountTable) fullType(f *tracelog.File) string {
+	if mount := m.holding(f.Mount); mount.Point == f.Mount && filesystem.Base(mount.FSType) == f.FSType {
+		return mount.FSType
+	}
+	return f.FSType
+}
+
 // folderOf returns "" for a name that is no path, such as a pipe's.
 func folderOf(path string) string {
 	if !strings.HasPrefix(path, "/") {
@@ -116,24 +144,28 @@ func (t *tally) listFiles(s *Summary) {
 		}
 		return cmp.Compare(x, y)
 	}
-	files := slices.SortedFunc(maps.Values(t.files), func(a, b *fileTally) int { return byPath(&a.Sums, &b.Sums, a.Path, b.Path) })
+	files := slices.SortedFunc(maps.Values(t.files), func(a, b *fileTally) int {
+		return cmp.Or(byPath(&a.Sums, &b.Sums, a.Path, b.Path), strings.Compare(string(a.HostPath), string(b.HostPath)))
+	})
 	s.Files, s.SharedFiles = make([]*File, len(files)), []*File{}
-	folders := map[string]*Folder{}
+	folders := map[place]*Folder{}
 	for i, file := range files {
 		if s.Files[i] = &file.File; file.Shared != nil {
 			s.SharedFiles = append(s.SharedFiles, &file.File)
 		}
-		if path := folderOf(string(file.Path)); path != "" {
-			folder := entry(folders, path)
-			folder.Path = Name(path)
+		if at := file.place().folder(); at.path != "" {
+			folder := entry(folders, at)
+			folder.Path, folder.HostPath = Name(at.path), Name(at.host)
 			folder.Files++
 			folder.merge(&file.Sums)
 		}
 	}
-	s.Folders = orEmpty(slices.SortedFunc(maps.Values(folders), func(a, b *Folder) int { return byPath(&a.Sums, &b.Sums, a.Path, b.Path) }))
+	s.Folders = orEmpty(slices.SortedFunc(maps.Values(folders), func(a, b *Folder) int {
+		return cmp.Or(byPath(&a.Sums, &b.Sums, a.Path, b.Path), strings.Compare(string(a.HostPath), string(b.HostPath)))
+	}))
 	t.families = findFamilies(files)
 	s.Families = orEmpty(slices.SortedFunc(maps.Keys(t.families), func(a, b *Family) int {
-		return cmp.Or(byPath(&a.Sums, &b.Sums, a.Pattern, b.Pattern), stepKey{a.Job, a.Step}.compare(stepKey{b.Job, b.Step}))
+		return cmp.Or(byPath(&a.Sums, &b.Sums, a.Pattern, b.Pattern), a.Compare(b.StepID))
 	}))
 	s.Mounts = sumMounts(files, order)
 	s.FileCount, s.FolderCount, s.SharedCount, s.FamilyCount = len(s.Files), len(s.Folders), len(s.SharedFiles), len(s.Families)
@@ -168,21 +200,21 @@ func sumMounts(files []*fileTally, order Order) []*Mount {
 func (t *tally) describeFiles(s *Summary) {
 	for _, file := range slices.Concat(s.Files, s.SharedFiles) {
 		if file.Profile == nil {
-			file.Profile = t.files[string(file.Path)].shape.profile(&file.Sums)
+			file.Profile = t.files[file.place()].shape.profile(&file.Sums)
 			file.finishNames()
 		}
 	}
-	folders := map[string]*shape{}
+	folders := map[place]*shape{}
 	for _, folder := range s.Folders {
-		folders[string(folder.Path)] = new(shape)
+		folders[place{string(folder.Path), string(folder.HostPath)}] = new(shape)
 	}
-	for path, file := range t.files {
-		if folder := folders[folderOf(path)]; folder != nil {
+	for at, file := range t.files {
+		if folder := folders[at.folder()]; folder != nil {
 			folder.merge(file.shape)
 		}
 	}
 	for _, folder := range s.Folders {
-		if folder.Profile = folders[string(folder.Path)].profile(&folder.Sums); isInvalid(folder.Path) {
+		if folder.Profile = folders[place{string(folder.Path), string(folder.HostPath)}].profile(&folder.Sums); isInvalid(folder.Path) {
 			folder.PathBase64 = []byte(folder.Path)
 		}
 	}
@@ -202,6 +234,9 @@ func (f *File) finishNames() {
 	f.FormerPaths = slices.Compact(f.FormerPaths)
 	if isInvalid(f.Path) {
 		f.PathBase64 = []byte(f.Path)
+	}
+	if isInvalid(f.HostPath) {
+		f.HostPathBase64 = []byte(f.HostPath)
 	}
 	if slices.ContainsFunc(f.FormerPaths, isInvalid) {
 		f.FormerPathsBase64 = each(f.FormerPaths, func(name Name) []byte { return []byte(name) })

@@ -81,7 +81,8 @@ func (f *Filter) Picks(h *tracelog.Header, e *tracelog.Event, began int64) bool 
 // PicksLog judges by step and task.
 func (f *Filter) PicksLog(h *tracelog.Header) bool {
 	return (f.Tasks == nil || options.InRanges(f.Tasks, h.Task)) &&
-		(f.Steps == nil || slices.Contains(f.Steps, h.Step) || slices.Contains(f.Steps, h.Job+"."+h.Step))
+		(f.Steps == nil || slices.Contains(f.Steps, h.Step) || slices.Contains(f.Steps, h.Job+"."+h.Step) ||
+			slices.Contains(f.Steps, jobName(h)+"."+h.Step))
 }
 
 func (f *Filter) picksCall(e *tracelog.Event) bool {
@@ -90,7 +91,9 @@ func (f *Filter) picksCall(e *tracelog.Event) bool {
 
 func (f *Filter) picksFile(file *tracelog.File) bool {
 	return f.Folders == nil ||
-		file != nil && slices.ContainsFunc(f.Folders, func(folder string) bool { return options.Within(file.Path, folder) })
+		file != nil && slices.ContainsFunc(f.Folders, func(folder string) bool {
+			return options.Within(file.Path, folder) || file.HostPath != "" && options.Within(file.HostPath, folder)
+		})
 }
 
 // needsEvents reports whether totals are too coarse for the filter.

@@ -37,14 +37,16 @@ var SizeEdges = [...]int64{100, 1 << 10, 10 << 10, 100 << 10, 1 << 20, 4 << 20, 
 
 // Transfers describes reads, or writes. All but Bandwidth comes from events.
 type Transfers struct {
-	Bandwidth   float64  `json:"bytes_per_s"` // while in these calls
-	Latency     *Latency `json:"latency,omitempty"`
-	Sizes       []int64  `json:"sizes,omitempty"`
-	Sequential  int64    `json:"sequential"`
-	Strided     int64    `json:"strided"`
-	Random      int64    `json:"random"`
-	CacheHits   int64    `json:"cache_hits"`
-	CacheMisses int64    `json:"cache_misses"`
+	Bandwidth  float64  `json:"bytes_per_s"` // while in these calls
+	Latency    *Latency `json:"latency,omitempty"`
+	Sizes      []int64  `json:"sizes,omitempty"`
+	Sequential int64    `json:"sequential"`
+	Strided    int64    `json:"strided"`
+	Random     int64    `json:"random"`
+	// These three are nil where the file system keeps no account of what is fetched.
+	CacheHits   *int64   `json:"cache_hits,omitempty"`
+	CacheMisses *int64   `json:"cache_misses,omitempty"`
+	CachedShare *float64 `json:"cached_share,omitempty"` // by bytes; also nil unless nearly all reads have events
 }
 
 // Latency has percentiles that are right to within 7%.

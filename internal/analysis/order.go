@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 // Order says which files come first.
@@ -37,13 +35,6 @@ func (o Order) compare(a, b *Sums) int {
 	return cmp.Or(first, second)
 }
 
-type stepKey struct{ job, step Name }
-
-// compare puts numbered steps in numeric order, after "batch" and its like.
-func (a stepKey) compare(b stepKey) int {
-	return cmp.Or(compareNumbers(a.job, b.job), compareNumbers(a.step, b.step))
-}
-
 func compareNumbers(a, b Name) int {
 	number := func(n Name) int64 {
 		if value, err := strconv.ParseInt(string(n), 10, 64); err == nil {
@@ -53,5 +44,3 @@ func compareNumbers(a, b Name) int {
 	}
 	return cmp.Or(cmp.Compare(number(a), number(b)), cmp.Compare(a, b))
 }
-
-func stepOf(h *tracelog.Header) stepKey { return stepKey{Name(h.Job), Name(h.Step)} }

@@ -85,9 +85,10 @@ const (
 
 // sample is what one call adds to a shape.
 type sample struct {
-	kind                 kind // reading, writing, or metadata for any other call
-	duration             time.Duration
-	size, pattern, cache int // counters
+	kind                     kind // reading, writing, or metadata for any other call
+	duration                 time.Duration
+	size, pattern, cache     int // counters
+	judgedBytes, cachedBytes int64
 }
 
 func sizeBin(bytes int64) int {
@@ -98,7 +99,8 @@ func sizeBin(bytes int64) int {
 // flow is what the events say of reads, or of writes.
 type flow struct {
 	histogram
-	counts [counters]int64
+	counts                   [counters]int64
+	judgedBytes, cachedBytes int64 // of the reads of which it is known; what came from the cache
 }
 
 // shape is a Profile in the making.
@@ -124,6 +126,8 @@ func (s *shape) add(c *sample) {
 	f.counts[c.size]++
 	f.counts[c.pattern]++
 	f.counts[c.cache]++
+	f.judgedBytes += c.judgedBytes
+	f.cachedBytes += c.cachedBytes
 }
 
 func (s *shape) merge(other *shape) {
@@ -137,6 +141,8 @@ func (s *shape) merge(other *shape) {
 		}
 		into := s.flow(kind(k))
 		into.merge(&from.histogram)
+		into.judgedBytes += from.judgedBytes
+		into.cachedBytes += from.cachedBytes
 		for i, n := range from.counts {
 			into.counts[i] += n
 		}
@@ -148,25 +154,29 @@ func (s *shape) profile(sums *Sums) *Profile {
 	if s == nil {
 		s = new(shape)
 	}
-	return &Profile{
+	p := &Profile{
 		Read:  s.flows[reading].transfers(sums.Reads, sums.BytesRead, sums.ReadTime-sums.FaultTime),
 		Write: s.flows[writing].transfers(sums.Writes, sums.BytesWritten, sums.WriteTime),
 		Other: s.other.latency(),
 	}
+	if p.Read != nil {
+		p.Read.describeCache(s.flows[reading], sums)
+	}
+	return p
 }
 
 func (f *flow) transfers(calls, bytes int64, took time.Duration) *Transfers {
 	if calls == 0 {
 		return nil
 	}
-	t := new(Transfers)
+	t := &Transfers{CacheHits: new(int64), CacheMisses: new(int64)}
 	if took > 0 {
 		t.Bandwidth = math.Round(float64(bytes) / took.Seconds())
 	}
 	if f != nil {
 		t.Latency, t.Sizes = f.latency(), f.counts[:sequential:sequential]
 		t.Sequential, t.Strided, t.Random = f.counts[sequential], f.counts[strided], f.counts[random]
-		t.CacheHits, t.CacheMisses = f.counts[cacheHit], f.counts[cacheMiss]
+		*t.CacheHits, *t.CacheMisses = f.counts[cacheHit], f.counts[cacheMiss]
 	}
 	return t
 }

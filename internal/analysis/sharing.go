@@ -70,7 +70,7 @@ func findFamilies(files []*fileTally) map[*Family][]*fileTally {
 		if !slices.ContainsFunc(group, func(f *fileTally) bool { return f.owner != group[0].owner }) {
 			continue
 		}
-		family := &Family{Pattern: patternOf(group), Job: k.step.Job, Step: k.step.Step.Step, Files: len(group)}
+		family := &Family{Pattern: patternOf(group), StepID: k.step.StepID, Files: len(group)}
 		owners, hosts := map[*mover]bool{}, map[int]bool{}
 		for _, file := range group {
 			family.merge(&file.Sums)

@@ -12,7 +12,6 @@ import (
 
 type stepTally struct {
 	*Step
-	key   stepKey
 	span  span
 	hosts map[Name]int // numbered from 0
 	tasks []*Task
@@ -34,11 +33,14 @@ type mover struct {
 }
 
 func newStepTally(h *tracelog.Header, missing int) *stepTally {
-	step := &Step{Job: Name(h.Job), Step: Name(h.Step), Flags: Name(h.Flags), Tasks: h.Tasks, MissingLogs: missing}
+	step := &Step{
+		StepID: StepOf(h), User: Name(h.User), JobName: Name(h.JobName), ArrayJob: Name(h.ArrayJob), ArrayTask: Name(h.ArrayTask),
+		Flags: Name(h.Flags), Tasks: h.Tasks, MissingLogs: missing,
+	}
 	for _, word := range h.Command {
 		step.Command = append(step.Command, Name(word))
 	}
-	return &stepTally{Step: step, key: stepOf(h), hosts: map[Name]int{}, ranks: map[int32]*rankTally{}}
+	return &stepTally{Step: step, hosts: map[Name]int{}, ranks: map[int32]*rankTally{}}
 }
 
 // addLog returns the log's members by launcher rank. A launcher of several ranks is itself none.
@@ -61,7 +63,7 @@ func (s *stepTally) addLog(log *logState, task *Task, totals []tracelog.Total, o
 	for number, sum := range sums {
 		events := entry(log.ranks, number)
 		rank := entry(s.ranks, number)
-		rank.Job, rank.Step, rank.Rank.Rank, rank.Host = task.Job, task.Step, number, task.Host
+		rank.StepID, rank.Rank.Rank, rank.Host = task.StepID, number, task.Host
 		rank.include(sum, events, events.activity(sum, log.span.length(), origin))
 		own = new(*own)
 		members[number] = own

@@ -29,6 +29,8 @@ type Summary struct {
 	Busy       Busy          `json:"busy"`
 	Total      Sums          `json:"total"`
 	Profile    *Profile      `json:"profile,omitempty"`
+	// StorageNotKnown lists the types of file system that were read, and keep no account of what is fetched.
+	StorageNotKnown []Name `json:"storage_not_known,omitempty"`
 
 	Steps       []*Step      `json:"steps"`
 	Tasks       []*Task      `json:"tasks"`
@@ -51,10 +53,13 @@ type Summary struct {
 	Findings    []Finding    `json:"findings"`
 }
 
-// Step is one job step, of which the logs given may cover only a part.
+// Step is one attempt at a job step, of which the logs given may cover only a part.
 type Step struct {
-	Job         Name          `json:"job"`
-	Step        Name          `json:"step"`
+	StepID
+	User        Name          `json:"user"`
+	JobName     Name          `json:"job_name"`
+	ArrayJob    Name          `json:"array_job,omitempty"`
+	ArrayTask   Name          `json:"array_task,omitempty"`
 	Command     []Name        `json:"command,omitempty"`
 	Flags       Name          `json:"flags"`
 	Tasks       int           `json:"tasks"`
@@ -69,9 +74,8 @@ type Step struct {
 
 // Task is one log. Its Activity is filled after every Observer's last EndLog.
 type Task struct {
-	Label      Name          `json:"label"`
-	Job        Name          `json:"job"`
-	Step       Name          `json:"step"`
+	Label Name `json:"label"`
+	StepID
 	Task       int           `json:"task"`
 	Host       Name          `json:"host"`
 	Log        Name          `json:"log"`
@@ -88,8 +92,7 @@ type Task struct {
 
 // Rank is the processes of one step to which a launcher gave one rank.
 type Rank struct {
-	Job  Name  `json:"job"`
-	Step Name  `json:"step"`
+	StepID
 	Rank int32 `json:"rank"`
 	Host Name  `json:"host"`
 	Sums
@@ -124,25 +127,35 @@ type Mount struct {
 type Folder struct {
 	Path       Name   `json:"path"`
 	PathBase64 []byte `json:"path_base64,omitempty"`
+	HostPath   Name   `json:"host_path,omitempty"`
 	Files      int    `json:"files"`
 	Sums
 	Profile *Profile `json:"profile,omitempty"`
 }
 
-// File is one path, across all tasks.
+// File is one path, across all tasks. In containers, it is one for each path that it has on the host.
 type File struct {
 	Path              Name     `json:"path"`
 	PathBase64        []byte   `json:"path_base64,omitempty"` // when Path is not UTF-8
+	HostPath          Name     `json:"host_path,omitempty"`
+	HostPathBase64    []byte   `json:"host_path_base64,omitempty"`
 	PathCut           bool     `json:"path_cut,omitempty"`
 	OutsideRoot       bool     `json:"path_outside_root,omitempty"`
 	FormerPaths       []Name   `json:"former_paths,omitempty"`
 	FormerPathsBase64 [][]byte `json:"former_paths_base64,omitempty"` // when any of FormerPaths is not UTF-8
 	Mount             Name     `json:"mount,omitempty"`
 	FSType            Name     `json:"fstype,omitempty"`
+	Layout            *Layout  `json:"layout,omitempty"`
 	Tasks             int      `json:"tasks"`
 	Shared            *Sharing `json:"shared,omitempty"`
 	Sums
 	Profile *Profile `json:"profile,omitempty"`
+}
+
+// Layout is how a file is striped; of a progressive layout, its widest part.
+type Layout struct {
+	StripeSize  int64 `json:"stripe_size"`
+	StripeCount int   `json:"stripe_count"`
 }
 
 // Sharing says how many ranks of one step moved bytes in a file. Of several steps, it tells of the one with most.
@@ -155,11 +168,10 @@ type Sharing struct {
 // Family is files whose paths differ only in numbers, and each of which one rank of a step has to itself.
 type Family struct {
 	Pattern Name `json:"pattern"` // with * for each number that varies
-	Job     Name `json:"job"`
-	Step    Name `json:"step"`
-	Files   int  `json:"files"`
-	Ranks   int  `json:"ranks"`
-	Hosts   int  `json:"hosts"`
+	StepID
+	Files int `json:"files"`
+	Ranks int `json:"ranks"`
+	Hosts int `json:"hosts"`
 	Sums
 	Profile *Profile `json:"profile,omitempty"`
 }
@@ -169,15 +181,14 @@ type SlowCall struct {
 	Start    time.Duration `json:"start_ns"`
 	Duration time.Duration `json:"dur_ns"`
 	Label    Name          `json:"label"`
-	Job      Name          `json:"job"`
-	Step     Name          `json:"step"`
-	TID      int32         `json:"tid"`
-	Op       string        `json:"op"`
-	Call     string        `json:"call"`
-	Path     Name          `json:"path"`
-	Bytes    int64         `json:"bytes"`
-	Errno    string        `json:"errno,omitempty"`
-	InFlight bool          `json:"in_flight,omitempty"`
+	StepID
+	TID      int32  `json:"tid"`
+	Op       string `json:"op"`
+	Call     string `json:"call"`
+	Path     Name   `json:"path"`
+	Bytes    int64  `json:"bytes"`
+	Errno    string `json:"errno,omitempty"`
+	InFlight bool   `json:"in_flight,omitempty"`
 }
 
 // Failure is the calls that failed with one errno.

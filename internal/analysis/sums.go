@@ -19,8 +19,8 @@ type Sums struct {
 	BytesWritten int64         `json:"bytes_written"`
 	Mappings     int64         `json:"mappings"`
 	Faults       int64         `json:"faults"`
-	Storage      int64         `json:"storage_bytes"` // fetched by reads and faults
-	FaultStorage int64         `json:"fault_storage_bytes"`
+	Storage      Fetched       `json:"storage_bytes,omitzero"` // fetched by reads and faults
+	FaultStorage Fetched       `json:"fault_storage_bytes,omitzero"`
 	Time         time.Duration `json:"time_ns"`
 	ReadTime     time.Duration `json:"read_time_ns"` // with page faults
 	WriteTime    time.Duration `json:"write_time_ns"`
@@ -61,10 +61,10 @@ func (s *Sums) add(t *tracelog.Total) {
 	s.Calls += t.Calls
 	s.Errors += t.Errors
 	s.Time += t.Time
-	s.Storage += t.Storage
 	switch kindOf(t.Op) {
 	case reading:
 		s.ReadTime += t.Time
+		s.Storage.add(t)
 	case writing:
 		s.WriteTime += t.Time
 	case syncing:
@@ -88,7 +88,7 @@ func (s *Sums) add(t *tracelog.Total) {
 		s.Mappings += t.Calls - t.Errors
 	case tracelog.OpFault:
 		s.Faults += t.Calls
-		s.FaultStorage += t.Storage
+		s.FaultStorage.add(t)
 		s.FaultTime += t.Time
 	}
 }
@@ -105,8 +105,8 @@ func (s *Sums) merge(other *Sums) {
 	s.BytesWritten += other.BytesWritten
 	s.Mappings += other.Mappings
 	s.Faults += other.Faults
-	s.Storage += other.Storage
-	s.FaultStorage += other.FaultStorage
+	s.Storage.merge(other.Storage)
+	s.FaultStorage.merge(other.FaultStorage)
 	s.Time += other.Time
 	s.ReadTime += other.ReadTime
 	s.WriteTime += other.WriteTime
@@ -119,6 +119,5 @@ func (s *Sums) bytes() int64 { return s.BytesRead + s.BytesWritten }
 
 // weight ranks by bytes. What a program takes from a mapping cannot be counted, so a low estimate stands in for it.
 func (s *Sums) weight() int64 {
-	const smallestPage = 4096
-	return s.bytes() + max(s.FaultStorage, max(s.Faults, s.Mappings)*smallestPage)
+	return s.bytes() + max(s.FaultStorage.Bytes, max(s.Faults, s.Mappings)*smallestPage)
 }

@@ -16,7 +16,7 @@ type tally struct {
 	query   *Query
 	sources []*source
 	origin  int64
-	missing map[stepKey]int
+	missing map[StepID]int
 	now     *logState
 
 	steps      []*stepTally
@@ -25,7 +25,7 @@ type tally struct {
 	operations map[tracelog.Op]*Operation
 	latencies  [math.MaxUint8 + 1]histogram // by operation
 	phases     map[string]*phaseTally
-	files      map[string]*fileTally
+	files      map[place]*fileTally
 	slowest    slowCalls
 	failures   failures
 	sites      map[string]*CallSite
@@ -34,7 +34,7 @@ type tally struct {
 
 func newTally(q *Query, sources []*source, origin int64) *tally {
 	return &tally{query: q, sources: sources, origin: origin, operations: map[tracelog.Op]*Operation{},
-		phases: map[string]*phaseTally{}, files: map[string]*fileTally{}, failures: failures{}, sites: map[string]*CallSite{}}
+		phases: map[string]*phaseTally{}, files: map[place]*fileTally{}, failures: failures{}, sites: map[string]*CallSite{}}
 }
 
 func (t *tally) EndLog(log int, task *Task, totals []tracelog.Total) {
@@ -68,8 +68,8 @@ func (t *tally) EndLog(log int, task *Task, totals []tracelog.Total) {
 
 // step relies on the logs of a step coming together.
 func (t *tally) step(h *tracelog.Header) *stepTally {
-	if n := len(t.steps); n == 0 || t.steps[n-1].key != stepOf(h) {
-		t.steps = append(t.steps, newStepTally(h, t.missing[stepOf(h)]))
+	if n := len(t.steps); n == 0 || t.steps[n-1].StepID != StepOf(h) {
+		t.steps = append(t.steps, newStepTally(h, t.missing[StepOf(h)]))
 	}
 	return t.steps[len(t.steps)-1]
 }
@@ -92,6 +92,7 @@ func (t *tally) Finish(s *Summary) {
 	s.Operations, s.Phases = t.listOperations(), t.listPhases()
 	s.Slowest, s.Failures, s.CallSites = orEmpty(t.slowest), t.failures.list(), t.listSites()
 	t.listFiles(s)
+	s.StorageNotKnown = uncountedTypes(s.Mounts)
 }
 
 func (t *tally) listOperations() []*Operation {

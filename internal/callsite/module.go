@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"debug/elf"
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -21,6 +22,7 @@ type module struct {
 	tables    frame.FrameDescriptionEntries
 	functions []elf.Symbol // by address
 	lines     *dwarf.Data
+	missedIn  int32 // the last process through which it could not be opened, or 0
 
 	rules  map[uint64]*frame.FrameContext
 	frames map[uint64]tracelog.StackFrame
@@ -29,22 +31,36 @@ type module struct {
 // survive keeps a parser's panic over a malformed program from ending the logs.
 func survive() { _ = recover() }
 
-func loadModule(key moduleKey) (m *module) {
+// openModule returns nil unless path is the file that was mapped. It may hold a new build by now, or another file outside
+// the task's container.
+func openModule(path, inode string) *os.File {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	if info, err := file.Stat(); err == nil {
+		if stat, ok := info.Sys().(*syscall.Stat_t); ok && strconv.FormatUint(stat.Ino, 10) == inode {
+			return file
+		}
+	}
+	_ = file.Close()
+	return nil
+}
+
+// loadModule reads a module that a process has mapped. An image that only a container mounts can be reached just while
+// that runs.
+func loadModule(key moduleKey, pid int32) (m *module) {
 	m = &module{rules: map[uint64]*frame.FrameContext{}, frames: map[uint64]tracelog.StackFrame{}}
 	defer survive()
-	file, err := os.OpenFile(key.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
+	file := openModule(key.source, key.inode)
+	if file == nil {
+		file = openModule(fmt.Sprint("/proc/", pid, "/root", key.path), key.inode)
+	}
+	if file == nil {
+		m.missedIn = pid
 		return m
 	}
 	defer file.Close()
-	// The path may hold a new build by now, or another file outside the task's container.
-	info, err := file.Stat()
-	if err != nil {
-		return m
-	}
-	if stat, ok := info.Sys().(*syscall.Stat_t); !ok || strconv.FormatUint(stat.Ino, 10) != key.inode {
-		return m
-	}
 	program, err := elf.NewFile(file)
 	if err != nil {
 		return m

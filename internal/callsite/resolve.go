@@ -24,14 +24,17 @@ const maxUnwind = 128
 var libc = regexp.MustCompile(`^(libc|libpthread|librt|ld|ld-linux.*)(-[0-9.]+)?\.so`)
 
 // Resolver remembers the programs and libraries that it has read.
-type Resolver struct{ modules map[moduleKey]*module }
+type Resolver struct {
+	modules map[moduleKey]*module
+	pid     int32 // of the event at hand
+}
 
 // NewResolver returns a resolver that has read nothing yet.
 func NewResolver() *Resolver { return &Resolver{modules: map[moduleKey]*module{}} }
 
 func (r *Resolver) module(key moduleKey) *module {
-	if r.modules[key] == nil {
-		r.modules[key] = loadModule(key)
+	if m := r.modules[key]; m == nil || m.missedIn != 0 && m.missedIn != r.pid {
+		r.modules[key] = loadModule(key, r.pid)
 	}
 	return r.modules[key]
 }
@@ -42,6 +45,7 @@ func (r *Resolver) Resolve(events []tracelog.Event, depth int) {
 	for i := range events {
 		raw := events[i].Stack
 		if _, done := resolved[raw]; !done {
+			r.pid = events[i].PID
 			resolved[raw] = r.resolve(raw, depth)
 		}
 		events[i].Stack = resolved[raw]

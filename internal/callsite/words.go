@@ -3,6 +3,7 @@
 package callsite
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -20,6 +21,13 @@ type Word struct {
 	Slot   int // bytes above the stack pointer
 	Module *tracelog.File
 	Offset uint64 // in the module, or else the slot that it points to
+	Source Source
+}
+
+// Source is where a module can be read from outside its container.
+type Source struct {
+	Path  string
+	Inode uint64
 }
 
 // Unresolved packs words into a Stack, so that they can reach [Resolver.Resolve] in a chunk. No log holds one.
@@ -28,7 +36,8 @@ func Unresolved(words []Word) *tracelog.Stack {
 	for i, w := range words {
 		s.Frames[i] = tracelog.StackFrame{Line: w.Slot, Offset: w.Offset}
 		if w.Module != nil {
-			s.Frames[i].Module, s.Frames[i].File = w.Module.Path, strconv.FormatUint(w.Module.ID.Inode, 10)
+			s.Frames[i].Module, s.Frames[i].Function = w.Module.Path, w.Source.Path
+			s.Frames[i].File = strconv.FormatUint(w.Source.Inode, 10)
 		}
 	}
 	return s
@@ -40,12 +49,12 @@ type word struct {
 	offset uint64
 }
 
-type moduleKey struct{ path, inode string }
+type moduleKey struct{ path, source, inode string }
 
 func unpack(s *tracelog.Stack) map[int]word {
 	words := make(map[int]word, len(s.Frames))
 	for _, f := range s.Frames {
-		words[f.Line] = word{moduleKey{f.Module, f.File}, f.Offset}
+		words[f.Line] = word{moduleKey{f.Module, cmp.Or(f.Function, f.Module), f.File}, f.Offset}
 	}
 	return words
 }

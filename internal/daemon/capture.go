@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -27,13 +28,14 @@ const (
 
 // capture is one step on this node, or one `iotrace run`.
 type capture struct {
-	daemon              *Daemon
-	peer                Peer
-	header              tracelog.Header // what its tasks share
-	arrayJob, arrayTask string
-	options             options.Options
+	daemon  *Daemon
+	peer    Peer
+	header  tracelog.Header // what its tasks share
+	options options.Options
 
 	owner        process
+	firstTask    identity // whose mounts the logs go in; if it is gone, the owner's
+	children     children
 	writer       *writer.Process
 	tasks        *collector.Capture
 	stateDir     string // empty if it cannot outlast the daemon
@@ -83,14 +85,12 @@ func (c *capture) start(user writer.User, job string) (err error) {
 	if c.header.User == "" {
 		c.header.User = userName(c.header.UID)
 	}
-	if c.header.Mounts, err = c.owner.mounts(); err != nil {
-		return err
-	}
-	root, err := c.owner.open("root", unix.O_PATH|unix.O_DIRECTORY)
+	root, mounts, err := c.view()
 	if err != nil {
 		return err
 	}
 	defer root.Close()
+	c.header.Mounts = mounts
 	c.header.Flags = c.options.String()
 	progress := c.makeState()
 	if progress != nil {
@@ -100,22 +100,39 @@ func (c *capture) start(user writer.User, job string) (err error) {
 		return err
 	}
 	paths, skips := c.writer.Folders(folderPatience)
-	if c.tasks, err = c.daemon.collector.Open(c.step(job, paths, skips)); err != nil {
+	if c.tasks, err = c.daemon.collector.Open(c.step(user, job, paths, skips)); err != nil {
 		return errors.Join(err, c.writer.Close(writerPatience))
 	}
 	r := registration{
-		Owner: identify(c.peer.PID, c.owner), PeerUID: c.peer.UID, User: user, Header: c.header, ArrayJob: c.arrayJob, ArrayTask: c.arrayTask,
+		Owner: identify(c.peer.PID, c.owner), PeerUID: c.peer.UID, User: user, Header: c.header, ArrayJob: c.header.ArrayJob, ArrayTask: c.header.ArrayTask,
 		RingsOf: job, Paths: paths, Skips: skips, Callbacks: c.stepCallbacks,
-		ForSite: c.forSite, Copied: c.copied, AttachedTo: c.attachedTo,
+		ForSite: c.forSite, Copied: c.copied, AttachedTo: c.attachedTo, FirstTask: c.firstTask,
 	}
 	r.Rings, r.Skipped = c.tasks.Kernel()
 	c.stateFailed(c.store(registrationFile, &r))
 	return nil
 }
 
-func (c *capture) step(job string, paths, skips []string) collector.Step {
+// view returns the job's root folder and its mounts. Before Slurm 24.11 only the tasks, and not slurmstepd, enter the
+// mount namespace of job_container/tmpfs.
+func (c *capture) view() (root *os.File, mounts []tracelog.Mount, err error) {
+	task, _ := c.firstTask.open()
+	defer task.Close()
+	for _, p := range []process{task, c.owner} {
+		if mounts, err = p.mounts(); err != nil {
+			continue
+		}
+		if root, err = p.open("root", unix.O_PATH|unix.O_DIRECTORY); err == nil {
+			break
+		}
+	}
+	return root, mounts, err
+}
+
+func (c *capture) step(writesAs writer.User, job string, paths, skips []string) collector.Step {
 	n := c.daemon.notifier
 	step := collector.Step{Job: job, UID: c.header.UID, Owner: cmp.Or(c.attachedTo, c.peer.PID), Options: c.options}
+	step.FindsLayouts = !c.forSite && writesAs.UID == c.header.UID
 	step.Options.Paths, step.Options.Skips = paths, skips
 	step.Notices = collector.Notices{Threshold: n.Threshold, Interval: n.Interval.Duration, Slow: n.Slow.Duration, Tell: c.tell}
 	return step

@@ -29,7 +29,8 @@ type Daemon struct {
 	watchers  sync.WaitGroup
 	live      live
 	copying   sync.WaitGroup // logs for the site
-	attaching sync.Map       // the ids of slurmstepd whose steps are being attached to
+	deferred  deferredSteps
+	attaching sync.Map // the ids of slurmstepd whose steps are being attached to
 
 	mu       sync.Mutex
 	captures map[int]*capture // by the id of the owner
@@ -80,7 +81,7 @@ func New(c config.Config, state *State, logger *slog.Logger, noticeLog io.Writer
 func (d *Daemon) logProbes() {
 	missing := d.tracer.Missing()
 	for _, probe := range slices.Sorted(maps.Keys(missing)) {
-		d.logger.Info("probe not available", "probe", probe, "reason", missing[probe].Error())
+		d.logger.Info("probe not available", "probe", probe, "reason", missing[probe].Error(), "detail", loader.Detail(missing[probe]))
 	}
 	d.logger.Info("loaded", "probes", d.tracer.Probes())
 }

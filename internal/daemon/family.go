@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"bytes"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,24 +19,23 @@ func (n *note) relatives() (found []relative) {
 	type entry struct {
 		identity
 		parent int
+		inner  int // its id as the launcher knows it, if it is a child of that
 		cgroup string
 	}
 	var all []entry
-	children, folders := map[int][]entry{}, orZero(os.ReadDir("/proc"))
-	for _, folder := range folders {
-		pid, err := strconv.Atoi(folder.Name())
-		if err != nil || pid == n.launcher {
-			continue
+	launcher := orZero(openProcess(n.launcher))
+	defer launcher.Close()
+	children, level := map[int][]entry{}, len(launcher.namespaceIDs())-1
+	eachProcess(func(pid int, p process) {
+		if pid == n.launcher {
+			return
 		}
-		p, err := openProcess(pid)
-		if err != nil {
-			continue
+		e := entry{identity: identify(pid, p), parent: p.parent(), cgroup: string(orZero(p.read("cgroup")))}
+		if e.parent == n.launcher {
+			e.inner, _ = p.idAsChild(n.launcher, level)
 		}
-		e := entry{identity: identify(pid, p), cgroup: string(orZero(p.read("cgroup")))}
-		e.parent = p.parent()
-		_ = p.Close()
 		all, children[e.parent] = append(all, e), append(children[e.parent], e)
-	}
+	})
 
 	seen, byCgroup := map[int]bool{}, map[string]int{}
 	var descend func(e entry, task int)
@@ -52,7 +50,7 @@ func (n *note) relatives() (found []relative) {
 	for _, request := range n.tasks {
 		task, pid := orZero(request.Number("task")), orZero(request.Number("pid"))
 		// Only a child of slurmstepd is still the process that it noted.
-		if i := slices.IndexFunc(children[n.launcher], func(e entry) bool { return e.PID == pid }); i >= 0 {
+		if i := slices.IndexFunc(children[n.launcher], func(e entry) bool { return e.inner == pid }); i >= 0 {
 			e := children[n.launcher][i]
 			descend(e, task)
 			if _, taken := byCgroup[e.cgroup]; !taken && strings.Contains(e.cgroup, "/step_") {

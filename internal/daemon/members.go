@@ -39,7 +39,7 @@ func (c *capture) has(task int) bool {
 func (c *capture) identityOf(task int) options.Identity {
 	h := &c.header
 	return options.Identity{
-		Job: h.Job, ArrayJob: c.arrayJob, ArrayTask: c.arrayTask, Step: h.Step, Host: h.Host, User: h.User, JobName: h.JobName, Task: task,
+		Job: h.Job, ArrayJob: h.ArrayJob, ArrayTask: h.ArrayTask, Step: h.Step, Host: h.Host, User: h.User, JobName: h.JobName, Task: task,
 	}
 }
 
@@ -120,7 +120,7 @@ func (c *capture) note(task int, request control.Message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	m := c.member(task)
-	m.callbacks = append(m.callbacks, callbacksOf(request)...)
+	m.callbacks = append(m.callbacks, c.callbacksOf(request)...)
 }
 
 // exited returns how many registered tasks have not.
@@ -147,9 +147,7 @@ func (m *member) exitedUnheard() bool {
 	if m.process == (identity{}) {
 		return false
 	}
-	p, found := m.process.open()
-	_ = p.Close()
-	m.exited = !found
+	m.exited = !m.process.exists()
 	return m.exited
 }
 

@@ -55,9 +55,13 @@ func readNote(path string) (n note, ok bool) {
 	text, _ := io.ReadAll(file)
 	n.launcher = int(lock.Pid)
 	for one := range bytes.SplitAfterSeq(text, []byte{0, 0}) {
-		if m, err := control.Read(bytes.NewReader(one)); err == nil && n.step == nil {
+		switch m, err := control.Read(bytes.NewReader(one)); {
+		case err != nil:
+		case n.step == nil:
 			n.step = m
-		} else if err == nil {
+		case m.Get("op") == "launch":
+			applyLaunch(m, n.step, n.tasks)
+		default:
 			n.tasks = append(n.tasks, m)
 		}
 	}

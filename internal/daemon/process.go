@@ -11,6 +11,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
+	"github.com/hpc-iotrace/iotrace/internal/filesystem"
 	"github.com/hpc-iotrace/iotrace/internal/slurm"
 	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -66,11 +67,6 @@ func (p process) belongsTo(uid int) bool {
 	return len(ids) > 0 && !slices.ContainsFunc(ids, func(id []byte) bool { return string(id) != strconv.Itoa(uid) })
 }
 
-var pseudoFileSystems = []string{
-	"proc", "sysfs", "cgroup", "cgroup2", "devpts", "devtmpfs", "debugfs", "tracefs", "securityfs", "selinuxfs", "bpf",
-	"nsfs", "mqueue", "pstore", "configfs", "fusectl", "binfmt_misc", "autofs", "efivarfs", "rpc_pipefs",
-}
-
 // mounts returns the file systems that the process can keep files on.
 func (p process) mounts() ([]tracelog.Mount, error) {
 	text, err := p.read("mountinfo")
@@ -80,7 +76,7 @@ func (p process) mounts() ([]tracelog.Mount, error) {
 	infos, err := mountinfo.GetMountsFromReader(bytes.NewReader(text), nil)
 	var mounts []tracelog.Mount
 	for _, m := range infos {
-		if !slices.Contains(pseudoFileSystems, m.FSType) {
+		if !filesystem.Has(m.FSType, filesystem.Pseudo) {
 			mounts = append(mounts, tracelog.Mount{Point: m.Mountpoint, FSType: m.FSType, Source: m.Source})
 		}
 	}

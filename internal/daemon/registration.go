@@ -26,7 +26,7 @@ type registration struct {
 	PeerUID             int
 	User                writer.User
 	Header              tracelog.Header
-	ArrayJob, ArrayTask string
+	ArrayJob, ArrayTask string // older releases have them only here
 	RingsOf             string
 	Paths, Skips        []string
 	Callbacks           []collector.Callback
@@ -34,6 +34,7 @@ type registration struct {
 	Skipped             int64
 	ForSite, Copied     bool
 	AttachedTo          int
+	FirstTask           identity
 }
 
 type memberRegistration struct {
@@ -65,6 +66,12 @@ func (id identity) open() (p process, found bool) {
 		return process{}, false
 	}
 	return p, err == nil
+}
+
+func (id identity) exists() bool {
+	p, found := id.open()
+	_ = p.Close()
+	return found
 }
 
 // statePath is empty for a capture that cannot outlast the daemon.

@@ -24,8 +24,11 @@ var errNoCapture = errors.New("the daemon has no capture for this step; if it wa
 
 // Handle carries out one request.
 func (d *Daemon) Handle(peer Peer, request control.Message) control.Message {
-	reply, err := control.OK(), error(nil)
-	op := request.Get("op")
+	reply, op := control.OK(), request.Get("op")
+	peer, err := speakerFor(peer, request)
+	if err != nil {
+		return d.refuse(peer, op, err)
+	}
 	// All else goes by the peer's process id.
 	if op != "ctl" && peer.gone() {
 		return d.refuse(peer, op, errPeerGone)
@@ -35,6 +38,8 @@ func (d *Daemon) Handle(peer Peer, request control.Message) control.Message {
 		reply, err = d.step(peer, request)
 	case "task":
 		err = d.task(peer, request)
+	case "launch":
+		reply, err = d.launch(peer, request)
 	case "run":
 		err = d.run(peer, request)
 	case "exit":
@@ -94,10 +99,22 @@ func (d *Daemon) step(peer Peer, request control.Message) (control.Message, erro
 	if peer.UID != 0 {
 		return nil, errors.New("only root may register a Slurm step")
 	}
+	if request.Get("deferred") != "" {
+		return control.OK().Add("deferred", "1"), d.deferred.add(peer, request)
+	}
+	// Without its first task, the step is taken to see what its launcher does.
+	var first identity
+	if pid, err := request.Number("pid"); err == nil {
+		first, _ = new(children).find(peer.PID, pid)
+	}
+	return d.openStep(peer, request, first)
+}
+
+func (d *Daemon) openStep(peer Peer, request control.Message, firstTask identity) (control.Message, error) {
 	if request.Get("unasked") != "" {
 		return d.stepForSite(peer, request)
 	}
-	reply, err := d.stepForUser(peer, request)
+	reply, err := d.stepForUser(peer, request, firstTask)
 	if err != nil && d.policy.AlwaysOn {
 		// The site gets its totals whatever keeps the user from a trace.
 		request["flags"], request["defaults"] = nil, nil
@@ -108,7 +125,7 @@ func (d *Daemon) step(peer Peer, request control.Message) (control.Message, erro
 	return reply, err
 }
 
-func (d *Daemon) stepForUser(peer Peer, request control.Message) (control.Message, error) {
+func (d *Daemon) stepForUser(peer Peer, request control.Message, firstTask identity) (control.Message, error) {
 	c, err := d.newCapture(peer, request)
 	if err != nil {
 		return nil, err
@@ -117,12 +134,18 @@ func (d *Daemon) stepForUser(peer Peer, request control.Message) (control.Messag
 	if err = cmp.Or(err, d.permit(account)); err != nil {
 		return nil, err
 	}
-	c.header.UID, c.stepCallbacks, c.copied = account.UID, callbacksOf(request), d.policy.AlwaysOn
+	c.header.UID, c.copied, c.firstTask = account.UID, d.policy.AlwaysOn, firstTask
+	c.stepCallbacks = c.callbacksOf(request)
 	reply := control.OK()
 	if c.prints() || c.options.Keeps(tracelog.ClassLifecycle) {
 		reply.Add("output", "1")
 	}
-	return reply, c.begin(account, c.header.Job)
+	return reply, c.begin(account, c.ringsOfStep())
+}
+
+// ringsOfStep names the rings that a job's steps share. A task may have given the job's id, so the user is part of it.
+func (c *capture) ringsOfStep() string {
+	return fmt.Sprintf("%s of user %d", c.header.Job, c.header.UID)
 }
 
 func (d *Daemon) stepForSite(peer Peer, request control.Message) (control.Message, error) {
@@ -138,7 +161,7 @@ func (d *Daemon) stepForSite(peer Peer, request control.Message) (control.Messag
 		return nil, err
 	}
 	c.header.UID, c.options, c.forSite = account.UID, d.siteOptions(), true
-	return control.OK(), c.begin(writer.User{}, c.header.Job)
+	return control.OK(), c.begin(writer.User{}, c.ringsOfStep())
 }
 
 // identify reads a request of the plugin's for a step, and returns the job's user.
@@ -161,34 +184,52 @@ func (c *capture) readIDs(request control.Message) error {
 	tasks, tasksErr := control.ParseNumber("tasks", cmp.Or(request.Get("tasks"), "1"))
 	h := &c.header
 	h.Job, h.Step, h.Tasks, h.JobName = strconv.Itoa(job), slurm.StepName(uint32(step)), tasks, request.Get("job_name")
-	c.arrayJob, c.arrayTask = request.Get("array_job"), request.Get("array_task")
+	h.ArrayJob, h.ArrayTask = request.Get("array_job"), request.Get("array_task")
+	h.Attempt = orZero(request.Number("attempt")) // from the environment, so anything
 	return errors.Join(jobErr, stepErr, tasksErr)
 }
 
 // isNamed takes an empty step for any.
 func (c *capture) isNamed(job, step string) bool {
-	return (c.header.Job == job || c.arrayJob != "" && c.arrayJob+"_"+c.arrayTask == job) && (step == "" || step == c.header.Step)
+	h := &c.header
+	return (h.Job == job || h.ArrayJob != "" && h.ArrayJob+"_"+h.ArrayTask == job) && (step == "" || step == h.Step)
 }
 
 func (d *Daemon) task(peer Peer, request control.Message) error {
-	c := d.ownedBy(peer)
 	if peer.UID != 0 {
 		return errors.New("only root may register a Slurm task")
-	} else if c == nil {
-		return errNoCapture
 	}
-	id, idErr := request.Number("task")
+	_, idErr := request.Number("task")
 	pid, pidErr := request.Number("pid")
 	if err := errors.Join(idErr, pidErr); err != nil {
 		return err
 	}
-	p, err := openProcess(pid)
+	c := d.ownedBy(peer)
+	if c == nil {
+		if waits, err := d.deferred.addTask(peer, request, pid); waits {
+			return err
+		}
+		return errNoCapture
+	}
+	process, err := c.children.find(peer.PID, pid)
 	if err != nil {
 		return err
 	}
+	return c.registerTask(request, process)
+}
+
+func (c *capture) registerTask(request control.Message, process identity) error {
+	id, err := request.Number("task")
+	if err != nil {
+		return err
+	}
+	p, found := process.open()
+	if !found {
+		return fmt.Errorf("task %d has ended before it could be traced", id)
+	}
 	defer p.Close()
 	c.note(id, request)
-	return c.register(id, pid, p, loader.FromExec)
+	return c.register(id, process.PID, p, loader.FromExec)
 }
 
 func (d *Daemon) run(peer Peer, request control.Message) error {

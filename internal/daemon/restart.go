@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/hpc-iotrace/iotrace/collector"
 	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/internal/writer"
@@ -87,7 +85,7 @@ func (c *capture) restore() (s collector.Saved, err error) {
 		return s, err
 	}
 	c.peer, c.header = Peer{PID: r.Owner.PID, User: writer.User{UID: r.PeerUID}}, r.Header
-	c.arrayJob, c.arrayTask, c.stepCallbacks, c.resumed = r.ArrayJob, r.ArrayTask, r.Callbacks, true
+	c.header.ArrayJob, c.header.ArrayTask, c.stepCallbacks, c.resumed = r.ArrayJob, r.ArrayTask, r.Callbacks, true
 	c.forSite, c.copied, c.attachedTo = r.ForSite, r.Copied, r.AttachedTo
 	if c.options, err = options.Parse(r.Header.Flags); err != nil {
 		return s, err
@@ -97,12 +95,13 @@ func (c *capture) restore() (s collector.Saved, err error) {
 		return s, err
 	}
 	defer progress.Close()
-	s = collector.Saved{Step: c.step(r.RingsOf, r.Paths, r.Skips), Rings: r.Rings, Skipped: r.Skipped}
+	s = collector.Saved{Step: c.step(r.User, r.RingsOf, r.Paths, r.Skips), Rings: r.Rings, Skipped: r.Skipped}
 	if s.Tasks, err = c.restoreMembers(progress); err != nil {
 		return s, err
 	}
 	c.owner, _ = r.Owner.open()
-	root, err := c.owner.open("root", unix.O_PATH|unix.O_DIRECTORY)
+	c.firstTask = r.FirstTask
+	root, _, err := c.view()
 	if err != nil {
 		// The job has ended meanwhile. Unless its logs were in mounts of its own, they are where the machine sees them.
 		root, err = machineRoot()

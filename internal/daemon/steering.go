@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpc-iotrace/iotrace/collector"
 	"github.com/hpc-iotrace/iotrace/internal/control"
+	"github.com/hpc-iotrace/iotrace/internal/timens"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -49,13 +50,18 @@ func (d *Daemon) steer(peer Peer, request control.Message) (control.Message, err
 }
 
 // callbacksOf reads a request's fields of the form NAME:TIME, and passes over any other form.
-func callbacksOf(request control.Message) (callbacks []collector.Callback) {
+func (c *capture) callbacksOf(request control.Message) (callbacks []collector.Callback) {
+	if !c.options.Keeps(tracelog.ClassLifecycle) {
+		return nil
+	}
+	shift := timens.Shift(c.peer.PID)
 	const most, longest = 32, 64 // a user's task sends some, and they are kept until it exits
 	fields := request["callback"]
 	for _, field := range fields[:min(len(fields), most)] {
-		var c collector.Callback
-		if _, err := fmt.Sscan(strings.ReplaceAll(field, ":", " "), &c.Name, &c.Time); err == nil && len(c.Name) <= longest {
-			callbacks = append(callbacks, c)
+		var name string
+		var at int64
+		if _, err := fmt.Sscan(strings.ReplaceAll(field, ":", " "), &name, &at); err == nil && len(name) <= longest {
+			callbacks = append(callbacks, collector.Callback{Name: name, Time: at - int64(shift)})
 		}
 	}
 	return callbacks

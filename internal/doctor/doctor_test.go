@@ -3,9 +3,11 @@
 package doctor
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -28,5 +30,19 @@ func TestWrongSumsAreRefused(t *testing.T) {
 	s.add("/data", &tracelog.File{Path: "/other"}, tracelog.OpWrite, tracelog.Counts{Calls: 1, Bytes: 4096})
 	if err := s.compare("totals"); err == nil || !strings.Contains(err.Error(), "7 calls and 28672 bytes, not 8 and 32768") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// These are the probes that RHEL 8.10 has, and its reasons for the rest.
+func TestAbsentProbesOfRHEL8(t *testing.T) {
+	p := probes{
+		on:      []string{loader.ProbeSyscalls, loader.ProbeFentryFaults, loader.ProbeFentryExecCloses},
+		missing: map[string]string{loader.ProbeURing: loader.ErrNoURing.Error(), loader.ProbeFentryAIO: loader.ErrOtherLayout.Error()},
+	}
+	if got := fmt.Sprint(p.checkURing()); !strings.Contains(got, "no job can use it") || strings.Contains(got, "boot") {
+		t.Errorf("io_uring: %s", got)
+	}
+	if got := fmt.Sprint(p.checkFentry()); !strings.Contains(got, "does not keep the data") || !strings.Contains(got, "RHEL 9") || strings.Contains(got, "RHEL's") {
+		t.Errorf("fentry: %s", got)
 	}
 }

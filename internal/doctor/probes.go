@@ -84,6 +84,9 @@ func (p probes) checkURing() Check {
 	if p.has(loader.ProbeURing) {
 		return ok("io_uring's requests are seen")
 	}
+	if p.missing[loader.ProbeURing] == loader.ErrNoURing.Error() {
+		return ok("not needed: %v, so no job can use it", loader.ErrNoURing)
+	}
 	return p.blind(loader.ProbeURing, "I/O through io_uring is not seen", "if jobs use io_uring, boot Linux 6.0, RHEL 9.4 or later")
 }
 
@@ -95,6 +98,13 @@ func (p probes) checkFilemap() Check {
 		return ok("page faults that the page cache serves are seen, without their times")
 	}
 	return p.blind(loader.ProbeFilemap, "page faults on mapped files are not seen", "boot Linux 6.12 or later, or a kernel that allows fentry")
+}
+
+func (p probes) fentryRemedy() string {
+	if p.has(loader.ProbeFentryFaults) || p.has(loader.ProbeFentryAIO) || p.has(loader.ProbeFentryExecCloses) {
+		return "nothing, unless that matters to your jobs; then boot Linux 5.14, RHEL 9 or later"
+	}
+	return "if that matters, boot a kernel on which fentry programs can attach, such as Debian's or RHEL's for x86-64"
 }
 
 func (p probes) checkFentry() Check {
@@ -117,8 +127,7 @@ func (p probes) checkFentry() Check {
 			if len(losses) == 1 {
 				faults = slices.Insert(faults, 0, Check{})
 			}
-			faults[0] = p.blind(need.probe, strings.Join(losses, ", and ")+" are not seen",
-				"if that matters, boot a kernel on which fentry programs can attach, such as Debian's or RHEL's for x86-64")
+			faults[0] = p.blind(need.probe, strings.Join(losses, ", and ")+" are not seen", p.fentryRemedy())
 		default:
 			faults = append(faults, p.blind(need.probe, need.loss+" are not seen", ""))
 		}

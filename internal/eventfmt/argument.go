@@ -37,6 +37,8 @@ func (p pairs) argument(b []byte, op tracelog.Op, call tracelog.Call, arg int64)
 		return p.bitsOr(b, "sync_flags", "", arg, msyncFlags)
 	case call == tracelog.CallSyncFileRange:
 		return p.bitsOr(b, "sync_flags", "", arg, syncRangeFlags)
+	case op == tracelog.OpIoctl:
+		return p.ioctlRequest(b, arg)
 	case op == tracelog.OpFork:
 		return p.number(b, "child_pid", arg)
 	case op == tracelog.OpExit:

@@ -11,8 +11,10 @@ type bitName struct {
 
 var accessModes = [...]string{"O_RDONLY", "O_WRONLY", "O_RDWR", "O_ACCMODE"}
 
-// A name of two bits comes before that of either.
+// A name of two bits comes before that of either. Lustre's library asks for a file without a layout by O_NOCTTY with
+// O_ASYNC, to which its older releases add a bit of their own.
 var openFlags = []bitName{
+	{0o100020400, "O_LOV_DELAY_CREATE"}, {0o20400, "O_LOV_DELAY_CREATE"},
 	{0o100, "O_CREAT"}, {0o200, "O_EXCL"}, {0o400, "O_NOCTTY"}, {0o1000, "O_TRUNC"}, {0o2000, "O_APPEND"},
 	{0o4000, "O_NONBLOCK"}, {0o4010000, "O_SYNC"}, {0o10000, "O_DSYNC"}, {0o20000, "O_ASYNC"}, {0o40000, "O_DIRECT"},
 	{0o100000, "O_LARGEFILE"}, {0o20200000, "O_TMPFILE"}, {0o200000, "O_DIRECTORY"}, {0o400000, "O_NOFOLLOW"},

@@ -23,17 +23,22 @@ type DetailsID struct {
 	file, file2 tracelog.FileFlags
 	arg         int64
 	text        string
+	hostPaths   [2]string
 	stack       *tracelog.Stack
 }
 
 // IdentifyDetails returns what decides the details of e.
 func IdentifyDetails(e *tracelog.Event) DetailsID {
 	file, file2 := orNoFile(e.File).Flags, orNoFile(e.File2).Flags
-	if e.Arg == tracelog.None && e.Text == "" && e.Stack == nil && e.Flags == 0 && file|file2 == 0 {
+	hostPaths := [2]string{orNoFile(e.File).HostPath, orNoFile(e.File2).HostPath}
+	if hostPaths == [2]string{} && e.Arg == tracelog.None && e.Text == "" && e.Stack == nil && e.Flags == 0 && file|file2 == 0 {
 		return DetailsID{}
 	}
-	return DetailsID{e.Op, e.Call, e.Flags, file, file2, e.Arg, e.Text, e.Stack}
+	return DetailsID{e.Op, e.Call, e.Flags, file, file2, e.Arg, e.Text, hostPaths, e.Stack}
 }
+
+// HostPathBytes returns the length of the paths on the host among the details.
+func (id DetailsID) HostPathBytes() int { return len(id.hostPaths[0]) + len(id.hostPaths[1]) }
 
 // Details returns the details of e. It reads them back from jsonl, so that no other format can differ from that.
 func Details(e *tracelog.Event) []Detail {

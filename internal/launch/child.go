@@ -33,21 +33,12 @@ var forwarded = []os.Signal{
 
 // supervise runs the command in this process's group and with its descriptors, so that a terminal and a shell treat
 // the two as one job, and passes on the signals that are sent to this process alone.
-func supervise(program string, argv []string) (syscall.WaitStatus, error) {
+func supervise(in inheritance, program string, argv []string) (syscall.WaitStatus, error) {
 	signals := make(chan os.Signal, 16)
-	for _, s := range forwarded {
-		// What nohup ignores, the command must ignore too.
-		if !signal.Ignored(s) {
-			signal.Notify(signals, s)
-		}
-	}
-	attributes := &os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}}
-	child, err := os.StartProcess(program, argv, attributes)
-	if errors.Is(err, unix.ENOEXEC) { // a script without "#!"
-		child, err = os.StartProcess("/bin/sh", append([]string{"sh", program}, argv[1:]...), attributes)
-	}
+	signal.Notify(signals, forwarded...)
+	child, err := spawn(in, program, argv)
 	if err != nil {
-		return statusCannotRun << 8, fmt.Errorf("%s: %w", argv[0], errors.Unwrap(err))
+		return statusCannotRun << 8, fmt.Errorf("%s: %w", argv[0], err)
 	}
 	// This goes on after the command has ended, so that no signal cuts its log short.
 	go func() {
@@ -79,8 +70,7 @@ func inForeground() bool {
 // dieOf ends this process by a signal, leaving no core. It goes around Go's runtime, which would handle most.
 func dieOf(s syscall.Signal) {
 	runtime.LockOSThread()
-	const maskSize = 8
-	var defaultAction [4]uint64
+	var defaultAction action
 	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
 	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(s), uintptr(unsafe.Pointer(&defaultAction)), 0, maskSize, 0, 0)
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil)

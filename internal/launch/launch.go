@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"os/signal"
 	"strconv"
 	"strings"
 	"time"
@@ -43,6 +44,12 @@ type Job struct {
 
 // Run traces the command and returns its exit status. If a signal ended it, the same signal ends this process.
 func Run(job Job) (int, error) {
+	in, err := inherit()
+	if err != nil {
+		return statusCannotTrace, err
+	}
+	// A reader that has left must not end this process in the command's place.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE)
 	if _, err := options.Parse(job.defaults(), job.Flags); err != nil {
 		return statusBadFlags, err
 	}
@@ -60,7 +67,7 @@ func Run(job Job) (int, error) {
 		return statusCannotTrace, err
 	}
 
-	ended, runErr := supervise(program, job.Command)
+	ended, runErr := supervise(in, program, job.Command)
 	reply, err := tracer.call(control.Request("exit").Add("task", strconv.Itoa(task)).Add("status", strconv.Itoa(int(ended))))
 	if err = errors.Join(err, tracer.close()); err != nil {
 		job.tell("the log may be unfinished: " + err.Error())
@@ -85,7 +92,7 @@ func addSlurmIDs(request control.Message) int {
 		return 0
 	}
 	request.Add("job", fmt.Sprint(t.Job)).Add("step", fmt.Sprint(t.Step)).Add("task", strconv.Itoa(t.ID)).Add("tasks", strconv.Itoa(t.Count)).
-		Add("job_name", t.JobName).Add("array_job", t.ArrayJob).Add("array_task", t.ArrayTask)
+		Add("job_name", t.JobName).Add("array_job", t.ArrayJob).Add("array_task", t.ArrayTask).Add("attempt", t.Attempt)
 	return t.ID
 }
 

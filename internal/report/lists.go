@@ -33,8 +33,18 @@ func (p *printer) files() {
 	t.print(heading("Files", len(files), p.s.FileCount), !all)
 }
 
+func (p *printer) boundPath(path, onHost analysis.Name) string {
+	if onHost == "" || p.Basenames {
+		return p.path(path)
+	}
+	return word(path) + " (on the host " + word(onHost) + ")"
+}
+
 func (p *printer) fileName(file *analysis.File) string {
-	name := p.path(file.Path)
+	name := p.boundPath(file.Path, file.HostPath)
+	if l := file.Layout; l != nil {
+		name += fmt.Sprintf(" (%s of %s)", counted(int64(l.StripeCount), "stripe"), size(l.StripeSize))
+	}
 	if file.PathCut {
 		name += " (cut)"
 	}
@@ -50,7 +60,7 @@ func (p *printer) fileName(file *analysis.File) string {
 func (p *printer) folders() {
 	t := p.newSumTable([]string{"FILES"}, "FOLDER")
 	for _, folder := range p.s.Folders {
-		t.addSums([]string{count(int64(folder.Files))}, &folder.Sums, folder.Profile, p.path(folder.Path))
+		t.addSums([]string{count(int64(folder.Files))}, &folder.Sums, folder.Profile, p.boundPath(folder.Path, folder.HostPath))
 	}
 	t.print(heading("Folders", len(p.s.Folders), p.s.FolderCount), false)
 }
@@ -63,7 +73,7 @@ func (p *printer) sharing() {
 	t.print(heading("Shared files", len(p.s.SharedFiles), p.s.SharedCount), false)
 	t = p.newSumTable([]string{"STEP", "FILES", "RANKS", "NODES"}, "PATTERN")
 	for _, f := range p.s.Families {
-		t.addSums([]string{stepName(f.Job, f.Step), fmt.Sprint(f.Files), fmt.Sprint(f.Ranks), fmt.Sprint(f.Hosts)}, &f.Sums, f.Profile, p.path(f.Pattern))
+		t.addSums([]string{word(f.Title()), fmt.Sprint(f.Files), fmt.Sprint(f.Ranks), fmt.Sprint(f.Hosts)}, &f.Sums, f.Profile, p.path(f.Pattern))
 	}
 	t.print(heading("File-per-rank families", len(p.s.Families), p.s.FamilyCount), false)
 }
@@ -110,12 +120,12 @@ func (p *printer) phases() {
 func (p *printer) ranks() {
 	t := p.newSumTable([]string{"STEP", "EXIT", "I/O"}, "TASK")
 	for _, task := range p.s.Tasks {
-		t.addSums([]string{stepName(task.Job, task.Step), ending(task), busyShare(&task.Busy)}, &task.Sums, task.Profile, word(task.Label))
+		t.addSums([]string{word(task.Title()), ending(task), busyShare(&task.Busy)}, &task.Sums, task.Profile, word(task.Label))
 	}
 	t.print("Tasks", false)
 	t = p.newSumTable([]string{"STEP", "I/O"}, "RANK")
 	for _, rank := range p.s.Ranks {
-		t.addSums([]string{stepName(rank.Job, rank.Step), busyShare(&rank.Busy)}, &rank.Sums, rank.Profile, fmt.Sprint(rank.Rank, "@", word(rank.Host)))
+		t.addSums([]string{word(rank.Title()), busyShare(&rank.Busy)}, &rank.Sums, rank.Profile, fmt.Sprint(rank.Rank, "@", word(rank.Host)))
 	}
 	t.print("Ranks", false)
 }
@@ -127,7 +137,7 @@ func (p *printer) calls() {
 		if call.InFlight {
 			result = "in flight"
 		}
-		t.add(stepName(call.Job, call.Step), word(call.Label), call.Op, duration(call.Duration), duration(call.Start), result, p.path(call.Path))
+		t.add(word(call.Title()), word(call.Label), call.Op, duration(call.Duration), duration(call.Start), result, p.path(call.Path))
 	}
 	p.section("Slowest calls", t, false)
 

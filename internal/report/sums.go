@@ -27,8 +27,8 @@ type sumCell struct{ heading, text string }
 func (p *printer) cells(s *analysis.Sums) []sumCell {
 	total := &p.s.Total
 	cells := []sumCell{{"READ", size(s.BytesRead)}, {"WRITTEN", size(s.BytesWritten)}}
-	if total.Storage > 0 && p.Verbose {
-		cells = append(cells, sumCell{"STORAGE", size(s.Storage)})
+	if total.Storage.Bytes > 0 && p.Verbose {
+		cells = append(cells, sumCell{"STORAGE", fetched(s.Storage)})
 	}
 	if total.Mappings > 0 || total.Faults > 0 {
 		cells = append(cells, sumCell{"MAPS", count(s.Mappings)}, sumCell{"FAULTS", count(s.Faults)})
@@ -73,7 +73,7 @@ func (t *sumTable) addTransfers(way string, x *analysis.Transfers, name string) 
 		usual = sizeBins[slices.Index(x.Sizes, slices.Max(x.Sizes))]
 	}
 	t.transfers.add(slices.Concat([]string{way, bandwidth(x)}, percentiles(x.Latency), []string{usual, share(x.Sequential, placed),
-		share(x.Strided, placed), share(x.Random, placed), share(x.CacheHits, x.CacheHits+x.CacheMisses), name})...)
+		share(x.Strided, placed), share(x.Random, placed), cachedShare(x), name})...)
 }
 
 func (t *sumTable) print(title string, fit bool) {
@@ -92,6 +92,21 @@ func percentiles(l *analysis.Latency) []string {
 }
 
 func bandwidth(t *analysis.Transfers) string { return size(int64(min(t.Bandwidth, 1<<62))) + "/s" }
+
+func fetched(f analysis.Fetched) string {
+	if !f.Known() {
+		return "-"
+	}
+	return size(f.Bytes)
+}
+
+func cachedShare(t *analysis.Transfers) string {
+	if t.CachedShare == nil {
+		return "-"
+	}
+	const whole = 1e6
+	return share(int64(*t.CachedShare*whole), whole)
+}
 
 func nanoseconds(n int64) string { return duration(time.Duration(n)) }
 

@@ -181,21 +181,44 @@ func (p *printer) busiest(steps []*analysis.Step, room int) []*analysis.Step {
 	return few(p, steps, room)
 }
 
+// owners names the user and the job that all steps are of, or returns "" if they differ.
+func owners(steps []*analysis.Step) string {
+	if len(steps) == 0 || slices.ContainsFunc(steps, func(s *analysis.Step) bool { return s.User != steps[0].User || s.JobName != steps[0].JobName }) {
+		return ""
+	}
+	return " of " + elide(word(steps[0].JobName), 24) + " (" + elide(word(steps[0].User), 16) + ")"
+}
+
+// launched leaves out a batch script's own path, which is that of Slurm's copy.
+func launched(step *analysis.Step) string {
+	if step.Step == "batch" && len(step.Command) > 0 && path.Base(string(step.Command[0])) == "slurm_script" {
+		return words(append([]analysis.Name{cmp.Or(step.JobName, "slurm_script")}, step.Command[1:]...))
+	}
+	return words(step.Command)
+}
+
 func (p *printer) steps() {
-	t := newTable([]string{"STEP", "EXIT"}, []string{"TASKS", "WALL", "I/O", "READ", "WRITE", "META", "SYNC"}, "COMMAND")
-	endings := map[string]string{}
+	owner, first := owners(p.s.Steps), []string{"STEP", "EXIT"}
+	if owner == "" {
+		first = []string{"STEP", "USER", "JOB NAME", "EXIT"}
+	}
+	t := newTable(first, []string{"TASKS", "WALL", "I/O", "READ", "WRITE", "META", "SYNC"}, "COMMAND")
+	endings := map[analysis.StepID]string{}
 	for _, task := range p.s.Tasks {
-		if step := stepName(task.Job, task.Step); endings[step] == "" || endings[step] == "0" {
-			endings[step] = ending(task)
+		if known := endings[task.StepID]; known == "" || known == "0" {
+			endings[task.StepID] = ending(task)
 		}
 	}
 	steps := p.busiest(p.s.Steps, 3)
 	for _, step := range steps {
-		name, b := stepName(step.Job, step.Step), &step.Busy
-		t.add(name, endings[name], count(int64(step.Logs)), duration(step.Wall), busyShare(b), share(b.Read, b.Wall),
-			share(b.Write, b.Wall), share(b.Meta, b.Wall), share(b.Sync, b.Wall), words(step.Command))
+		row, b := []string{word(step.Title())}, &step.Busy
+		if owner == "" {
+			row = append(row, elide(word(step.User), 10), elide(word(step.JobName), 12))
+		}
+		t.add(append(row, endings[step.StepID], count(int64(step.Logs)), duration(step.Wall), busyShare(b), share(b.Read, b.Wall),
+			share(b.Write, b.Wall), share(b.Meta, b.Wall), share(b.Sync, b.Wall), launched(step))...)
 	}
-	title := heading("Steps", len(steps), len(p.s.Steps)) + ", with the share of wall time in I/O"
+	title := heading("Steps"+owner, len(steps), len(p.s.Steps)) + ", with the share of wall time in I/O"
 	if p.s.Busy.Estimated {
 		title += " (~ estimated from totals)"
 	}
@@ -221,6 +244,9 @@ func (p *printer) overview() {
 	if s.Profile != nil {
 		p.transfers("Read", total.BytesRead, total.Reads, s.Profile.Read)
 		p.transfers("Written", total.BytesWritten, total.Writes, s.Profile.Write)
+	}
+	if len(s.StorageNotKnown) > 0 && (p.Verbose || !total.Storage.Known()) {
+		p.line("Cache     not known on %s, where the kernel does not count what a task fetches", words(s.StorageNotKnown))
 	}
 	text := fmt.Sprintf("%s of the I/O time; %s, %s, %s", share(total.MetaTime, total.Time),
 		counted(total.Opens, "open"), counted(total.Stats, "stat"), counted(total.Errors, "failed call"))
@@ -259,8 +285,8 @@ func (p *printer) transfers(title string, bytes, calls int64, t *analysis.Transf
 	if placed := t.Sequential + t.Strided + t.Random; placed > 0 {
 		text += ", " + share(t.Sequential, placed) + " sequential"
 	}
-	if known := t.CacheHits + t.CacheMisses; known > 0 {
-		text += ", " + share(t.CacheHits, known) + " cached"
+	if t.CachedShare != nil {
+		text += ", " + cachedShare(t) + " cached"
 	}
 	p.line("%-9s %s", title, text)
 }
@@ -277,7 +303,7 @@ func (p *printer) balance() {
 		if add("bytes", b.Bytes, size); p.Verbose {
 			add("calls", b.Calls, count)
 		}
-		p.section(fmt.Sprintf("Across the %s of %s", counted(int64(b.Count), b.By), stepName(step.Job, step.Step)), t, false)
+		p.section(fmt.Sprintf("Across the %s of %s", counted(int64(b.Count), b.By), word(step.Title())), t, false)
 		text := "  slowest: " + eventfmt.Printable(string(b.Slowest))
 		if b.End > 0 {
 			text += fmt.Sprintf(", from %s to %s; half were done at %s", duration(b.Start), duration(b.End), duration(b.MedianEnd))
@@ -314,8 +340,6 @@ func (p *printer) path(name analysis.Name) string {
 	}
 	return word(name)
 }
-
-func stepName(job, step analysis.Name) string { return word(job + "." + step) }
 
 func word(name analysis.Name) string { return eventfmt.Quote(string(name)) }
 

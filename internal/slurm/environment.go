@@ -12,6 +12,7 @@ type Task struct {
 	ID, Count           int
 	JobName             string
 	ArrayJob, ArrayTask string
+	Attempt             string // empty for the first
 }
 
 // OwnTask reports whether this process runs in a task of srun or in a batch script, and in which.
@@ -26,6 +27,7 @@ func OwnTask() (Task, bool) {
 		Job: number("SLURM_JOB_ID", ""), Step: number("SLURM_STEP_ID", strconv.FormatUint(batchStep, 10)),
 		ID: int(number("SLURM_PROCID", "")), Count: int(number("SLURM_STEP_NUM_TASKS", "1")),
 		JobName: os.Getenv("SLURM_JOB_NAME"), ArrayJob: os.Getenv("SLURM_ARRAY_JOB_ID"), ArrayTask: os.Getenv("SLURM_ARRAY_TASK_ID"),
+		Attempt: os.Getenv("SLURM_RESTART_COUNT"),
 	}
 	return t, valid
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -101,10 +102,17 @@ func (d *Decoder) decodeRecord(line []byte) (f tracelog.Frame, err error) {
 	}
 	f.Header, f.Footer = r.Header, r.Footer
 	if r.Total != nil {
-		if file := r.Total.File; file != nil && len(file.Path) > 0 && file.Path[0] == '"' {
-			file.Path, err = strconv.Unquote(file.Path)
+		if file := r.Total.File; file != nil {
+			err = errors.Join(unquote(&file.Path), unquote(&file.HostPath))
 		}
 		f.Totals = []tracelog.Total{*r.Total}
 	}
 	return f, err
+}
+
+func unquote(path *string) (err error) {
+	if strings.HasPrefix(*path, `"`) {
+		*path, err = strconv.Unquote(*path)
+	}
+	return err
 }

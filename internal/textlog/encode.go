@@ -18,7 +18,7 @@ const (
 type record struct {
 	Version int              `json:"iotrace"`
 	Header  *tracelog.Header `json:"header,omitempty"`
-	Total   *tracelog.Total  `json:"total,omitempty"` // with its path quoted, since JSON cannot hold every byte
+	Total   *tracelog.Total  `json:"total,omitempty"` // with its paths quoted, since JSON cannot hold every byte
 	Footer  *tracelog.Footer `json:"footer,omitempty"`
 }
 
@@ -47,6 +47,9 @@ func (e *Encoder) Append(b []byte, f *tracelog.Frame) []byte {
 		if total.File != nil {
 			total.File = new(*total.File)
 			total.File.Path = eventfmt.Quote(total.File.Path)
+			if total.File.HostPath != "" {
+				total.File.HostPath = eventfmt.Quote(total.File.HostPath)
+			}
 		}
 		b = e.appendRecord(b, record{Total: &total})
 	}

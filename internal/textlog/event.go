@@ -47,10 +47,10 @@ func (d *Decoder) event(f *fields) (tracelog.Event, error) {
 	id, idErr := fourNumbers(cmp.Or(f.FileID, "0:0:0:0"), [4]int{32, 32, 64, 32})
 	e.Arg, e.Flags = raw[0], tracelog.EventFlags(raw[1])
 	e.File = d.file(tracelog.File{
-		Path: f.Path, Mount: f.Mount, FSType: f.FSType, Flags: tracelog.FileFlags(raw[2]),
+		Path: f.Path, HostPath: f.HostPath, Mount: f.Mount, FSType: f.FSType, Flags: tracelog.FileFlags(raw[2]),
 		ID: tracelog.FileID{Device: uint32(id[0]<<20 | id[1]), Inode: uint64(id[2]), Generation: uint32(id[3])},
 	})
-	e.File2 = d.file(tracelog.File{Path: f.Path2, Flags: tracelog.FileFlags(raw[3])})
+	e.File2 = d.file(tracelog.File{Path: f.Path2, HostPath: f.HostPath2, Flags: tracelog.FileFlags(raw[3])})
 	if e.Op == 0 {
 		return e, fmt.Errorf("unknown operation %q", f.Op)
 	}

@@ -14,26 +14,28 @@ import (
 
 // fields are the values of an event's line.
 type fields struct {
-	Time     string `json:"time"`
-	Duration int64  `json:"dur_ns"`
-	PID      int64  `json:"pid"`
-	TID      int64  `json:"tid"`
-	Rank     int64  `json:"rank"`
-	Op       string `json:"op"`
-	Call     string `json:"call"`
-	Errno    string `json:"errno"`
-	Offset   int64  `json:"offset"`
-	Offset2  int64  `json:"offset2"`
-	Size     int64  `json:"size"`
-	Bytes    int64  `json:"bytes"`
-	Storage  int64  `json:"storage_bytes"`
-	Path     string `json:"path"`
-	Path2    string `json:"path2"`
-	Mount    string `json:"mount"`
-	FSType   string `json:"fstype"`
-	FileID   string `json:"file_id"`
-	Text     string `json:"text"`
-	Raw      string `json:"raw"`
+	Time      string `json:"time"`
+	Duration  int64  `json:"dur_ns"`
+	PID       int64  `json:"pid"`
+	TID       int64  `json:"tid"`
+	Rank      int64  `json:"rank"`
+	Op        string `json:"op"`
+	Call      string `json:"call"`
+	Errno     string `json:"errno"`
+	Offset    int64  `json:"offset"`
+	Offset2   int64  `json:"offset2"`
+	Size      int64  `json:"size"`
+	Bytes     int64  `json:"bytes"`
+	Storage   int64  `json:"storage_bytes"`
+	Path      string `json:"path"`
+	Path2     string `json:"path2"`
+	HostPath  string `json:"host_path"`
+	HostPath2 string `json:"host_path2"`
+	Mount     string `json:"mount"`
+	FSType    string `json:"fstype"`
+	FileID    string `json:"file_id"`
+	Text      string `json:"text"`
+	Raw       string `json:"raw"`
 
 	Argv  []string `json:"argv"`
 	Stack []string `json:"stack"`
@@ -47,12 +49,14 @@ func newFields() fields {
 // jsonLine adds the exact bytes of the strings that are not UTF-8.
 type jsonLine struct {
 	fields
-	ExactPath   []byte   `json:"path_base64"`
-	ExactPath2  []byte   `json:"path2_base64"`
-	ExactMount  []byte   `json:"mount_base64"`
-	ExactFSType []byte   `json:"fstype_base64"`
-	ExactText   []byte   `json:"text_base64"`
-	ExactArgv   [][]byte `json:"argv_base64"`
+	ExactPath      []byte   `json:"path_base64"`
+	ExactPath2     []byte   `json:"path2_base64"`
+	ExactHostPath  []byte   `json:"host_path_base64"`
+	ExactHostPath2 []byte   `json:"host_path2_base64"`
+	ExactMount     []byte   `json:"mount_base64"`
+	ExactFSType    []byte   `json:"fstype_base64"`
+	ExactText      []byte   `json:"text_base64"`
+	ExactArgv      [][]byte `json:"argv_base64"`
 }
 
 func jsonFields(line []byte) (fields, error) {
@@ -60,6 +64,7 @@ func jsonFields(line []byte) (fields, error) {
 	err := json.Unmarshal(line, &j)
 	j.Path, j.Path2 = cmp.Or(string(j.ExactPath), j.Path), cmp.Or(string(j.ExactPath2), j.Path2)
 	j.Mount, j.FSType = cmp.Or(string(j.ExactMount), j.Mount), cmp.Or(string(j.ExactFSType), j.FSType)
+	j.HostPath, j.HostPath2 = cmp.Or(string(j.ExactHostPath), j.HostPath), cmp.Or(string(j.ExactHostPath2), j.HostPath2)
 	j.Text = cmp.Or(string(j.ExactText), j.Text)
 	if j.ExactArgv != nil {
 		j.Argv = []string{string(bytes.Join(j.ExactArgv, []byte{0}))}
@@ -177,6 +182,10 @@ func (f *fields) takeValue(key string, w *words) {
 		f.Storage = w.number(word)
 	case "text":
 		f.Text = word
+	case "host_path":
+		f.HostPath = word
+	case "host_path2":
+		f.HostPath2 = word
 	case "raw":
 		f.Raw = word
 	}

@@ -71,10 +71,10 @@ func weigh(f *tracelog.Frame) (weight int) {
 	for _, e := range f.Events {
 		weight += 128 + len(e.Text)
 		if e.File != nil && e.File != last.File {
-			weight += len(e.File.Path)
+			weight += len(e.File.Path) + len(e.File.HostPath)
 		}
 		if e.File2 != nil && e.File2 != last.File2 {
-			weight += len(e.File2.Path)
+			weight += len(e.File2.Path) + len(e.File2.HostPath)
 		}
 		if e.Stack != nil && e.Stack != last.Stack {
 			weight += 64 * len(e.Stack.Frames)

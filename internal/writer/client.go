@@ -191,6 +191,9 @@ func (l *Log) Offer(frame []byte) bool {
 // Put appends a frame.
 func (l *Log) Put(frame []byte) { l.process.put(request{Task: l.task, Data: frame}) }
 
+// FindLayout has the writer add a file's layout to the footer.
+func (l *Log) FindLayout(f tracelog.File) { l.process.put(request{Task: l.task, Striped: &f}) }
+
 // Measurer returns a function that gives the size of an event in a log of text, or nil if the log is binary.
 func (l *Log) Measurer(h *tracelog.Header) func(*tracelog.Event) int {
 	format, ok := textFormats[l.process.flags.Format]

@@ -31,15 +31,17 @@ type logs struct {
 	progress *Progress // may be nil
 	finished bool
 	resolver *callsite.Resolver // nil without stack=
+	layouts  layouts
 	chunk    tracelog.Chunk
 	buffer   []byte
 }
 
 type taskLog struct {
-	file  *os.File         // nil once it has failed
-	text  *textlog.Encoder // nil for the binary format
-	live  *eventfmt.Formatter
-	place place
+	file    *os.File         // nil once it has failed
+	text    *textlog.Encoder // nil for the binary format
+	live    *eventfmt.Formatter
+	place   place
+	lookups []*lookup
 }
 
 func newLogs(workDir string, flags options.Options, replies io.Writer) *logs {
@@ -65,6 +67,8 @@ func (w *logs) handle(r *request) {
 			copy(log.place.Bookmark[:], r.Bookmark)
 			w.progress.write(r.Task, &log.place)
 		}
+	case log != nil && r.Striped != nil:
+		log.await(w.layouts.find(r.Striped))
 	case log != nil:
 		data, err := w.render(r.Task, log, r.Data)
 		if log.file == nil {
@@ -109,7 +113,12 @@ func (w *logs) open(task int, path string, header []byte) {
 }
 
 // render does to a frame what the flags ask, and returns what to put in the log. Most flags ask nothing.
-func (w *logs) render(task int, log *taskLog, data []byte) ([]byte, error) {
+func (w *logs) render(task int, log *taskLog, data []byte) (_ []byte, err error) {
+	if log.lookups != nil && tracelog.IsFooter(data) {
+		if data, err = w.layouts.addTo(data, log.lookups); err != nil {
+			return nil, err
+		}
+	}
 	live := w.flags.Stdout || w.flags.Stderr
 	if !live && log.text == nil && w.resolver == nil {
 		return data, nil

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"unsafe"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 // Command is the hidden subcommand that must call Serve.
@@ -36,10 +38,11 @@ type setup struct {
 // request appends the frame in Data to a task's log, unless another field is set.
 type request struct {
 	Task     int
-	Path     string // create the log, or with Data, which is then its header, reopen it
-	Line     string // print this on the task's standard error
-	Bookmark []byte // note this in the Progress
-	Last     bool   // the logs are finished, and not just left
+	Path     string         // create the log, or with Data, which is then its header, reopen it
+	Line     string         // print this on the task's standard error
+	Bookmark []byte         // note this in the Progress
+	Striped  *tracelog.File // look up its layout, for the footer
+	Last     bool           // the logs are finished, and not just left
 	Data     []byte
 }
 

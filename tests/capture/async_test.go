@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 )
 
@@ -55,6 +57,20 @@ func countsOnce(t *testing.T, logs harness.Logs, dir string, requests []detailed
 	}
 }
 
+// hasURing is false on a kernel that is built without it, as RHEL's are before 9.3, or has it turned off.
+func hasURing() bool {
+	_, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, 0, 0, 0)
+	return errno != unix.ENOSYS && errno != unix.EPERM
+}
+
+// needsURing skips a test of a way in that the kernel lacks. Every guest of Debian's must run it.
+func needsURing(t *testing.T, way string) {
+	t.Helper()
+	if strings.HasPrefix(way, "uring") && !hasURing() {
+		t.Skip("this kernel has no io_uring")
+	}
+}
+
 // showsURing reports whether the probe was on, and checks that the trace otherwise owns up to it.
 func showsURing(t *testing.T, logs harness.Logs) bool {
 	t.Helper()
@@ -67,6 +83,7 @@ func showsURing(t *testing.T, logs harness.Logs) bool {
 }
 
 func TestURingRequests(t *testing.T) {
+	needsURing(t, "uring")
 	for set := range strings.FieldsSeq("data position paths fixed chains streams failures") {
 		for mode := range strings.FieldsSeq("plain sqpoll workers") {
 			t.Run(set+"/"+mode, func(t *testing.T) {
@@ -81,6 +98,7 @@ func TestURingRequests(t *testing.T) {
 }
 
 func TestURingWithoutItsProbeIsABlindSpot(t *testing.T) {
+	needsURing(t, "uring")
 	dir, tracer := harness.TempDir(t), tracerWithout(t, "io_uring")
 	harness.MakeFile(t, dir, "file", 100)
 	logs, _ := tracer.Trace(t, dir, "", workload(t, "read-by uring file 10 10")...)
@@ -107,6 +125,7 @@ func readsWithUnknownResults(t *testing.T, logs harness.Logs, call, file string,
 }
 
 func TestURingResultsThatAreNeverPosted(t *testing.T) {
+	needsURing(t, "uring")
 	for way, known := range map[string]int64{"uring-skip": 0, "uring-overflow": 8} {
 		t.Run(way, func(t *testing.T) {
 			dir := harness.TempDir(t)
@@ -148,6 +167,7 @@ func TestAIORequests(t *testing.T) {
 func TestTerseTotalsOfAsynchronousReads(t *testing.T) {
 	for _, way := range []string{"uring", "aio"} {
 		t.Run(way, func(t *testing.T) {
+			needsURing(t, way)
 			dir := harness.TempDir(t)
 			file := harness.MakeFile(t, dir, "file", 20_000)
 			logs, _ := trace(t, dir, "terse", "read-by "+way+" file 200 100")

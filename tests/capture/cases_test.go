@@ -79,6 +79,10 @@ func TestStaticGoProgramCopiesAFile(t *testing.T) {
 	copies := logs.Events(t).Op("copy").Where(func(e harness.Event) bool {
 		return e.Call == "copy_file_range" && e.Path == source && e.Path2 == target
 	})
+	// Go goes by the release, and before 5.3, as on RHEL 8, reads and writes instead.
+	if release := harness.OpenLog(t, logs.Only(t)).Header().Kernel; strings.HasPrefix(release, "4.") {
+		copies = logs.Events(t).Under(target).Op("write")
+	}
 	equal(t, "bytes copied", copies.Bytes(), size)
 	report := logs.CompleteReport(t)
 	equal(t, "read from the source", report.File(source).BytesRead, size)

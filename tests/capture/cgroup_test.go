@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 )
 
@@ -93,7 +95,12 @@ func TestOutsidersInATasksCgroupJoinThatTask(t *testing.T) {
 	}
 	shell := moveIn(cgroups[4], "sh", "-c", "echo early >before-the-move; echo ready; read line; echo 1234 >moved")
 	threaded := moveIn(cgroups[5], workload(t, "gated-threads 4 thread- 3 10 + child write child 2 10")...)
-	cgroups[4].spawn(t, untraced(dir, workload(t, "write spawned 6 10")...))
+	// Without clone3, as on RHEL 8, a move is the only way in.
+	if _, _, errno := syscall.Syscall(unix.SYS_CLONE3, 0, 0, 0); errno == syscall.ENOSYS {
+		moveIn(cgroups[4], workload(t, "say ready + gate + write spawned 6 10")...)
+	} else {
+		cgroups[4].spawn(t, untraced(dir, workload(t, "write spawned 6 10")...))
+	}
 	moveIn(stepDaemon, workload(t, "say ready + gate + write bystander 1 10")...)
 
 	var reply map[string][]string

@@ -25,15 +25,15 @@ type gist struct {
 // detailed is a line of `iotrace cat --format jsonl` with the keys that only some events have.
 type detailed struct {
 	gist
-	Offset2                                  int64
-	Time                                     time.Time
-	Duration                                 time.Duration `json:"dur_ns"`
-	Rank                                     int
-	Storage                                  int64 `json:"storage_bytes"`
-	InFlight                                 bool  `json:"in_flight"`
-	Mount, FSType, Prot, Access, Fault, Lock string
-	MapFlags                                 string `json:"map_flags"`
-	SyncFlags                                string `json:"sync_flags"`
+	Offset2                                           int64
+	Time                                              time.Time
+	Duration                                          time.Duration `json:"dur_ns"`
+	Rank                                              int
+	Storage                                           int64 `json:"storage_bytes"`
+	InFlight                                          bool  `json:"in_flight"`
+	Mount, FSType, Prot, Access, Fault, Lock, Request string
+	MapFlags                                          string `json:"map_flags"`
+	SyncFlags                                         string `json:"sync_flags"`
 }
 
 func parseDetailed(t *testing.T, text string, keep func(detailed) bool) (events []detailed) {
@@ -68,7 +68,13 @@ func gists(events []detailed) (list []gist) {
 
 // reportRow is any row of `iotrace report --format json`.
 type reportRow struct {
-	Path, Mount, FSType     string
+	Path, Mount, FSType string
+	HostPath            string `json:"host_path"`
+	Profile             struct {
+		Read struct {
+			CachedShare *float64 `json:"cached_share"`
+		}
+	}
 	Rank                    int
 	Calls, Mappings, Faults int64
 	Storage                 int64 `json:"storage_bytes"`

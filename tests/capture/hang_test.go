@@ -55,6 +55,7 @@ func TestHungCallIsInTheLogWhileItHangs(t *testing.T) {
 }
 
 func TestHungRequestIsInTheLogWhileItHangs(t *testing.T) {
+	needsURing(t, "uring")
 	t.Parallel()
 	dir := harness.TempDir(t)
 	file := harness.MakeFile(t, dir, "file", 100)

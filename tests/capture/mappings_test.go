@@ -88,6 +88,10 @@ func TestMappingAndItsFaults(t *testing.T) {
 				if state == "cold" && probeWasOn(t, logs, "fentry-faults") {
 					between(t, "bytes from storage", size, report.file(t, file).Storage, size+metadataBytes)
 					equal(t, "the first fault", detailsOn(t, logs, "fault", file)[0].Fault, "major")
+					// Most of these only wait for read-ahead, and are major just for being tried again.
+					major := detailsWhere(t, logs, func(e detailed) bool { return e.Path == file && e.Fault == "major" })
+					counted := int64(numbers(result.Stdout)[1])
+					between(t, "major faults", counted-1, int64(len(major)), counted+strayFaults)
 				}
 			})
 		}

@@ -62,12 +62,16 @@ func TestRanks(t *testing.T) {
 func TestRankOfTheFirstProcessReachesItsRequests(t *testing.T) {
 	dir := harness.TempDir(t)
 	file := harness.MakeFile(t, dir, "file", 10)
-	cmd, logs := harness.Shared(t).Prepare(t, dir, "", workload(t, "read file 1 10 + read-by aio file 1 10 + read-by uring file 1 10")...)
+	steps := "read file 1 10 + read-by aio file 1 10"
+	if hasURing() {
+		steps += " + read-by uring file 1 10"
+	}
+	cmd, logs := harness.Shared(t).Prepare(t, dir, "", workload(t, steps)...)
 	cmd.Env = append(cmd.Env, "PMI_RANK=7")
 	harness.Start(t, cmd).Succeed(t)
 
 	want, got := map[string]int{"read": 7, "libaio": 7}, map[string]int{}
-	if showsURing(t, logs) {
+	if hasURing() && showsURing(t, logs) {
 		want["io_uring"] = 7
 	}
 	for _, e := range detailsOn(t, logs, "read", file) {

@@ -42,6 +42,7 @@ func TestBytesFromStorage(t *testing.T) {
 		{"aio,direct", "", false, count * size},
 	} {
 		t.Run(fmt.Sprintf("%s cold=%t %s", c.way, c.cold, c.flags), func(t *testing.T) {
+			needsURing(t, c.way)
 			dir := dirOnStorage(t)
 			file := harness.MakeFile(t, dir, "file", count*size)
 			if c.cold {
@@ -62,6 +63,8 @@ func TestBytesFromStorage(t *testing.T) {
 			if c.flags == "terse" {
 				return
 			}
+			share := report.file(t, file).Profile.Read.CachedShare
+			equal(t, "the cached share", share, new(1-float64(c.want)/(count*size)))
 			var sum int64
 			for _, e := range detailsOn(t, logs, "read", file) {
 				if e.Storage == harness.Absent {
@@ -72,4 +75,15 @@ func TestBytesFromStorage(t *testing.T) {
 			equal(t, "the events' bytes from storage", sum, total)
 		})
 	}
+}
+
+// A hole takes nothing from a disk, and still did not come from the cache.
+func TestDirectReadIsNeverACacheHit(t *testing.T) {
+	const count, size = 4, 64 << 10
+	dir := dirOnStorage(t)
+	file := harness.MakeFile(t, dir, "file", 0)
+	harness.Check(t, os.Truncate(file, count*size))
+	logs, _ := trace(t, dir, "", fmt.Sprint("read-by pread,direct file ", count, " ", size))
+	row := reportInDetail(t, logs).file(t, file)
+	equal(t, "bytes from storage, and the cached share", []any{row.Storage, row.Profile.Read.CachedShare}, []any{int64(count * size), new(0.0)})
 }

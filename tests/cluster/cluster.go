@@ -54,7 +54,12 @@ func Start(t harness.T, config Config) *Cluster {
 	services = append(services, c.Start(t, c.rootCommand(t, "slurmctld", "-D")))
 	for _, node := range Nodes {
 		// A full host name, as on most clusters: labels must hold the short one.
-		cmd := c.rootCommand(t, "sh", "-c", `hostname "$1.lab.test" && exec "$0" -D -N "$1"`, c.program(t, "slurmd"), node)
+		argv := []string{"sh", "-c", `hostname "$1.lab.test" && exec "$0" -D -N "$1"`, c.program(t, "slurmd"), node}
+		if config.PIDNamespaces {
+			// The shell stays, to reap each slurmstepd.
+			argv = append([]string{"unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", `"$@" & wait`, "init"}, argv...)
+		}
+		cmd := c.rootCommand(t, argv...)
 		cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWUTS
 		services = append(services, c.Start(t, cmd))
 	}

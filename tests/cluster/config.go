@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"os"
@@ -28,6 +29,14 @@ type Config struct {
 	Daemon string
 	// Settings are more lines for slurm.conf.
 	Settings []string
+	// SlurmdParameters are more of those, each after a comma.
+	SlurmdParameters string
+	// Files are more files to lie beside slurm.conf, by name.
+	Files map[string]string
+	// Plugin is another plugin than this tree's.
+	Plugin string
+	// PIDNamespaces puts each slurmd, and so its steps, in a PID namespace below the daemon's.
+	PIDNamespaces bool
 }
 
 // ConfigFromEnvironment reads $SLURM_PREFIX, $IOTRACE_TEST_CGROUPS and $IOTRACE_TEST_SLURM_CONF, in which spaces
@@ -88,19 +97,23 @@ func (c *Cluster) writeFiles(t harness.T) {
 	}
 
 	u := c.User
-	for name, text := range map[string]string{
+	files := map[string]string{
 		"bin/iotrace":        read(harness.Iotrace(t)),
 		"bin/iotrace.so":     read(harness.Plugin(t)),
 		"etc/slurm.conf":     conf.String(),
 		"etc/cgroup.conf":    cgroupConf,
-		"etc/plugstack.conf": fmt.Sprintf("optional %s socket=%s%s\n", c.path("bin/iotrace.so"), c.Socket, map[bool]string{true: " debug"}[c.config.Debug]),
+		"etc/plugstack.conf": fmt.Sprintf("optional %s socket=%s%s\n", cmp.Or(c.config.Plugin, c.path("bin/iotrace.so")), c.Socket, map[bool]string{true: " debug"}[c.config.Debug]),
 		"etc/iotrace.toml":   c.config.Daemon,
 		"etc/hosts":          "127.0.0.1 localhost n1 n2 n1.lab.test n2.lab.test\n",
 		"etc/passwd":         read("/etc/passwd") + fmt.Sprintf("%s:*:%d:%d::%s:/bin/sh\n", u.Name, u.UID, u.GID, c.path("home")),
 		"etc/group":          read("/etc/group") + fmt.Sprintf("%s:*:%d:\nlabproject:*:%d:%[1]s\n", u.Name, u.GID, u.Project),
 		// Under --export=NONE a job's environment comes from a login.
 		"home/.profile": fmt.Sprintf("export PATH='%s'\n", c.searchPath()),
-	} {
+	}
+	for name, text := range c.config.Files {
+		files["etc/"+name] = text
+	}
+	for name, text := range files {
 		harness.Check(t, os.MkdirAll(filepath.Dir(c.path(name)), 0o755))
 		harness.Check(t, os.WriteFile(c.path(name), []byte(text), 0o755))
 	}

@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -60,17 +61,21 @@ func (n *namespaces) enter() error {
 	if n.init.Ended() {
 		return fmt.Errorf("its init is gone: %s", n.init.Stderr())
 	}
-	pidfd, err := unix.PidfdOpen(n.init.Cmd.Process.Pid, 0)
-	if err != nil {
-		return os.NewSyscallError("pidfd_open", err)
-	}
-	defer unix.Close(pidfd)
 	// A thread that shares its root with others may not change its mount namespace.
 	if err := unix.Unshare(unix.CLONE_FS); err != nil {
 		return os.NewSyscallError("unshare", err)
 	}
-	const all = unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC | unix.CLONE_NEWNS
-	return os.NewSyscallError("setns", unix.Setns(pidfd, all))
+	// RHEL 8 cannot enter several at once. The mounts come last, since they hide this /proc.
+	for _, kind := range []string{"pid", "net", "uts", "ipc", "mnt"} {
+		namespace, err := os.Open(fmt.Sprintf("/proc/%d/ns/%s", n.init.Cmd.Process.Pid, kind))
+		if err == nil {
+			err = errors.Join(os.NewSyscallError("setns", unix.Setns(int(namespace.Fd()), 0)), namespace.Close())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // onSpareThread runs f on a thread that ends with it.

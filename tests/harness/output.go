@@ -40,6 +40,7 @@ type Event struct {
 	Offset2         int64  `json:"offset2"`
 	Mount           string `json:"mount"`
 	FSType          string `json:"fstype"`
+	HostPath        string `json:"host_path"`
 	FileID          string `json:"file_id"`
 	Count           int64  `json:"count"`
 	Interrupted     bool   `json:"interrupted"`

@@ -19,18 +19,20 @@ import (
 const module = "github.com/hpc-iotrace/iotrace/"
 
 var (
-	leaves  = []string{"tracelog", "internal/options", "internal/config", "internal/version"}
-	reading = []string{"tracelog", "internal/progress", "internal/version", "internal/eventfmt", "internal/analysis"}
+	leaves  = []string{"tracelog", "internal/options", "internal/config", "internal/version", "internal/filesystem", "internal/timens"}
+	reading = []string{"tracelog", "internal/progress", "internal/version", "internal/eventfmt", "internal/filesystem", "internal/analysis"}
 )
 
 // mayImport lists, for each part of the project, the other parts that it may import. A folder's subfolders belong to it.
 var mayImport = map[string][]string{
-	"bpf":               nil,
-	"tracelog":          nil,
-	"internal/version":  nil,
-	"internal/progress": nil,
-	"internal/options":  {"tracelog"},
-	"internal/config":   {"tracelog", "internal/options"},
+	"bpf":                 nil,
+	"tracelog":            nil,
+	"internal/version":    nil,
+	"internal/progress":   nil,
+	"internal/timens":     nil,
+	"internal/filesystem": {"tracelog"},
+	"internal/options":    {"tracelog"},
+	"internal/config":     {"tracelog", "internal/options"},
 
 	"loader":           leaves,
 	"collector":        with(leaves, "loader", "internal/callsite"),
@@ -47,7 +49,7 @@ var mayImport = map[string][]string{
 	"internal/eventfmt": {"tracelog"},
 	"internal/callsite": {"tracelog"},
 	"internal/textlog":  {"tracelog", "internal/eventfmt"},
-	"internal/analysis": {"tracelog", "internal/progress", "internal/eventfmt", "internal/options", "internal/textlog"},
+	"internal/analysis": {"tracelog", "internal/progress", "internal/eventfmt", "internal/options", "internal/textlog", "internal/filesystem"},
 	"internal/report":   reading,
 	"internal/export":   reading,
 

@@ -70,17 +70,23 @@ func TestRequeueKeepsTheFirstLog(t *testing.T) {
 	s := loginWithData(t)
 	job := s.submit("--iotrace -w n1 --requeue", "[ -e ready ] || exec "+readThenSleep, "$W reread data 5 100")
 	harness.AwaitFile(t, s.path("ready"))
-	s.run("scontrol requeue " + job)
-	harness.Await(t, "the requeued job", func() bool { return s.run("sleep 0.1; squeue -h -o %T -j "+job).Stdout == "PENDING\n" })
-	// Slurm would hold it for two minutes. A node refuses a job in the second in which it ended it.
-	lab.Admin(t, "scontrol", "update", "job="+job, "StartTime=now+2")
-	s.finish(job, "COMPLETED")
+	s.requeue(job)
 
 	dir := "iotrace-" + job
 	s.expectLogs(dir, "batch/iotrace-0@n1.iot", "batch/iotrace-0@n1.1.iot")
 	s.expectEnded(dir+"/batch/iotrace-0@n1.iot", syscall.SIGTERM)
 	second := harness.Logs(s.path(dir + "/batch/iotrace-0@n1.1.iot")).CompleteReport(t)
 	expect(t, "reads of the second run", second.File(s.path("data")).Reads, 5)
+}
+
+// requeue has a running job begin again, and waits until that attempt has succeeded.
+func (s session) requeue(job string) {
+	s.Helper()
+	s.run("scontrol requeue " + job)
+	harness.Await(s, "the requeued job", func() bool { return s.run("sleep 0.1; squeue -h -o %T -j "+job).Stdout == "PENDING\n" })
+	// Slurm would hold it for two minutes. A node refuses a job in the second in which it ended it.
+	lab.Admin(s, "scontrol", "update", "job="+job, "StartTime=now+2")
+	s.finish(job, "COMPLETED")
 }
 
 func loginWithData(t *testing.T) session {

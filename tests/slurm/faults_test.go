@@ -101,7 +101,7 @@ func TestLogsCannotBeWritten(t *testing.T) {
 
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
-			s := session{t, c.dir}
+			s := session{t, c.dir, lab}
 			if c.batch {
 				s.finish(c.job, "FAILED")
 				if job := s.run("scontrol show job " + c.job).Stdout; !strings.Contains(job, " ExitCode=7:0") {

@@ -37,17 +37,18 @@ func TestMain(m *testing.M) {
 type session struct {
 	*testing.T
 	dir string
+	lab *cluster.Cluster
 }
 
-func login(t *testing.T) session { return session{t, lab.WorkDir(t)} }
+func login(t *testing.T) session { return session{t, lab.WorkDir(t), lab} }
 
 func (s session) path(name string) string { return filepath.Join(s.dir, name) }
 
 func (s session) start(line string) *harness.Process {
 	s.Helper()
-	cmd := lab.Command(s, s.dir, "sh", "-c", line)
+	cmd := s.lab.Command(s, s.dir, "sh", "-c", line)
 	cmd.Env = append(cmd.Env, "W="+harness.Workload(s))
-	return lab.Start(s, cmd)
+	return s.lab.Start(s, cmd)
 }
 
 func (s session) run(line string) harness.Result { s.Helper(); return s.start(line).Succeed(s) }

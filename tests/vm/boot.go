@@ -32,6 +32,8 @@ type Guest struct {
 	// Packages are versions to build .deb files of, in /packages. With any, the guest is a small amd64 Debian that boots
 	// systemd, and has no iotrace until the script installs one.
 	Packages []string
+	// Files is a folder to copy to /opt/files, such as one with a file system's modules and tools.
+	Files string
 	// Script is run by sh -e, as root, in /tmp.
 	Script string
 }
@@ -50,12 +52,13 @@ func (g Guest) Run(t harness.T, output io.Writer) int {
 	if g.HostPrograms && g.Kernel.Arch != runtime.GOARCH {
 		t.Fatalf("%v cannot run this machine's %s programs", g.Kernel, runtime.GOARCH)
 	}
-	fetched, dir := g.Kernel.fetch(t), harness.TempDir(t)
-	g.writeImage(t, fetched, dir)
+	name, dir, busybox := g.Kernel.String(), harness.TempDir(t), ""
+	g.Kernel, busybox = g.Kernel.fetch(t)
+	g.writeImage(t, busybox, dir)
 
 	ctx, cancel := context.WithTimeout(context.Background(), lifetime)
 	defer cancel()
-	argv := g.qemuCommand(fetched)
+	argv := g.qemuCommand()
 	qemu := exec.CommandContext(ctx, harness.Tool(t, argv[0]), argv[1:]...)
 	var complaints strings.Builder
 	qemu.Dir, qemu.Stderr = dir, &complaints
@@ -70,7 +73,7 @@ func (g Guest) Run(t harness.T, output io.Writer) int {
 	err = qemu.Wait()
 	if !finished {
 		console, _ := os.ReadFile(dir + "/console")
-		t.Fatalf("%v ended before its script did (QEMU: %v; timeout: %v)\n%s\n%s", g.Kernel, err, timeout, &complaints, console)
+		t.Fatalf("%v ended before its script did (QEMU: %v; timeout: %v)\n%s\n%s", name, err, timeout, &complaints, console)
 	}
 	return status
 }
@@ -90,14 +93,14 @@ func relay(printed io.Reader, output io.Writer) (status int, finished bool) {
 	}
 }
 
-func (g Guest) qemuCommand(fetched string) []string {
+func (g Guest) qemuCommand() []string {
 	m := machines[g.Kernel.Arch]
 	argv := slices.Concat(m.qemu, []string{
 		"-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-nic", "none", "-m", "2G",
 		// Processors take turns on one thread, which costs the least in all. Other guests use the other cores.
 		"-accel", "tcg,thread=single",
-		"-kernel", fetched + "/vmlinuz", "-initrd", "initramfs",
-		"-append", "console=" + m.console + " quiet panic=-1 oops=panic mitigations=off cryptomgr.notests init_on_alloc=0",
+		"-kernel", g.Kernel.Image, "-initrd", "initramfs",
+		"-append", "console=" + m.console + " quiet panic=-1 oops=panic mitigations=off cryptomgr.notests init_on_alloc=0 " + g.Kernel.Parameters,
 		"-serial", "file:console",
 		"-device", "virtio-serial-pci", "-chardev", "file,id=output,path=/dev/stdout", "-device", "virtserialport,chardev=output",
 		"-drive", "file=ext4.img,format=raw,if=virtio,cache=unsafe",

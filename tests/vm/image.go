@@ -22,21 +22,19 @@ var systemdInitScript string
 // binDir is the guest's $IOTRACE_TEST_BIN.
 const binDir = "/opt/iotrace"
 
-// fetch returns the folder that holds the kernel and the start of its root file system.
-func (k Kernel) fetch(t harness.T) string {
-	t.Helper()
-	return strings.TrimSpace(onHost(t, nil, "scripts/fetch-guest.sh", k.Series, k.Arch))
-}
-
 // writeImage writes the initramfs and the empty disks into dir.
-func (g Guest) writeImage(t harness.T, fetched, dir string) {
+func (g Guest) writeImage(t harness.T, busybox, dir string) {
 	t.Helper()
 	root := filepath.Join(dir, "root")
-	onHost(t, nil, "cp", "-a", fetched+"/root", root)
+	onHost(t, nil, "cp", "-a", busybox, root)
+	onHost(t, nil, "scripts/pick-modules.sh", g.Kernel.Modules, root)
 	if len(g.Packages) > 0 {
 		g.furnishDebian(t, root)
 	} else {
 		g.furnish(t, root)
+	}
+	if g.Files != "" {
+		onHost(t, nil, "cp", "-a", g.Files, root+"/opt/files")
 	}
 	onHost(t, nil, "sh", "-ec", `
 		PATH=$PATH:/usr/sbin:/sbin

@@ -36,13 +36,14 @@ echo 127.0.0.1 localhost guest >/etc/hosts
 hostname guest
 ip link set lo up
 
-modprobe -a virtio_pci virtio_blk virtio_console crc32c_generic ext4 xfs loop overlay fuse
+# What a kernel lacks shows where it is needed.
+for module in virtio_pci virtio_blk virtio_console crc32c_generic ext4 xfs loop overlay fuse; do modprobe $module || true; done
 mount -t ext4 -o noinit_itable /dev/vda /tmp
 mount -t xfs /dev/vdb /xfs
 chmod 1777 /tmp /xfs
 
 if grep -qx 0x0009 /sys/bus/virtio/devices/*/device; then # a 9p device: the host offers its programs
-	modprobe -a 9pnet_virtio 9p
+	modprobe -a 9pnet_virtio 9p || echo "This machine's programs come by 9p, which the kernel lacks: see CONFIG_9P_FS."
 	mount -t 9p -o ro,trans=virtio,version=9p2000.L,cache=loose,msize=512000 usr /usr
 fi
 

@@ -1,21 +1,65 @@
 //go:build linux
 
-// Package vm boots Debian's stock kernels under QEMU and runs this tree's binaries and tests on them.
+// Package vm boots kernels under QEMU, Debian's or a site's own, and runs this tree's binaries and tests on them.
 //
 // A guest is emulated in software, has no network device, and can write to nothing but its own temporary disks. It needs
 // no root.
 package vm
 
-// Kernel is Debian 12's newest build of a series.
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/hpc-iotrace/iotrace/tests/harness"
+)
+
+// Kernel is Debian 12's newest build of a series, or with Image any kernel.
 type Kernel struct {
 	Series string
 	Arch   string // as both Debian and Go name it
+	// Image and Modules are the absolute paths of a kernel, and of its folder of modules.
+	Image, Modules string
+	// Parameters are added to its command line.
+	Parameters string
 }
 
 // Kernels are those that are tested.
-var Kernels = []Kernel{{"6.1", "amd64"}, {"6.12", "amd64"}, {"6.1", "arm64"}}
+var Kernels = []Kernel{{Series: "6.1", Arch: "amd64"}, {Series: "6.12", Arch: "amd64"}, {Series: "6.1", Arch: "arm64"}}
 
-func (k Kernel) String() string { return k.Series + "-" + k.Arch }
+// OwnKernel returns the kernel at those paths, which is for this machine's architecture.
+func OwnKernel(t harness.T, image, modules, parameters string) Kernel {
+	t.Helper()
+	k := Kernel{Series: Kernels[0].Series, Arch: runtime.GOARCH, Parameters: parameters}
+	for given, path := range map[*string]string{&k.Image: image, &k.Modules: modules} {
+		_, err := os.Stat(path)
+		if err != nil {
+			t.Fatalf("a kernel takes its image and its folder of modules: %v", err)
+		}
+		*given, err = filepath.Abs(path)
+		harness.Check(t, err)
+	}
+	return k
+}
+
+func (k Kernel) String() string {
+	if k.Image != "" {
+		return filepath.Base(k.Image)
+	}
+	return k.Series + "-" + k.Arch
+}
+
+// fetch returns the kernel with its paths, and the start of a root file system.
+func (k Kernel) fetch(t harness.T) (fetched Kernel, root string) {
+	t.Helper()
+	dir := strings.TrimSpace(onHost(t, nil, "scripts/fetch-guest.sh", k.Series, k.Arch))
+	if k.Image == "" {
+		modules, _ := filepath.Glob(dir + "/picked/lib/modules/*")
+		k.Image, k.Modules = dir+"/vmlinuz", strings.Join(modules, " ")
+	}
+	return k, dir + "/root"
+}
 
 type machine struct {
 	qemu    []string

@@ -3,6 +3,7 @@
 package vm
 
 import (
+	"flag"
 	"fmt"
 	"regexp"
 	"runtime"
@@ -14,15 +15,29 @@ import (
 func leftOut(kernel Kernel) string {
 	// The first only reads logs. The others repeat a test with programs that they load afresh, as TestProbes does once.
 	pattern := "TestCutOffLog|/embedded"
-	if kernel == (Kernel{"6.1", "arm64"}) {
+	if kernel == Kernels[2] {
 		pattern += "|/without_(fentry|any)" // they turn off probes that it lacks
 	}
 	return pattern
 }
 
+var (
+	image      = flag.String("kernel", "", "the image of a kernel to test in the place of Debian's")
+	modules    = flag.String("modules", "", "its folder of modules")
+	parameters = flag.String("append", "", "more for its command line")
+)
+
+// chosen returns the kernel that the flags name, or else the given ones.
+func chosen(t *testing.T, kernels ...Kernel) []Kernel {
+	if *image+*modules != "" {
+		return []Kernel{OwnKernel(t, *image, *modules, *parameters)}
+	}
+	return kernels
+}
+
 func TestGuests(t *testing.T) {
-	for _, kernel := range Kernels {
-		t.Run(kernel.String(), func(t *testing.T) {
+	for _, kernel := range chosen(t, Kernels...) {
+		t.Run("capture-"+kernel.String(), func(t *testing.T) {
 			t.Parallel()
 			pass(t, Guest{
 				Kernel: kernel,
@@ -36,12 +51,12 @@ func TestGuests(t *testing.T) {
 	t.Run("restart", func(t *testing.T) {
 		t.Parallel()
 		const test = "TestRestartLosesNothing"
-		pass(t, Guest{Kernel: Kernels[0], Suites: []string{"./tests/restart"}, Script: "restart.test -test.v -test.run " + test}, test)
+		pass(t, Guest{Kernel: chosen(t, Kernels[0])[0], Suites: []string{"./tests/restart"}, Script: "restart.test -test.v -test.run " + test}, test)
 	})
 	t.Run("systemd", func(t *testing.T) {
 		t.Parallel()
 		pass(t, Guest{
-			Kernel: Kernel{"6.1", "amd64"}, Suites: []string{"./tests/vm/systemd"}, Packages: []string{"1.0.0", "1.0.1"},
+			Kernel: Kernels[0], Suites: []string{"./tests/vm/systemd"}, Packages: []string{"1.0.0", "1.0.1"},
 			CountedClock: true, Script: "systemd.test -test.v -test.timeout=30m",
 		}, "TestLifeOfThePackage")
 	})
@@ -75,7 +90,7 @@ func slurmWithCgroups(t *testing.T) {
 		t.Run(layout.name, func(t *testing.T) {
 			tests := append(strings.Fields(layout.tests), "TestScancel")
 			pass(t, Guest{
-				Kernel: Kernel{"6.1", runtime.GOARCH}, Suites: []string{"./tests/slurm"}, HostPrograms: true, CountedClock: true,
+				Kernel: chosen(t, Kernel{Series: "6.1", Arch: runtime.GOARCH})[0], Suites: []string{"./tests/slurm"}, HostPrograms: true, CountedClock: true,
 				Script: fmt.Sprintf("%s\nslurm.test -test.v -test.parallel=1 -test.run '^(%s)$'", layout.setup, strings.Join(tests, "|")),
 			}, tests...)
 		})
@@ -105,11 +120,12 @@ func (tr *transcript) Write(line []byte) (int, error) {
 	return tr.Builder.Write(line)
 }
 
-// pass runs a guest whose script must succeed, skip nothing, and have run the named tests among others.
+// pass runs a guest whose script must succeed, and have run the named tests among others. On Debian's kernels it must
+// skip nothing.
 func pass(t *testing.T, guest Guest, tests ...string) {
 	t.Helper()
 	output := transcript{t: t}
-	if status := guest.Run(t, &output); status != 0 || strings.Contains(output.String(), "--- SKIP") {
+	if status := guest.Run(t, &output); status != 0 || guest.Kernel.Image == "" && strings.Contains(output.String(), "--- SKIP") {
 		t.Errorf("a test failed or skipped; the exit status is %d", status)
 	}
 	for _, test := range tests {

@@ -19,6 +19,7 @@ var callSets = map[string]func(dir string){
 	"inspect":  inspectCalls,
 	"names":    nameCalls,
 	"failures": failingCalls,
+	"ioctls":   ioctlCalls,
 }
 
 func init() {

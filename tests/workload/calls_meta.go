@@ -120,7 +120,16 @@ func lockCalls(dir string) {
 	// Other commands are no I/O.
 	must(unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0))
 	must(unix.FcntlInt(uintptr(fd), unix.F_SETFD, unix.FD_CLOEXEC))
-	must(unix.IoctlGetInt(fd, unix.TIOCINQ))
+}
+
+func ioctlCalls(dir string) {
+	file, sub := dir+"/file", dir+"/sub"
+	fd, folder := create(file, 10), makeFolder(sub)
+	_, pipe, _ := newPipe()
+
+	expect("ioctl", "ioctl", file).returns(unix.IoctlGetInt(fd, unix.TIOCINQ))
+	expect("ioctl", "ioctl", sub).fails(unix.ENOTTY).returns(unix.IoctlGetInt(folder, unix.TIOCGPGRP))
+	must(unix.IoctlGetInt(pipe, unix.TIOCINQ)) // a pipe is no file
 }
 
 func adviceCalls(dir string) {

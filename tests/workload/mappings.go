@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	register("map-read", "FILE OFFSET SIZE", "map, close, read each page, and print the kernel's count of faults", func(args []string) {
+	register("map-read", "FILE OFFSET SIZE", "map, close, read each page, and print the kernel's count of faults, and of major ones", func(args []string) {
 		touchPages(mapRange(args, unix.PROT_READ, unix.MAP_SHARED), false)
 	})
 	register("map-copy", "FILE OFFSET SIZE", "the same, writing to each page of a private mapping", func(args []string) {
@@ -37,7 +37,7 @@ func mapRange(args []string, protection, flags int) []byte {
 
 func touchPages(memory []byte, write bool) {
 	var sum byte
-	before := threadFaults()
+	before, majorBefore := threadFaults()
 	for at := 0; at < len(memory); at += os.Getpagesize() {
 		if write {
 			memory[at] = 1
@@ -45,12 +45,13 @@ func touchPages(memory []byte, write bool) {
 			sum += memory[at]
 		}
 	}
-	fmt.Println(threadFaults() - before)
+	after, majorAfter := threadFaults()
+	fmt.Println(after-before, majorAfter-majorBefore)
 	runtime.KeepAlive(sum) // or the compiler would drop the reads
 }
 
-func threadFaults() int {
+func threadFaults() (all, major int) {
 	var usage unix.Rusage
 	check(unix.Getrusage(unix.RUSAGE_THREAD, &usage))
-	return int(usage.Minflt + usage.Majflt)
+	return int(usage.Minflt + usage.Majflt), int(usage.Majflt)
 }

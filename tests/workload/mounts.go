@@ -16,6 +16,9 @@ func init() {
 	register("bind", "SOURCE TARGET", "the same for a bind mount", func(args []string) {
 		mountPrivately(args[0], args[1], "", unix.MS_BIND, "")
 	})
+	register("rbind", "SOURCE TARGET", "the same with all that is mounted below SOURCE", func(args []string) {
+		mountPrivately(args[0], args[1], "", unix.MS_BIND|unix.MS_REC, "")
+	})
 	register("chroot", "DIR", "change the root, and go there", func(args []string) {
 		check(unix.Chroot(args[0]))
 		check(unix.Chdir("/"))

@@ -67,7 +67,13 @@ func Compare(a, b *Run, top int) *Diff {
 	d.Phases = ranked(pair(a.summary.Phases, b.summary.Phases, func(p *analysis.Phase) (analysis.Name, *analysis.Sums) {
 		return p.Name, &p.Sums
 	}))
-	files := pair(a.summary.Files, b.summary.Files, func(f *analysis.File) (analysis.Name, *analysis.Sums) { return f.Path, &f.Sums })
+	ambiguous := ambiguousPaths(a, b)
+	files := pair(a.summary.Files, b.summary.Files, func(f *analysis.File) (analysis.Name, *analysis.Sums) {
+		if ambiguous[f.Path] {
+			return cmp.Or(f.HostPath, f.Path), &f.Sums
+		}
+		return f.Path, &f.Sums
+	})
 	joinCounterparts(files, a, b)
 	all := len(files)
 	maps.DeleteFunc(files, func(_ analysis.Name, r *Row) bool { return !r.changed(max(a.Busy.Wall, b.Busy.Wall)) })
@@ -76,6 +82,26 @@ func Compare(a, b *Run, top int) *Diff {
 		d.Files = d.Files[:min(top, len(d.Files))]
 	}
 	return d
+}
+
+// ambiguousPaths returns those that stand for several files within one run, in its containers. Only these go by their
+// paths on the host, so that two runs that bind different folders to one path can be compared.
+func ambiguousPaths(runs ...*Run) map[analysis.Name]bool {
+	ambiguous := map[analysis.Name]bool{}
+	for _, run := range runs {
+		bound := map[analysis.Name]bool{}
+		for _, f := range run.summary.Files {
+			if f.HostPath != "" {
+				bound[f.Path] = false
+			}
+		}
+		for _, f := range run.summary.Files {
+			if seen, isBound := bound[f.Path]; isBound {
+				ambiguous[f.Path], bound[f.Path] = ambiguous[f.Path] || seen, true
+			}
+		}
+	}
+	return ambiguous
 }
 
 // splitFindings divides findings by whether the others have one of their kind.

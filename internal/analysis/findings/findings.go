@@ -16,13 +16,13 @@ type observer struct {
 	headers []*tracelog.Header
 	watch   watch
 	job     ledger
-	steps   map[stepKey]*step
+	steps   map[analysis.StepID]*step
 	writes  writeMap
 }
 
 // New returns an observer that fills Summary.Findings, ranked by the time at stake.
 func New() analysis.Observer {
-	o := &observer{steps: map[stepKey]*step{}}
+	o := &observer{steps: map[analysis.StepID]*step{}}
 	o.watch.writes = &o.writes
 	return o
 }
@@ -39,7 +39,7 @@ func (o *observer) Events(log int, events []tracelog.Event) {
 func (o *observer) EndLog(log int, task *analysis.Task, totals []tracelog.Total) {
 	seen := o.watch.end()
 	header := o.headers[log]
-	key := stepKey{header.Job, header.Step}
+	key := analysis.StepOf(header)
 	if o.steps[key] == nil {
 		o.steps[key] = &step{key: key, unread: header.Tasks}
 	}
@@ -69,6 +69,7 @@ func (o *observer) Finish(s *analysis.Summary) {
 	s.Findings = append([]analysis.Finding{}, o.job.findings()...)
 	s.Findings = append(s.Findings, imbalances(o.steps, s.Problems)...)
 	s.Findings = append(s.Findings, o.writes.findings(o.headers, s.Files, o.job.writes)...)
+	s.Findings = append(s.Findings, oneStripe(s.Files)...)
 	slices.SortFunc(s.Findings, func(a, b analysis.Finding) int {
 		return cmp.Or(cmp.Compare(b.Stake, a.Stake), cmp.Compare(a.ID, b.ID))
 	})

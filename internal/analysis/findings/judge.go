@@ -3,15 +3,15 @@ package findings
 import "github.com/hpc-iotrace/iotrace/tracelog"
 
 const (
-	blockSize     = 4 << 10
-	smallSize     = 4 << 10 // inclusive; the other sizes are exclusive
-	smallFileSize = 64 << 10
-	largeSize     = 1 << 20
-	busyCalls     = 64 // a rank's reads or writes of a file have a pattern from here on
-	churnOpens    = 50
-	repeatFactor  = 4
-	searchFolders = 8  // a Python search path this long
-	searchStats   = 20 // whose folders are each checked this often
+	usualBlockSize = 4 << 10 // for logs that do not have the real one
+	smallSize      = 4 << 10 // inclusive; the other sizes are exclusive
+	smallFileSize  = 64 << 10
+	largeSize      = 1 << 20
+	busyCalls      = 64 // a rank's reads or writes of a file have a pattern from here on
+	churnOpens     = 50
+	repeatFactor   = 4
+	searchFolders  = 8  // a Python search path this long
+	searchStats    = 20 // whose folders are each checked this often
 )
 
 // judge blames the calls of one log on causes.
@@ -29,12 +29,13 @@ type judge struct {
 type blame struct {
 	path  string
 	hash  uint64
+	unit  int64 // the stripe or block that calls are misaligned to
 	count int64 // what the cause's thresholds count
 	tracelog.Counts
 }
 
 func (j *judge) blame(c cause, u *usage, count int64, counts tracelog.Counts) {
-	j.charge(c, blame{u.path, u.hash, count, counts})
+	j.charge(c, blame{path: u.path, hash: u.hash, count: count, Counts: counts})
 }
 
 func (j *judge) charge(c cause, b blame) {
@@ -94,7 +95,7 @@ func (j *judge) judgeMetadata(u *usage) {
 	if u.metadata.Calls <= 2*u.dataCalls() {
 		return
 	}
-	b := blame{u.path, u.hash, u.metadata.Calls, u.metadata}
+	b := blame{path: u.path, hash: u.hash, count: u.metadata.Calls, Counts: u.metadata}
 	b.Bytes = 0
 	// Python lists a folder of its path once, and then checks at each import that it has not changed.
 	if j.hasPython && u.lists > 0 && u.stats >= searchStats && u.stats >= 4*u.opens && len(j.searched) < maxPlaces {
@@ -141,7 +142,7 @@ func (j *judge) judgePattern(u *usage, t *transfers, small cause) {
 	case t.isRandom():
 		j.blame(randomAccess, u, t.seen.jumps, part(t.Counts, t.seen.jumps))
 	case t.isWatched() && 2*t.seen.misaligned > t.Calls:
-		j.blame(misaligned, u, t.seen.misaligned, part(t.Counts, t.seen.misaligned))
+		j.charge(misaligned, blame{u.path, u.hash, t.seen.unit, t.seen.misaligned, part(t.Counts, t.seen.misaligned)})
 	case 2*t.seen.small.Calls > t.Calls && (t.seen.calls >= t.Calls || t.Bytes > smallSize*t.Calls):
 		j.blame(small, u, t.seen.small.Calls, t.seen.small)
 	case t.seen.calls < t.Calls && t.Bytes <= smallSize*t.Calls:

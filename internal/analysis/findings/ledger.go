@@ -22,15 +22,18 @@ type ledger struct {
 
 type account struct {
 	tracelog.Counts
-	count  int64
-	paths  map[uint64]struct{}
-	places places
+	count    int64
+	heaviest blame
+	paths    map[uint64]struct{}
+	places   places
 }
 
 func (l *ledger) add(c cause, b blame) {
 	a := &l.accounts[c]
 	a.Add(b.Counts)
-	a.count += b.count
+	if a.count += b.count; b.count > a.heaviest.count {
+		a.heaviest = b
+	}
 	a.places.add(b.path, max(b.count, 1))
 	if a.paths == nil {
 		a.paths = map[uint64]struct{}{}

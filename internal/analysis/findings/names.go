@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/hpc-iotrace/iotrace/internal/analysis"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -75,11 +76,11 @@ func mix(h uint64) uint64 {
 	return h ^ h>>32
 }
 
-func rankName(job, step string, task int, rank int32) string {
+func rankName(step analysis.StepID, task int, rank int32) string {
 	if rank != tracelog.None {
-		return fmt.Sprintf("rank %d of step %s.%s", rank, job, step)
+		return fmt.Sprintf("rank %d of step %s", rank, step.Title())
 	}
-	return fmt.Sprintf("task %d of step %s.%s", task, job, step)
+	return fmt.Sprintf("task %d of step %s", task, step.Title())
 }
 
 func size(bytes int64) string {

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hpc-iotrace/iotrace/internal/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/filesystem"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -28,14 +28,17 @@ type extent struct {
 // fileKey is equal where tasks of one step mean one file by a path: neither /tmp/out on two nodes, nor a file and its
 // successor.
 func fileKey(h *tracelog.Header, f *tracelog.File) uint64 {
-	identity := mix(hashName(h.Job)) + hashName(h.Step)
-	switch f.FSType {
-	case "ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "ramfs", "devtmpfs", "overlay":
-		identity = mix(identity+f.ID.Inode) + uint64(f.ID.Device)<<32 + uint64(f.ID.Generation)
+	identity := mix(hashName(string(analysis.StepOf(h).Title())))
+	switch {
+	case filesystem.Has(f.FSType, filesystem.SharedInodes):
+		identity += f.ID.Inode
+	case filesystem.Has(f.FSType, filesystem.Shared):
+		identity += hashName(f.HostPath)
 	default:
-		// Each client numbers a network mount for itself, and under FUSE perhaps its inodes too.
-		if !strings.HasPrefix(f.FSType, "fuse") {
-			identity += f.ID.Inode
+		identity = mix(identity+f.ID.Inode) + uint64(f.ID.Device)<<32 + uint64(f.ID.Generation)
+		// Nodes that were set up alike give the same numbers to their own files. Only a random generation differs.
+		if f.ID.Generation == 0 || filesystem.Base(f.FSType) == "fuse" {
+			identity += hashName(h.Host)
 		}
 	}
 	return hashName(f.Path)>>identityBits<<identityBits | mix(identity)>>(64-identityBits)
@@ -137,7 +140,7 @@ func (m *writeMap) findings(headers []*tracelog.Header, files []*analysis.File, 
 	}
 	h := headers[first.log]
 	return []analysis.Finding{{
-		ID: "overlapping-writes", Path: analysis.Name(where.chief()), Rank: analysis.Name(rankName(h.Job, h.Step, h.Task, first.rank)),
+		ID: "overlapping-writes", Path: analysis.Name(where.chief()), Rank: analysis.Name(rankName(analysis.StepOf(h), h.Task, first.rank)),
 		Message: analysis.Name(fmt.Sprintf("the writes of %d ranks overlap in at least %s of %s",
 			len(writers), size(bytes), counted(int64(len(byPath)), "file"))),
 		Advice: "Give each rank its own range or file, or let one rank write what they share: " +

@@ -19,10 +19,8 @@ const (
 	leastLag       = 500 * time.Millisecond // more than a busy scheduler adds to a call
 )
 
-type stepKey struct{ job, step string }
-
 type step struct {
-	key    stepKey
+	key    analysis.StepID
 	loads  []*load
 	unread int // tasks
 }
@@ -81,7 +79,7 @@ func (all loads) add(u *usage) {
 		return
 	}
 	// A rank that reads through a mapping is not idle.
-	for i, bytes := range [...]int64{u.reads.Bytes + u.faults*blockSize, u.writes.Bytes} {
+	for i, bytes := range [...]int64{u.reads.Bytes + u.faults*usualBlockSize, u.writes.Bytes} {
 		l.bytes[i] += bytes
 		l.largest[i].offer(u.path, bytes)
 	}
@@ -96,7 +94,7 @@ func (s *step) add(all loads) {
 }
 
 // imbalances returns, of each kind, the finding of the step with most at stake.
-func imbalances(steps map[stepKey]*step, problems []analysis.Problem) []analysis.Finding {
+func imbalances(steps map[analysis.StepID]*step, problems []analysis.Problem) []analysis.Finding {
 	partial := map[analysis.Name]bool{}
 	for _, p := range problems {
 		partial[p.Log] = partial[p.Log] || p.Kind != "lost"
@@ -126,7 +124,7 @@ func imbalances(steps map[stepKey]*step, problems []analysis.Problem) []analysis
 	return slices.Collect(maps.Values(worst))
 }
 
-func (s *step) name(l *load) string { return rankName(s.key.job, s.key.step, l.task.Task, l.rank) }
+func (s *step) name(l *load) string { return rankName(s.key, l.task.Task, l.rank) }
 
 func (s *step) loneRank() *analysis.Finding {
 	ranks := len(s.loads)

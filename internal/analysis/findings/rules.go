@@ -46,7 +46,12 @@ var rules = [causes]rule{
 		advice: "Sort the accesses by offset, shuffle large blocks rather than records, or copy the file to memory or a node-local SSD first.",
 	},
 	misaligned: {
-		id: "misaligned-access", least: 500, describe: describeCalls("reads or writes misaligned to 4 KiB blocks"),
+		id: "misaligned-access", least: 500,
+		describe: func(a *account) (string, evidence) {
+			message, figures := describeCalls("reads or writes misaligned to blocks or stripes of " + size(a.heaviest.unit))(a)
+			figures["alignment"] = float64(a.heaviest.unit)
+			return message, figures
+		},
 		advice: "Pad headers and records so that requests start at a multiple of the block or stripe size (in HDF5, H5Pset_alignment).",
 	},
 	repeatedReads: {

@@ -68,7 +68,7 @@ func (u *usage) add(t *tracelog.Total) {
 	case tracelog.OpStat:
 		u.stats += good.Calls
 		u.metadata.Add(good)
-	case tracelog.OpAccess:
+	case tracelog.OpAccess, tracelog.OpIoctl: // the ioctls that fail are mostly isatty's
 		u.metadata.Add(good)
 	case tracelog.OpReaddir:
 		u.lists += t.Calls

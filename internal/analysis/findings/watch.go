@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -26,6 +27,7 @@ type pattern struct {
 	small        tracelog.Counts
 	jumps        int64
 	misaligned   int64
+	unit         int64 // what they are misaligned to
 	synchronous  int64
 	repeated     int64 // bytes; a lower bound
 }
@@ -36,6 +38,7 @@ func (p *pattern) add(other *pattern) {
 	p.small.Add(other.small)
 	p.jumps += other.jumps
 	p.misaligned += other.misaligned
+	p.unit = max(p.unit, other.unit)
 	p.synchronous += other.synchronous
 	p.repeated += other.repeated
 }
@@ -160,8 +163,8 @@ func (w *watch) access(e *tracelog.Event) {
 		return
 	}
 	// A stream of modest odd-sized records, such as tar's, is put together in the page cache.
-	if start%blockSize != 0 && bytes >= blockSize && (bytes%blockSize == 0 || bytes >= smallFileSize || start != s.end) {
-		s.misaligned++
+	if unit := alignment(e.File, start, bytes); start%unit != 0 && bytes >= unit && (bytes%unit == 0 || bytes >= smallFileSize || start != s.end) {
+		s.misaligned, s.unit = s.misaligned+1, max(s.unit, unit)
 	}
 	if w.jumps(s, e.TID, start, end) {
 		s.jumps++
@@ -179,6 +182,14 @@ func (w *watch) access(e *tracelog.Event) {
 	} else {
 		*slot = tag
 	}
+}
+
+// alignment returns the stripe size for a request that could fill a stripe, and else the block size.
+func alignment(f *tracelog.File, offset, bytes int64) int64 {
+	if stripe := f.Alignment(offset); 0 < stripe && stripe <= bytes {
+		return stripe
+	}
+	return cmp.Or(int64(f.BlockSize), usualBlockSize)
 }
 
 // spread is a cheap hash, good in its top bits only. No two values have the same.

@@ -38,6 +38,7 @@ func (j *job) modules() (present []module) {
 	lacksEvents := j.gaps.lacksTotals() || j.gaps.missingTransfers > 0
 	for _, m := range []module{
 		{1, "POSIX", 4, &j.posix, j.gaps.lacksTotals() || j.gaps.partlySeen},
+		{8, "LUSTRE", 2, &j.lustre, false},
 		{10, "DXT_POSIX", 1, &j.dxt, lacksEvents},
 		{15, "HEATMAP", 1, &j.heat, lacksEvents},
 	} {

@@ -3,6 +3,7 @@ package darshan
 import (
 	"fmt"
 
+	"github.com/hpc-iotrace/iotrace/internal/analysis"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -16,9 +17,9 @@ type gaps struct {
 }
 
 func (g *gaps) addHeaders(headers []*tracelog.Header) {
-	missing := map[[2]string]int{}
+	missing := map[analysis.StepID]int{}
 	for _, h := range headers {
-		step := [2]string{h.Job, h.Step}
+		step := analysis.StepOf(h)
 		if _, known := missing[step]; !known {
 			missing[step] = h.Tasks
 		}

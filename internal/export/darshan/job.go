@@ -19,15 +19,16 @@ type job struct {
 	heatmaps   map[int64]*heatmap
 	gaps       gaps
 
-	records                              spool // each is followed by the place of its file's previous one
-	description, names, posix, dxt, heat region
+	records                                      spool // each is followed by the place of its file's previous one
+	description, names, posix, lustre, dxt, heat region
 }
 
 type file struct {
 	id         uint64
 	path       string
 	mount      *mount
-	lastRecord int64 // in job.records
+	layout     *tracelog.Layout // or nil
+	lastRecord int64            // in job.records
 }
 
 const noRecord = -1
@@ -49,7 +50,7 @@ func newJob(headers []*tracelog.Header) *job {
 }
 
 func (j *job) regions() []*region {
-	return []*region{&j.description, &j.names, &j.posix, &j.dxt, &j.heat}
+	return []*region{&j.description, &j.names, &j.posix, &j.lustre, &j.dxt, &j.heat}
 }
 
 func (j *job) close() {
@@ -123,6 +124,9 @@ func (j *job) finish() error {
 		for _, r := range records {
 			buffer = r.append(buffer[:0])
 			j.posix.put(buffer)
+			if f.layout != nil {
+				j.lustre.put(appendLayout(nil, r, f.layout))
+			}
 		}
 	}
 	j.putHeatmaps()

@@ -21,8 +21,8 @@ func (j *job) mountOf(f *tracelog.File, mounted map[string]string) *mount {
 		return nil
 	}
 	point, fsType := f.Mount, f.FSType
-	if point == "" {
-		for point = f.Path; mounted[point] == "" && point != "/"; {
+	if point == "" || f.HostPath != "" {
+		for point = cmp.Or(f.HostPath, f.Path); mounted[point] == "" && point != "/" && point != "."; {
 			point = path.Dir(point)
 		}
 		fsType = mounted[point]
@@ -36,12 +36,15 @@ func (j *job) mountOf(f *tracelog.File, mounted map[string]string) *mount {
 	return j.mounts[point]
 }
 
-// alignment assumes the usual block or stripe, since a trace does not have the real one.
-func (m *mount) alignment() int64 {
-	if m != nil && m.fsType == "lustre" {
-		return 1 << 20
+// alignment is a file's stripe or block. An older log has neither, and there the usual block stands in.
+func alignment(f *tracelog.File) int64 {
+	switch {
+	case f == nil || f.Mount == "" && f.BlockSize == 0:
+		return unknown
+	case f.Layout != nil:
+		return f.Layout.Widest().StripeSize
 	}
-	return 4 << 10
+	return cmp.Or(int64(f.BlockSize), 4<<10)
 }
 
 func (m *mount) line() string { return "\n" + m.fsType + "\t" + m.point }

@@ -119,8 +119,10 @@ func (r *record) noteLongest(direction int, duration float64, size int64) {
 func (r *record) merge(other *record) {
 	for i, theirs := range other.counters[:commonStrides] {
 		switch ours := &r.counters[i]; {
-		case i == renamedFrom || i == fileAlignment:
+		case i == renamedFrom:
 			*ours = cmp.Or(*ours, theirs)
+		case i == fileAlignment:
+			*ours = max(*ours, theirs)
 		case *ours == unknown || theirs == unknown:
 			*ours = unknown
 		case i == maxByte+reading || i == maxByte+writing:

@@ -74,7 +74,7 @@ func (j *job) newTask(h *tracelog.Header, totals []tracelog.Total) *task {
 func (t *task) key(f *tracelog.File, rank int32) usageKey {
 	key := usageKey{unnamed, t.ownRank}
 	if f != nil && f.Path != "" {
-		key.path = f.Path
+		key.path = cmp.Or(f.HostPath, f.Path)
 	}
 	if rank >= 0 {
 		key.rank = int64(rank)
@@ -91,15 +91,25 @@ func (t *task) find(f *tracelog.File, rank int32) *usage {
 }
 
 func (t *task) use(f *tracelog.File, rank int32) *usage {
-	if u := t.find(f, rank); u != nil {
-		return u
+	u := t.find(f, rank)
+	if u == nil {
+		u = t.begin(f, rank)
 	}
+	// Only some of a path's names, those of an open file, tell of its layout.
+	if f != nil && f.Layout != nil {
+		u.file.layout = f.Layout
+	}
+	u.counters[fileAlignment] = max(u.counters[fileAlignment], alignment(f))
+	return u
+}
+
+func (t *task) begin(f *tracelog.File, rank int32) *usage {
 	key := t.key(f, rank)
 	u := &usage{file: t.file(key.path)}
 	if u.file.mount == nil {
 		u.file.mount = t.mountOf(f, t.mounted)
 	}
-	u.id, u.rank, u.counters[fileAlignment] = u.file.id, key.rank, u.file.mount.alignment()
+	u.id, u.rank, u.counters[fileAlignment] = u.file.id, key.rank, unknown
 	t.ranks = max(t.ranks, key.rank+1)
 	t.byKey[key], t.usages = u, append(t.usages, u)
 	return u

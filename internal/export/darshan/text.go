@@ -17,7 +17,7 @@ import (
 const (
 	rule      = "# -------------------------------------------------------\n"
 	stars     = "# ***************************************************\n"
-	dxtTitles = "# Module    Rank  Wt/Rd  Segment          Offset       Length    Start(s)      End(s)\n"
+	dxtTitles = "# Module    Rank  Wt/Rd  Segment          Offset       Length    Start(s)      End(s)"
 	// The parser goes on to blame its memory limit, which would mislead here.
 	partialWarning = "\n# *WARNING*: The DXT_POSIX module contains incomplete data!\n"
 )
@@ -90,7 +90,12 @@ func (j *job) printRecord(out *bufio.Writer, header []byte, in io.Reader) error 
 	}
 	b := fmt.Appendf(nil, "\n# DXT, file_id: %d, file_name: %s\n# DXT, rank: %d, hostname: %s\n", id, name, rank, host)
 	b = fmt.Appendf(b, "# DXT, write_count: %d, read_count: %d\n", intAt(counts, 0), intAt(counts, 1))
-	out.Write(fmt.Appendf(b, "# DXT, mnt_pt: %s, fs_type: %s\n%s", place.point, place.fsType, dxtTitles))
+	b = fmt.Appendf(b, "# DXT, mnt_pt: %s, fs_type: %s\n", place.point, place.fsType)
+	layout, titles := j.files[id].layout, dxtTitles
+	if layout != nil {
+		b, titles = describeLayout(b, layout), titles+"   [OST]"
+	}
+	out.Write(append(b, titles+"\n"...))
 
 	data, number := make([]byte, segmentSize), make([]byte, 0, 32)
 	for i, verb := range []string{"write", "read"} {
@@ -104,7 +109,10 @@ func (j *job) printRecord(out *bufio.Writer, header []byte, in io.Reader) error 
 			b = appendColumn(b, 16, strconv.AppendInt(number, intAt(data, 1), 10))
 			b = appendColumn(b, 12, strconv.AppendFloat(number, floatAt(data, 2), 'f', 4, 64))
 			b = appendColumn(b, 12, strconv.AppendFloat(number, floatAt(data, 3), 'f', 4, 64))
-			if _, err := out.Write(append(b, "   \n"...)); err != nil {
+			if b = append(b, "   "...); layout != nil {
+				b = appendTargets(b, layout, intAt(data, 0), intAt(data, 1))
+			}
+			if _, err := out.Write(append(b, '\n')); err != nil {
 				return err
 			}
 		}

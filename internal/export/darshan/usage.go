@@ -85,7 +85,7 @@ func (u *usage) addTransfer(direction int, offset, length int64, s span) {
 	}
 	u.lastByte[direction] = offset + length - 1
 	u.counters[maxByte+direction] = max(u.counters[maxByte+direction], u.lastByte[direction])
-	if offset%u.counters[fileAlignment] != 0 {
+	if unit := u.counters[fileAlignment]; unit != unknown && offset%unit != 0 {
 		u.counters[fileMisaligned]++
 	}
 }
@@ -96,6 +96,9 @@ func (u *usage) finish() {
 	u.sizes.store(u.counters[commonSizes:])
 	for _, counter := range []int{filenos, dups, mode, memoryMisaligned, memoryAlignment} {
 		u.counters[counter] = unknown
+	}
+	if u.counters[fileAlignment] == unknown && u.events != [directions]int64{} {
+		u.counters[fileMisaligned] = unknown
 	}
 	for direction := range directions {
 		if u.events[direction] > 0 || u.counters[transfers+direction] == 0 {

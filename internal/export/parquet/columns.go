@@ -65,6 +65,7 @@ var detailColumns = slices.Concat(
 	named(list, "argv", "argv_base64", "stack"),
 	named(flag, "offset_uncertain", "in_flight", "result_unknown", "interrupted", "private", "core_dumped", "text_cut",
 		"path_cut", "path2_cut", "path_lost", "path2_lost", "path_outside_root", "path2_outside_root"),
+	named(text, "request", "host_path", "host_path2", "host_path_base64", "host_path2_base64"),
 )
 
 func named(node pq.Node, names ...string) (columns []column) {

@@ -84,7 +84,7 @@ func (c *converter) detailsOf(e *tracelog.Event) (*detailValues, error) {
 		d.present |= 1 << i
 	}
 	c.details[id] = d
-	c.textBytes += 2*entryBytes + len(e.Text)
+	c.textBytes += 2*entryBytes + len(e.Text) + id.HostPathBytes()
 	return d, nil
 }
 

@@ -171,5 +171,5 @@ func (enc *encoder) addDetails(e *tracelog.Event) {
 	}
 	const entryBytes = 256
 	enc.details[id] = append(message{}, enc.event[from:]...)
-	enc.internedBytes += entryBytes + len(e.Text)
+	enc.internedBytes += entryBytes + len(e.Text) + id.HostPathBytes()
 }

@@ -65,7 +65,7 @@ func writeLog(enc *encoder, number int, log *tracelog.Reader) error {
 }
 
 func taskName(h *tracelog.Header) string {
-	if step := strings.Trim(h.Job+"."+h.Step, "."); step != "" {
+	if step := strings.Trim(string(analysis.StepOf(h).Title()), "."); step != "" {
 		return h.Label() + " (" + step + ")"
 	}
 	return h.Label()

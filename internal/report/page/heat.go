@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hpc-iotrace/iotrace/internal/analysis"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -89,8 +90,7 @@ func (h *heat) begin(headers []*tracelog.Header) {
 
 // compareSteps puts numbers in their order.
 func compareSteps(a, b *tracelog.Header) int {
-	return cmp.Or(cmp.Compare(len(a.Job), len(b.Job)), cmp.Compare(a.Job, b.Job),
-		cmp.Compare(len(a.Step), len(b.Step)), cmp.Compare(a.Step, b.Step))
+	return analysis.StepOf(a).Compare(analysis.StepOf(b))
 }
 
 func (h *heat) rowAt(key rowKey) *heatRow {
@@ -240,8 +240,8 @@ func (h *heat) describe(key rowKey) (label string, members int) {
 // stepOf names as much of a step as sets it apart from the others.
 func (h *heat) stepOf(header *tracelog.Header) string {
 	switch first, last := h.header(0), h.header(len(h.order)-1); {
-	case first.Job != last.Job:
-		return text(header.Job+"."+header.Step, 40) + " "
+	case first.Job != last.Job || first.Attempt != last.Attempt:
+		return text(analysis.StepOf(header).Title(), 40) + " "
 	case first.Step != last.Step:
 		return "step " + text(header.Step, 40) + " "
 	}

@@ -66,7 +66,7 @@ func (o *offsets) add(file *tracelog.File, offset int64, e *tracelog.Event, task
 	slot := &o.recent[uint64(uintptr(unsafe.Pointer(file)))*0x9e3779b97f4a7c15>>52]
 	t := *slot
 	if t == nil || t.file != file {
-		if t = o.trackOf(file.Path, bytes); t == nil {
+		if t = o.trackOf(cmp.Or(file.HostPath, file.Path), bytes); t == nil {
 			return
 		}
 		t.file, *slot = file, t

@@ -36,7 +36,7 @@ func TestTheFullestPageIsUnder5MB(t *testing.T) {
 	file := &analysis.File{Path: short}
 	summary := &analysis.Summary{
 		Filters:     many(100, long),
-		Steps:       many(1000, &analysis.Step{Job: long, Command: many(2, long), Balance: &analysis.Balance{Slowest: long}}),
+		Steps:       many(1000, &analysis.Step{StepID: analysis.StepID{Job: long}, JobName: long, Command: many(2, long), Balance: &analysis.Balance{Slowest: long}}),
 		Tasks:       many(10_000, &analysis.Task{Label: long, Log: short}),
 		Ranks:       many(10_000, &analysis.Rank{Host: long}),
 		Phases:      many(1000, &analysis.Phase{Name: long}),

@@ -46,7 +46,15 @@ func (r *row) count(name string, n int64)         { r.add(name, "count", n) }
 func (r *row) share(name string, part, all int64) {
 	r.add(name, "share", ratio(float64(part), float64(all)))
 }
-func (r *row) step(job, step analysis.Name) { r.text("Step", job+"."+step) }
+func (r *row) step(id analysis.StepID) { r.text("Step", id.Title()) }
+
+// known leaves the cell empty for what is not.
+func known(value int64, isKnown bool) any {
+	if !isKnown {
+		return nil
+	}
+	return value
+}
 
 // ratio keeps the digits that the page shows. It is nil where there is none.
 func ratio(part, all float64) any {
@@ -117,7 +125,7 @@ func (r *row) sums(s *analysis.Sums) {
 	r.time("Sync", s.SyncTime)
 	r.time("Faults", s.FaultTime)
 	r.view = "Reads"
-	r.add("From storage", "bytes", s.Storage)
+	r.add("From storage", "bytes", known(s.Storage.Bytes, s.Storage.Known()))
 }
 
 func (r *row) profile(p *analysis.Profile) {
@@ -142,16 +150,20 @@ func (r *row) transfers(t *analysis.Transfers) {
 	r.share("Sequential", t.Sequential, placed)
 	r.share("Strided", t.Strided, placed)
 	r.share("Random", t.Random, placed)
-	r.share("Cache hits", t.CacheHits, t.CacheHits+t.CacheMisses)
+	var cached any
+	if t.CachedShare != nil {
+		cached = ratio(*t.CachedShare, 1)
+	}
+	r.add("Cached", "share", cached)
 }
 
 func (r *row) latency(prefix string, l *analysis.Latency) {
 	from := len(r.cells)
-	known := cmp.Or(l, &analysis.Latency{})
-	r.time(prefix+"p50", known.P50)
-	r.time("p90", known.P90)
-	r.time("p99", known.P99)
-	r.time("Longest", known.Max)
+	times := cmp.Or(l, &analysis.Latency{})
+	r.time(prefix+"p50", times.P50)
+	r.time("p90", times.P90)
+	r.time("p99", times.P99)
+	r.time("Longest", times.Max)
 	if l == nil {
 		clear(r.cells[from:])
 	}

@@ -17,12 +17,16 @@ func tables(s *analysis.Summary) []table {
 		files.Note += fmt.Sprintf(" On no file, or on one whose name was lost: %s calls, %s read, %s written.",
 			count(u.Calls), size(u.BytesRead), size(u.BytesWritten))
 	}
+	mounts := tabulate(listing{"mounts", "Mounts", 0, 40, ""}, s.Mounts, mountRow)
+	for _, fsType := range s.StorageNotKnown[:min(len(s.StorageNotKnown), 10)] {
+		mounts.Note += fmt.Sprintf(" What came from storage or the cache is not known on %s.", text(fsType, 60))
+	}
 	all := []table{
 		files,
 		tabulate(listing{"shared", "Shared files", s.SharedCount, 60, ""}, s.SharedFiles, sharedRow),
 		tabulate(listing{"families", "Files per rank", s.FamilyCount, 60, ""}, s.Families, familyRow),
 		tabulate(listing{"folders", "Folders", s.FolderCount, 100, ""}, s.Folders, folderRow),
-		tabulate(listing{"mounts", "Mounts", 0, 40, ""}, s.Mounts, mountRow),
+		mounts,
 		tabulate(listing{"operations", "Operations", 0, 30, ""}, s.Operations, operationRow),
 		tabulate(listing{"phases", "Phases", 0, 60, ""}, s.Phases, phaseRow),
 		tabulate(listing{"steps", "Steps", 0, 60, ""}, s.Steps, stepRow),
@@ -50,6 +54,10 @@ func fileRow(r *row, f *analysis.File) {
 	r.view = "Names"
 	r.text("Mount", f.Mount)
 	r.text("Type", f.FSType)
+	r.add("On the host", "path", hostPath(f.HostPath))
+	layout := cmp.Or(f.Layout, &analysis.Layout{})
+	r.add("Stripes", "count", known(int64(layout.StripeCount), f.Layout != nil))
+	r.add("Stripe size", "bytes", known(layout.StripeSize, f.Layout != nil))
 	var notes []string
 	if f.PathCut {
 		notes = append(notes, "path cut by the tracer")
@@ -61,6 +69,13 @@ func fileRow(r *row, f *analysis.File) {
 		notes = append(notes, "was "+name(former, pathRoom))
 	}
 	r.add("Notes", "path", clip(strings.Join(notes, "; "), pathRoom))
+}
+
+func hostPath(path analysis.Name) string {
+	if path == "" {
+		return ""
+	}
+	return name(path, pathRoom)
 }
 
 func sharedRow(r *row, f *analysis.File) {
@@ -76,7 +91,7 @@ func sharedRow(r *row, f *analysis.File) {
 
 func familyRow(r *row, f *analysis.Family) {
 	r.path("Pattern", f.Pattern)
-	r.step(f.Job, f.Step)
+	r.step(f.StepID)
 	r.view = "Totals"
 	r.count("Files", int64(f.Files))
 	r.count("Ranks", int64(f.Ranks))
@@ -87,6 +102,7 @@ func familyRow(r *row, f *analysis.Family) {
 
 func folderRow(r *row, f *analysis.Folder) {
 	r.path("Folder", f.Path)
+	r.add("On the host", "path", hostPath(f.HostPath))
 	r.count("Files", int64(f.Files))
 	r.sums(&f.Sums)
 	r.profile(f.Profile)
@@ -117,8 +133,10 @@ func phaseRow(r *row, p *analysis.Phase) {
 }
 
 func stepRow(r *row, s *analysis.Step) {
-	r.step(s.Job, s.Step)
+	r.step(s.StepID)
 	r.view = "Launch"
+	r.text("Job name", s.JobName)
+	r.text("User", s.User)
 	r.add("Command", "path", command(s.Command, 1000))
 	r.text("Flags", s.Flags)
 	r.count("Tasks", int64(s.Tasks))
@@ -143,7 +161,7 @@ func balanceRow(r *row, s *analysis.Step) {
 		r.add("Max", unit, ratio(float64(of.Max), 1))
 		r.add("Variation", "share", ratio(of.CV, 1))
 	}
-	r.step(s.Job, s.Step)
+	r.step(s.StepID)
 	r.add("Across", "text", fmt.Sprintf("%s %ss", count(b.Count), b.By))
 	spread("I/O time", "time", b.Time)
 	r.text("Slowest", b.Slowest)
@@ -156,7 +174,7 @@ func balanceRow(r *row, s *analysis.Step) {
 
 func rankRow(r *row, rank *analysis.Rank) {
 	r.text("Rank", analysis.Name(fmt.Sprint(rank.Rank)))
-	r.step(rank.Job, rank.Step)
+	r.step(rank.StepID)
 	r.text("Host", rank.Host)
 	r.sums(&rank.Sums)
 	r.activity(&rank.Activity)
@@ -164,7 +182,7 @@ func rankRow(r *row, rank *analysis.Rank) {
 
 func taskRow(r *row, t *analysis.Task) {
 	r.text("Task", t.Label)
-	r.step(t.Job, t.Step)
+	r.step(t.StepID)
 	r.sums(&t.Sums)
 	r.activity(&t.Activity)
 	r.view = "Log"
@@ -188,7 +206,7 @@ func slowCallRow(r *row, c *analysis.SlowCall) {
 	}
 	r.text("Result", analysis.Name(result))
 	r.text("Task", c.Label)
-	r.step(c.Job, c.Step)
+	r.step(c.StepID)
 	r.text("Thread", analysis.Name(fmt.Sprint(c.TID)))
 }
 

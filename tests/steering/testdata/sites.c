@@ -15,13 +15,14 @@ __attribute__((noinline)) static int checkpoint(FILE *to)
 	return failed + ferror(to);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	(void)argv;
 	FILE *direct = fopen("direct", "w"), *buffered = fopen("buffered", "w");
 	int failed = setvbuf(buffered, NULL, _IOLBF, 0);
 
 	for (int i = 0; i < 20000; i++)
-		failed |= checkpoint(direct); // to checkpoint
-	failed |= log_line(buffered);	      // to the library
-	return failed;
+		failed |= checkpoint(direct);			// to checkpoint
+	failed |= log_line(buffered);				// to the library
+	return argc > 1 ? failed | (getchar() == EOF) : failed; // an argument has it wait for input
 }

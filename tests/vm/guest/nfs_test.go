@@ -4,6 +4,7 @@ package guest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -14,12 +15,41 @@ import (
 )
 
 func TestNFS(t *testing.T) {
-	mount := mountNFS(t)
-	t.Run("bytes", func(t *testing.T) { bytesAreExact(t, mount) })
-	t.Run("stalled server", func(t *testing.T) { stalledCallIsInFlight(t, mount) })
+	t.Run("4.2", func(t *testing.T) {
+		mount := mountNFS(t, "nfs4")
+		t.Run("bytes", func(t *testing.T) { bytesAreExact(t, mount, "nfs4") })
+		t.Run("stalled server", func(t *testing.T) { stalledCallIsInFlight(t, mount) })
+	})
+	t.Run("3", func(t *testing.T) {
+		mount := mountNFS(t, "nfs")
+		t.Run("bytes", func(t *testing.T) { bytesAreExact(t, mount, "nfs") })
+		t.Run("append after a truncation elsewhere", func(t *testing.T) { appendsAtTheTrueEnd(t, mount) })
+	})
 }
 
-func bytesAreExact(t *testing.T, mount string) {
+func appendsAtTheTrueEnd(t *testing.T, mount string) {
+	file, err := os.OpenFile(mount+"/log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	harness.Check(t, err)
+	defer file.Close()
+	cmd, logs := harness.Shared(t).Prepare(t, "/", "", workload(t, "write-fd 3 1 9000 + say ready + gate + write-fd 3 1 10")...)
+	cmd.ExtraFiles = []*os.File{file}
+	gate, err := cmd.StdinPipe()
+	harness.Check(t, err)
+	process := harness.Start(t, cmd)
+	process.AwaitOutput(t, "ready")
+	harness.Check(t, os.Truncate(export+"/log", 0))
+	_, err = fmt.Fprintln(gate)
+	harness.Check(t, err)
+	process.Succeed(t)
+
+	onServer, err := os.Stat(export + "/log")
+	harness.Check(t, err)
+	equal(t, "size on the server", onServer.Size(), 10)
+	equal(t, "the second write's offset", logs.Events(t).Under(mount).Op("write")[1].Offset, 0)
+}
+
+func bytesAreExact(t *testing.T, mount, fsType string) {
+	t.Cleanup(func() { harness.Check(t, errors.Join(os.Remove(mount+"/in"), os.Remove(mount+"/out"))) })
 	const count, size = 64, 16384
 	// Made behind the client's back, so that none of it is in the client's cache.
 	harness.MakeFile(t, export, "in", count*size)
@@ -38,8 +68,8 @@ func bytesAreExact(t *testing.T, mount string) {
 	}
 	events := logs.Events(t).Under(mount)
 	for _, e := range events {
-		if e.Mount != mount || e.FSType != "nfs4" {
-			t.Fatalf("want nfs4 at %s, got %+v", mount, e)
+		if e.Mount != mount || e.FSType != fsType {
+			t.Fatalf("want %s at %s, got %+v", fsType, mount, e)
 		}
 	}
 	for _, op := range []string{"read", "write"} {

@@ -16,8 +16,9 @@ import (
 // The capture suite accepts a blind spot wherever a probe is off, so this table is what keeps a probe from going missing.
 // It maps a kernel, and then the probes to disable, to the probes that must be on.
 var wantProbes = map[string]map[string]string{
-	"6.1-amd64": {"": "syscalls io_uring fentry-faults fentry-aio fentry-exec-closes"},
-	"6.1-arm64": {"": "syscalls io_uring"},
+	"4.18-amd64": {"": "syscalls fentry-faults fentry-exec-closes"},
+	"6.1-amd64":  {"": "syscalls io_uring fentry-faults fentry-aio fentry-exec-closes"},
+	"6.1-arm64":  {"": "syscalls io_uring"},
 	"6.12-amd64": {
 		"":                                       "syscalls direct-reads io_uring fentry-faults fentry-aio exec-closes",
 		"fentry-faults":                          "syscalls direct-reads io_uring filemap fentry-aio exec-closes",
@@ -30,7 +31,12 @@ func TestProbes(t *testing.T) {
 	harness.Check(t, err)
 	kernel := strings.Join(strings.Split(string(release), ".")[:2], ".") + "-" + runtime.GOARCH
 	if wantProbes[kernel] == nil {
-		t.Fatalf("no probes are listed for %s", kernel)
+		// A site's own kernel may have any: RHEL 9's minor releases differ, under one number.
+		logs, _ := harness.Shared(t).Trace(t, "/", "", workload(t, "pid")...)
+		probes := harness.OpenLog(t, logs.Only(t)).Header().Probes
+		t.Logf("%s has the probes %v", strings.TrimSpace(string(release)), probes)
+		equal(t, "the first probe", probes[0], "syscalls")
+		return
 	}
 	for disabled, want := range wantProbes[kernel] {
 		t.Run("disable="+disabled, func(t *testing.T) {

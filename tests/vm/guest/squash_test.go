@@ -12,15 +12,12 @@ import (
 	"syscall"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 )
 
 func TestLogOnNFSThatSquashesRoot(t *testing.T) {
 	const user, squashRoot = 54321, 0x4
-	_ = unix.Unmount("/proc/fs/nfsd", 0) // if an earlier test has left it
-	mount := mountNFS(t)
+	mount := mountNFS(t, "nfs4")
 	harness.Check(t, os.Mkdir(export+"/home", 0o700))
 	harness.Check(t, os.Chown(export+"/home", user, user))
 	// This replaces mountNFS's export with one of the same file system id.

@@ -1,0 +1,49 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// StepID tells steps apart. Each attempt of a requeued job has steps of its own, though Slurm numbers them alike.
+type StepID struct {
+	Job     Name `json:"job"`
+	Step    Name `json:"step"`
+	Attempt int  `json:"attempt"`
+
+	element Name // the job's id as that of an array's element, or empty
+}
+
+// StepOf returns the step that a log is of.
+func StepOf(h *tracelog.Header) StepID {
+	id := StepID{Job: Name(h.Job), Step: Name(h.Step), Attempt: h.Attempt}
+	if h.ArrayJob != "" {
+		id.element = Name(jobName(h))
+	}
+	return id
+}
+
+// jobName returns the job's id as squeue shows it.
+func jobName(h *tracelog.Header) string {
+	if h.ArrayJob != "" {
+		return h.ArrayJob + "_" + h.ArrayTask
+	}
+	return h.Job
+}
+
+// Title names the step as sacct does, as in 812.0 or 810_2.batch. A later attempt adds its number: 812.0#1.
+func (id StepID) Title() Name {
+	title := cmp.Or(id.element, id.Job) + "." + id.Step
+	if id.Attempt > 0 {
+		title += Name(fmt.Sprint("#", id.Attempt))
+	}
+	return title
+}
+
+// Compare puts an attempt's numbered steps in numeric order, after "batch" and its like.
+func (id StepID) Compare(other StepID) int {
+	return cmp.Or(compareNumbers(id.Job, other.Job), cmp.Compare(id.element, other.element),
+		cmp.Compare(id.Attempt, other.Attempt), compareNumbers(id.Step, other.Step))
+}

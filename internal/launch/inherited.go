@@ -1,0 +1,102 @@
+package launch
+
+import (
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"io"
+	"os"
+	"reflect"
+	"runtime"
+	"syscall"
+	"unsafe"
+)
+
+const (
+	lastSignal = 64
+	maskSize   = 8
+	ignore     = 1 // SIG_IGN, the only handler that lasts through an exec
+)
+
+// action is the kernel's struct sigaction, of which only the handler is set.
+type action [4]uintptr
+
+// signalState is what this process was started with, and the command must be too.
+type signalState struct {
+	actions [lastSignal + 1]action
+	mask    [2]uint32
+}
+
+// inheritedSignals undoes Go's start, which installs handlers and unblocks signals before any of a program's own code
+// runs. The runtime keeps what they were, but has no call that returns it, so that is read as a debugger would. A
+// binary without its symbol table knows only of the signals that Go has left ignored, such as nohup's.
+func inheritedSignals() *signalState {
+	s := new(signalState)
+	for signal := 1; signal <= lastSignal; signal++ {
+		var now action
+		_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal), 0, uintptr(unsafe.Pointer(&now)), maskSize, 0, 0)
+		if now[0] == ignore {
+			s.actions[signal][0] = ignore
+		}
+	}
+	var handlers [lastSignal + 1]uint64
+	readVariables(map[string]any{"runtime.fwdSig": &handlers, "runtime.initSigmask": &s.mask})
+	for signal, handler := range handlers {
+		if handler == ignore {
+			s.actions[signal][0] = ignore
+		}
+	}
+	return s
+}
+
+// readVariables fills each value from this process's variable of that name and size, if it has one.
+func readVariables(values map[string]any) {
+	self, err := elf.Open("/proc/self/exe")
+	if err != nil {
+		return
+	}
+	defer self.Close()
+	symbols, _ := self.Symbols()
+	// A position-independent binary lies elsewhere than its symbols say.
+	var shift uint64
+	for _, symbol := range symbols {
+		if symbol.Name == "runtime.GC" {
+			shift = uint64(reflect.ValueOf(runtime.GC).Pointer()) - symbol.Value
+		}
+	}
+	memory, err := os.Open("/proc/self/mem")
+	if err != nil {
+		return
+	}
+	defer memory.Close()
+	for _, symbol := range symbols {
+		if value := values[symbol.Name]; value != nil && uint64(binary.Size(value)) == symbol.Size {
+			_ = binary.Read(io.NewSectionReader(memory, int64(symbol.Value+shift), int64(symbol.Size)), binary.NativeEndian, value)
+		}
+	}
+}
+
+// inheritedFileLimit returns the limit on open files from before Go raised it. Only an exec puts that back, and one
+// that fails leaves it so.
+func inheritedFileLimit() (limit syscall.Rlimit, err error) {
+	var raised syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &raised); err != nil {
+		return limit, err
+	}
+	_ = syscall.Exec("", nil, nil)
+	err = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit)
+	return limit, errors.Join(err, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &raised))
+}
+
+// inheritance is what Go changes of a process, as it was before.
+type inheritance struct {
+	*signalState
+	fileLimit syscall.Rlimit
+}
+
+// inherit must come before anything else that handles a signal or opens many files.
+func inherit() (in inheritance, err error) {
+	in.signalState = inheritedSignals()
+	in.fileLimit, err = inheritedFileLimit()
+	return in, err
+}

@@ -1,0 +1,95 @@
+package writer
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpc-iotrace/iotrace/internal/filesystem"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// layoutPatience is how long all footers together wait for layouts. The logs may be on a file system that still works.
+const layoutPatience = 2 * time.Second
+
+// layouts looks up each file once, one after another, beside the writing.
+type layouts struct {
+	byFile  map[tracelog.FileID]*lookup
+	last    *lookup
+	expired chan struct{} // nil until the first footer
+}
+
+type lookup struct {
+	done   chan struct{}
+	layout *tracelog.Layout // nil if it could not be read; valid after done
+}
+
+func (l *layouts) find(f *tracelog.File) *lookup {
+	if known := l.byFile[f.ID]; known != nil {
+		return known
+	}
+	if l.byFile == nil {
+		l.byFile = map[tracelog.FileID]*lookup{}
+	}
+	before, next := l.last, &lookup{done: make(chan struct{})}
+	l.last, l.byFile[f.ID] = next, next
+	go func() {
+		defer close(next.done)
+		if before != nil {
+			<-before.done
+		}
+		next.layout = readLayout(cmp.Or(f.HostPath, f.Path), f.ID)
+	}()
+	return next
+}
+
+// readLayout returns nil for a file that is gone, or that another has replaced.
+func readLayout(path string, id tracelog.FileID) *tracelog.Layout {
+	const largestAttribute = 64 << 10
+	value := make([]byte, largestAttribute)
+	size, err := unix.Lgetxattr(path, filesystem.LayoutAttribute, value)
+	var stat unix.Statx_t
+	// Asking for more than the inode would have Lustre fetch the size from every target.
+	if err != nil || unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW|unix.AT_STATX_DONT_SYNC, unix.STATX_INO, &stat) != nil || stat.Ino != id.Inode {
+		return nil
+	}
+	components, err := filesystem.ParseLayout(value[:size])
+	if err != nil {
+		return nil
+	}
+	return &tracelog.Layout{File: id, Components: components}
+}
+
+// addTo returns a footer's frame with the layouts that were found.
+func (l *layouts) addTo(footer []byte, lookups []*lookup) ([]byte, error) {
+	frame, err := tracelog.DecodeFrame(footer)
+	if err != nil {
+		return nil, err
+	}
+	if l.expired == nil {
+		l.expired = make(chan struct{})
+		time.AfterFunc(layoutPatience, func() { close(l.expired) })
+	}
+	for _, each := range lookups {
+		select {
+		case <-each.done:
+		case <-l.expired:
+		}
+		select {
+		case <-each.done:
+			if each.layout != nil {
+				frame.Footer.Layouts = append(frame.Footer.Layouts, *each.layout)
+			}
+		default:
+		}
+	}
+	return tracelog.AppendFooter(nil, frame.Seq, frame.Header, frame.Footer), nil
+}
+
+func (log *taskLog) await(l *lookup) {
+	if !slices.Contains(log.lookups, l) {
+		log.lookups = append(log.lookups, l)
+	}
+}
