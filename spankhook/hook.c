@@ -248,8 +248,9 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 {
 	called(spank, "init_post_opt", argc, argv);
-	if (spank_context() == S_CTX_LOCAL)
-		return components_add(step.option) ? ESPANK_SUCCESS : -1;
+	/* srun has asked for nothing yet, and ignores the failure of an optional plugin. */
+	if (spank_context() == S_CTX_LOCAL && !components_add(step.option))
+		exit(EXIT_FAILURE);
 	if (spank_context() != S_CTX_REMOTE || job_item(spank, S_JOB_STEPID) == SLURM_EXTERN_CONT)
 		return ESPANK_SUCCESS;
 	components_receive(spank);

@@ -129,7 +129,8 @@ func TestSetuidProgramRevealsNoPaths(t *testing.T) {
 		equal(t, "the task's bytes written", report.Tasks[0].BytesWritten, 300+300+50+20)
 		if level == "verbose" {
 			private := logs.Events(t).Where(func(e harness.Event) bool { return e.Private })
-			equal(t, "bytes of private writes", private.Op("write").Bytes(), 300+50)
+			// Before Linux 5.3, Go copies by writing.
+			equal(t, "bytes of private writes and copies", private.Op("write").Bytes()+private.Op("copy").Bytes(), 300+300+50)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"syscall"
@@ -38,7 +39,7 @@ func printedRows(t *testing.T, dir string, words int) (title string, rows []stri
 	lines := strings.Split(table, "\n")
 	for _, line := range lines[2:] {
 		fields := strings.Fields(line)
-		rows = append(rows, strings.Join(append(fields[:words:words], fields[len(fields)-1]), " "))
+		rows = append(rows, strings.Join(append(fields[:words:words], path.Base(fields[len(fields)-1])), " "))
 	}
 	return lines[0], rows
 }
@@ -118,7 +119,7 @@ func TestEachAttemptIsAStepOfItsOwn(t *testing.T) {
 	expect(t, "steps", stepsOf(t, dir), []stepRow{row("batch", 0, 1), row("0", 0, 2), row("batch", 1, 1), row("0", 1, 2)})
 	title, rows := printedRows(t, dir, 3)
 	expect(t, "the title", strings.HasPrefix(title, " of sim ("+lab.User.Name+")"), true)
-	expect(t, "the second attempt's steps, exits, tasks and commands", rows[2:], []string{job + ".batch#1 0 1 sim", job + ".0#1 0 2 /usr/bin/true"})
+	expect(t, "the second attempt's steps, exits, tasks and commands", rows[2:], []string{job + ".batch#1 0 1 sim", job + ".0#1 0 2 true"})
 }
 
 func TestArrayElementsAreNamedAsSlurmDoes(t *testing.T) {
