@@ -120,6 +120,10 @@ func TestArgumentsOfMappingsLocksAndAdvice(t *testing.T) {
 		{tracelog.OpSync, tracelog.CallMsync, 6, "sync_flags=MS_SYNC|MS_INVALIDATE"},
 		{tracelog.OpSync, tracelog.CallSyncFileRange, 6, "sync_flags=SYNC_FILE_RANGE_WRITE|SYNC_FILE_RANGE_WAIT_AFTER"},
 		{tracelog.OpSync, tracelog.CallSyncFileRange, 0, ""},
+		{tracelog.OpIoctl, tracelog.CallIoctl, 0x4008669b, "request=LL_IOC_LOV_GETSTRIPE"},
+		{tracelog.OpIoctl, tracelog.CallIoctl, 0xc0086915, "request=IOC_MDC_GETFILESTRIPE"},
+		{tracelog.OpIoctl, tracelog.CallIoctl, 0x1234, "request=0x1234"},
+		{tracelog.OpOpen, tracelog.CallOpenat, 0o20501, "open_flags=O_WRONLY|O_LOV_DELAY_CREATE|O_CREAT"},
 	} {
 		e := tracelog.NewEvent(c.op, start)
 		e.Call, e.Arg = c.call, c.arg

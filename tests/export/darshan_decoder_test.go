@@ -17,7 +17,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 )
 
-const posixModule, dxtModule, heatmapModule = 1, 10, 15
+const posixModule, lustreModule, dxtModule, heatmapModule = 1, 8, 10, 15
 
 // posixCounters names the counters of a record, as darshan-parser does but for "POSIX_".
 var posixCounters = func() []string {
@@ -69,6 +69,17 @@ type darshanLog struct {
 	records          map[darshanKey]*posixRecord
 	writes, reads    map[darshanKey][]dxtSegment
 	heatWritten      map[int64][]int64 // by rank
+	layouts          map[darshanKey]lustreRecord
+}
+
+type lustreRecord struct {
+	Components []lustreComponent
+	Targets    []int64
+}
+
+type lustreComponent struct {
+	Size, Count, Pattern, Flags, Start, End, Mirror int64
+	Pool                                            [16]byte
 }
 
 func decodeDarshan(t *testing.T, data []byte) *darshanLog {
@@ -107,7 +118,7 @@ func decodeDarshan(t *testing.T, data []byte) *darshanLog {
 
 	log := &darshanLog{
 		partial: header.Partial, records: map[darshanKey]*posixRecord{}, heatWritten: map[int64][]int64{},
-		writes: map[darshanKey][]dxtSegment{}, reads: map[darshanKey][]dxtSegment{},
+		writes: map[darshanKey][]dxtSegment{}, reads: map[darshanKey][]dxtSegment{}, layouts: map[darshanKey]lustreRecord{},
 	}
 	job := inflate(place{next, header.Names.At - next})
 	if job.Len() > 4096 {
@@ -131,6 +142,17 @@ func decodeDarshan(t *testing.T, data []byte) *darshanLog {
 			t.Fatalf("record %v is nameless, repeated or of no rank", key)
 		}
 		log.records[key] = record
+	}
+	for r := module(lustreModule, 2); r.Len() > 0; {
+		var lead struct {
+			ID                        uint64
+			Rank, Components, Targets int64
+		}
+		read(r, &lead)
+		record := lustreRecord{make([]lustreComponent, lead.Components), make([]int64, lead.Targets)}
+		read(r, record.Components)
+		read(r, record.Targets)
+		log.layouts[darshanKey{names[lead.ID], lead.Rank}] = record
 	}
 	for r := module(dxtModule, 1); r.Len() > 0; {
 		var lead struct {
@@ -218,8 +240,14 @@ func (l *darshanLog) compareWithParsers(t *testing.T, path, text string) {
 	}
 	got := map[string]string{}
 	for line := range strings.Lines(printed) {
-		if f := strings.Split(line, "\t"); f[0] == "POSIX" {
+		if f := strings.Split(line, "\t"); f[0] == "POSIX" || f[0] == "LUSTRE" {
 			got[f[1]+" "+f[5]+" "+f[3]] = f[4]
+		}
+	}
+	for key, record := range l.layouts {
+		for i, c := range record.Components {
+			cell := fmt.Sprintf("%d %s LUSTRE_COMP%d_STRIPE_", key.Rank, key.Name, i+1)
+			sameInDarshan(t, cell, got[cell+"SIZE"]+" "+got[cell+"COUNT"], fmt.Sprint(c.Size, c.Count))
 		}
 	}
 	for key, record := range l.records {

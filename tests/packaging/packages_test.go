@@ -106,6 +106,9 @@ func TestPackages(t *testing.T) {
 				if arch == runtime.GOARCH {
 					contains(t, sh(t, root, "usr/bin/iotrace --version"),
 						fmt.Sprintf("1.2.3 (commit %s, log format %d)", commit, tracelog.FormatVersion))
+					// Only with its symbols can the program tell which signals it was started to ignore.
+					sh(t, root, `"$1" sh -ec "trap '' USR1; trap 'rm -r logs' EXIT
+						usr/bin/iotrace run --socket none --config /dev/null -o logs -- sh -c 'kill -USR1 \$\$'"`, harness.Root(t)+"/scripts/as-root.sh")
 				}
 			})
 		}

@@ -176,6 +176,8 @@ func TestOverlap(t *testing.T) {
 	}{
 		"across nodes":    {func(k *task, n int) { k.id.Device = uint32(n) }, true},
 		"node-local":      {func(k *task, n int) { k.fsType, k.id.Generation = "xfs", uint32(n) }, false},
+		"node-local FUSE": {func(k *task, _ int) { k.fsType, k.id.Generation = "fuse.bindfs", 1 }, false},
+		"shared FUSE":     {func(k *task, n int) { k.fsType, k.id.Inode = "fuse.daos", uint64(n) }, true},
 		"recreated":       {func(k *task, n int) { k.id.Inode = uint64(n) }, false},
 		"different steps": {func(k *task, n int) { k.step = strconv.Itoa(n) }, false},
 		"append":          {func(k *task, _ int) { k.do(tracelog.OpOpen, "/s/f").Arg = 1 | oAppend }, false},

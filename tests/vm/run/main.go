@@ -18,7 +18,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/tests/vm"
 )
 
-var suiteName = regexp.MustCompile(`\b(capture|guest|restart|slurm|tools)\.test\b`)
+var suiteName = regexp.MustCompile(`\b(capture|guest|lustre|restart|slurm|tools)\.test\b`)
 
 func main() {
 	hostPrograms := flag.Bool("usr", false, "use this machine's /usr, such as its Slurm and fio, in the place of busybox")
@@ -40,8 +40,8 @@ func main() {
 	guest.CountedClock = strings.Contains(guest.Script, "slurm.test")
 	for _, match := range suiteName.FindAllStringSubmatch(guest.Script, -1) {
 		suite := "./tests/" + match[1]
-		if match[1] == "guest" {
-			suite = "./tests/vm/guest"
+		if match[1] == "guest" || match[1] == "lustre" {
+			suite = "./tests/vm/" + match[1]
 		}
 		if !slices.Contains(guest.Suites, suite) {
 			guest.Suites = append(guest.Suites, suite)
