@@ -157,7 +157,7 @@ func darshanTask(t *testing.T, dir, step string, task, tasks int, fill func(writ
 		Clock: tracelog.Clock{Wall: darshanEpoch},
 	})
 	harness.Check(t, err)
-	target := &tracelog.File{Path: "/tmp/darshan-export/name-of-47-bytes-in-full.h5", Mount: "/tmp", FSType: "lustre"}
+	target := &tracelog.File{Path: "/tmp/darshan-export/name-of-47-bytes-in-full.h5", Mount: "/tmp", FSType: "lustre", BlockSize: 1 << 20}
 	fill(func(offset, size int64, start, length time.Duration) {
 		e := tracelog.NewEvent(tracelog.OpWrite, darshanEpoch+int64(start))
 		e.File, e.Offset, e.Size, e.Bytes, e.Duration = target, offset, size, size, length
