@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"encoding/json"
 	"math"
 	"slices"
 	"strconv"
@@ -32,6 +33,9 @@ func (f Fetched) IsZero() bool { return !f.Known() }
 
 // MarshalJSON gives the bytes.
 func (f Fetched) MarshalJSON() ([]byte, error) { return strconv.AppendInt(nil, f.Bytes, 10), nil }
+
+// UnmarshalJSON is the reverse.
+func (f *Fetched) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &f.Bytes) }
 
 // countsFetches trusts a file of no known type: that is one from an event of a text log, which has the figure or not.
 func countsFetches(f *tracelog.File) bool {

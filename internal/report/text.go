@@ -246,7 +246,7 @@ func (p *printer) overview() {
 		p.transfers("Written", total.BytesWritten, total.Writes, s.Profile.Write)
 	}
 	if len(s.StorageNotKnown) > 0 && (p.Verbose || !total.Storage.Known()) {
-		p.line("Cache     not known on %s, where the kernel does not count what a task fetches", words(s.StorageNotKnown))
+		p.line("Cache     not known on %s, where the kernel does not count what a task fetches", joinWords(s.StorageNotKnown, " and "))
 	}
 	text := fmt.Sprintf("%s of the I/O time; %s, %s, %s", share(total.MetaTime, total.Time),
 		counted(total.Opens, "open"), counted(total.Stats, "stat"), counted(total.Errors, "failed call"))
@@ -343,10 +343,12 @@ func (p *printer) path(name analysis.Name) string {
 
 func word(name analysis.Name) string { return eventfmt.Quote(string(name)) }
 
-func words(names []analysis.Name) string {
+func words(names []analysis.Name) string { return joinWords(names, " ") }
+
+func joinWords(names []analysis.Name, between string) string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
 		quoted[i] = word(name)
 	}
-	return strings.Join(quoted, " ")
+	return strings.Join(quoted, between)
 }
