@@ -41,6 +41,7 @@ func TestPluginProtocol(t *testing.T) {
 			"op": {"step"}, "job": {job}, "step": {"0"}, "tasks": {"2"}, "job_name": {"name"}, "host": {"n1"},
 			"uid": {fmt.Sprint(lab.User.UID)}, "gid": {fmt.Sprint(lab.User.GID)}, "user": {lab.User.Name},
 			"cwd": {s.dir}, "arg": {"/bin/sh", "-c", "exit 3"}, "flags": {"dir=d"}, "defaults": {"terse"},
+			"pid": peer.requests[1]["pid"],
 		})
 		expect(t, "wait status", peer.requests[3].Get("status"), "768")
 	})

@@ -3,6 +3,7 @@
 package slurm_test
 
 import (
+	"fmt"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -52,11 +53,20 @@ func (s session) tracesSteps() {
 
 // The bystanders hold the ids that the tasks have in their own namespace, and would run a program if they were adopted.
 func TestSlurmdInAPIDNamespace(t *testing.T) {
-	s := siteWith(t, func(c *cluster.Config) { c.PIDNamespaces = true })
+	s := siteWith(t, func(c *cluster.Config) {
+		if c.PIDNamespaces = release(t) < "25.11"; !c.PIDNamespaces {
+			c.Settings = append(c.Settings, "NamespaceType=namespace/linux", "PrologFlags=Contain")
+			const node = "\n- {nodes: [%[1]s], options: {auto_base_path: true, base_path: /run/%[1]s, clone_ns_flags: [CLONE_NEWPID], dirs: /dev/shm}}"
+			c.Files = map[string]string{"namespace.yaml": "node_confs:" + fmt.Sprintf(node, "n1") + fmt.Sprintf(node, "n2") + "\n"}
+		}
+	})
 	bystanders := s.start("for i in $(seq 150); do (while [ ! -e go ]; do sleep 0.5; done; exec $W write bystander 1 1) & done; echo ready; wait")
 	bystanders.AwaitOutput(t, "ready")
 	s.tracesSteps()
 	bystanders.Succeed(t)
+	if s.run("readlink /proc/self/ns/pid").Stdout == s.run("srun readlink /proc/self/ns/pid").Stdout {
+		t.Error("tasks have no PID namespace of their own")
+	}
 	for _, job := range []string{"1", "2", "3"} {
 		expect(t, "a bystander's events", harness.Logs(s.path("iotrace-"+job)).Events(t).Under(s.path("bystander")), nil)
 	}
