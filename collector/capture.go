@@ -133,11 +133,14 @@ func (c *Capture) Add(spec Task) error {
 	return nil
 }
 
-func (c *Capture) describe(h *tracelog.Header) {
+var kernel = sync.OnceValues(func() (release, arch string) {
 	var name unix.Utsname
-	if unix.Uname(&name) == nil {
-		h.Kernel, h.Arch = unix.ByteSliceToString(name.Release[:]), unix.ByteSliceToString(name.Machine[:])
-	}
+	_ = unix.Uname(&name) // both are then empty
+	return unix.ByteSliceToString(name.Release[:]), unix.ByteSliceToString(name.Machine[:])
+})
+
+func (c *Capture) describe(h *tracelog.Header) {
+	h.Kernel, h.Arch = kernel()
 	h.Probes = c.collector.tracer.Probes()
 	h.Clock = tracelog.Clock{Wall: time.Now().UnixNano(), Monotonic: monotonicNow()}
 }

@@ -75,7 +75,7 @@ func (t *fileTable) learn(n *loader.Name) *file {
 	} else {
 		f.describe(argumentFile(n, t.get(n.Base).public()))
 	}
-	if mounts := t.mountsOf(n.Mounts); mounts != nil && f.Flags == 0 && !n.ID.Pseudo() {
+	if mounts := t.mountsOf(n.Mounts); mounts != nil && f.Flags&^tracelog.StorageUncounted == 0 && !n.ID.Pseudo() {
 		f.HostPath, f.mounts = mounts.hostPath(f.Path), mounts
 	}
 	f.saved = false
@@ -83,7 +83,10 @@ func (t *fileTable) learn(n *loader.Name) *file {
 }
 
 func (f *file) describe(public tracelog.File) {
-	f.File, f.countsFetches = public, filesystem.Has(public.FSType, filesystem.CountsFetches)
+	if release, _ := kernel(); filesystem.KernelMissesFetches(release, public.FSType) {
+		public.Flags |= tracelog.StorageUncounted
+	}
+	f.File, f.countsFetches = public, filesystem.Has(public.FSType, filesystem.CountsFetches) && public.Flags&tracelog.StorageUncounted == 0
 	if filesystem.Has(f.FSType, filesystem.Striped) && f.Kind == tracelog.KindRegular {
 		f.layoutAt = layoutTiers[0]
 	}

@@ -75,7 +75,7 @@ func argumentFile(n *loader.Name, base *tracelog.File) tracelog.File {
 	case base != nil && base.Flags&tracelog.PathLost != 0:
 		return tracelog.File{Flags: tracelog.PathLost}
 	case base != nil:
-		folder, f.Flags = base.Path, base.Flags
+		folder, f.Flags = base.Path, base.Flags&^tracelog.StorageUncounted
 	case !bytes.HasPrefix(n.Text, []byte("/")): // the descriptor was bad
 		folder, f.Flags = ellipsis, tracelog.PathCut
 	}

@@ -115,7 +115,7 @@ const (
 	KindSocket    FileKind = 12
 )
 
-// FileFlags qualify a path.
+// FileFlags qualify a path, or what is known of its file.
 type FileFlags uint8
 
 // The file flags. Their values are stored in logs and never change.
@@ -126,4 +126,7 @@ const (
 	PathLost
 	// OutsideRoot means that the file lies outside the task's root, so Path starts at the top of its mount tree.
 	OutsideRoot
+	// StorageUncounted means that this kernel keeps no account of what is fetched from the file, though others do for
+	// its type of file system.
+	StorageUncounted
 )

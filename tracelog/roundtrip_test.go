@@ -92,6 +92,9 @@ func TestMetadataRoundTrip(t *testing.T) {
 		h, f := rapid.Make[Header]().Draw(t, "header"), rapid.Make[Footer]().Draw(t, "footer")
 		h.WorkDir, h.Command = anyBytes.Draw(t, "folder"), append(h.Command, "", anyBytes.Draw(t, "word"))
 		row := rapid.Make[Total]().Draw(t, "total")
+		if row.File != nil {
+			row.File.Layout, row.File.ID = nil, FileID{} // so that none comes from the footer
+		}
 		r := readerOf(t, AppendHeader(nil, &h), AppendTotals(nil, 1, []Total{row}), AppendFooter(nil, 2, &h, &f))
 		same(t, "header", r.Header(), &h)
 		same(t, "footer", r.Footer(), &f)

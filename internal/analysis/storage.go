@@ -39,7 +39,7 @@ func (f *Fetched) UnmarshalJSON(data []byte) error { return json.Unmarshal(data,
 
 // countsFetches trusts a file of no known type: that is one from an event of a text log, which has the figure or not.
 func countsFetches(f *tracelog.File) bool {
-	return isNamed(f) && (f.FSType == "" || filesystem.Has(f.FSType, filesystem.CountsFetches))
+	return isNamed(f) && f.Flags&tracelog.StorageUncounted == 0 && (f.FSType == "" || filesystem.Has(f.FSType, filesystem.CountsFetches))
 }
 
 func (f *Fetched) add(t *tracelog.Total) {

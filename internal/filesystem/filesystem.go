@@ -2,7 +2,10 @@
 // evidence.
 package filesystem
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // Traits are what is known to hold for a type. The zero value claims nothing, and is that of an unlisted type.
 type Traits uint8
@@ -61,6 +64,25 @@ func Has(fsType string, traits Traits) bool {
 		has = known[Base(fsType)]
 	}
 	return has&traits == traits
+}
+
+// KernelMissesFetches reports whether a kernel, named as by uname -r, is an exception to [CountsFetches] for a type. NFS
+// lost the account when its read-ahead was rewritten, and got it back a year later.
+func KernelMissesFetches(release, fsType string) bool {
+	if fsType != "nfs" && fsType != "nfs4" {
+		return false
+	}
+	var major, minor, patch, build int
+	_, _ = fmt.Sscanf(release, "%d.%d.%d-%d", &major, &minor, &patch, &build) // what is not there stays zero
+	const rhel91, rhel93, mendedPatch = 162, 362, 22
+	switch series := major*1000 + minor; {
+	case strings.Contains(release, ".el9") && series == 5014:
+		return rhel91 < build && build < rhel93
+	case series == 6001:
+		return 0 < patch && patch < mendedPatch // Debian's are all called 6.1.0
+	default:
+		return 5018 <= series && series < 6003
+	}
 }
 
 // Base returns a type without its subtype.

@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 )
@@ -81,7 +84,27 @@ func bytesAreExact(t *testing.T, mount, fsType string) {
 	for _, e := range transfers(t, logs, "read", mount+"/in") {
 		fetched += e.Storage
 	}
-	equal(t, "bytes fetched from the server", fetched, count*size)
+	want := fetchedByProc(t, mount+"/in")
+	equal(t, "bytes fetched from the server", fetched, want)
+	text := logs.Read(t, "report", "--path", mount).Stdout
+	equal(t, "the report calls the cache not known, or the reads not cached",
+		[]bool{strings.Contains(text, "not known on nfs"), strings.Contains(text, " 0% cached")}, []bool{want == 0, want == count*size})
+	if want != 0 {
+		equal(t, "bytes that /proc counts", want, count*size)
+	}
+}
+
+// fetchedByProc returns what the kernel charges for a cold read of a file: on some, nothing.
+func fetchedByProc(t *testing.T, path string) (bytes int64) {
+	t.Helper()
+	file, err := os.Open(path)
+	harness.Check(t, err)
+	defer file.Close()
+	harness.Check(t, unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED))
+	const script = `cat "$0" >/dev/null; sed -n 's/^read_bytes://p' /proc/$$/io`
+	_, err = fmt.Sscan(harness.Start(t, exec.Command("sh", "-c", script, path)).Succeed(t).Stdout, &bytes)
+	harness.Check(t, err)
+	return bytes
 }
 
 func stalledCallIsInFlight(t *testing.T, mount string) {
