@@ -15,7 +15,7 @@ import (
 )
 
 // withBindfs is a script that shows the folder $1 at $2 through FUSE, as DAOS names itself, while the rest runs.
-const withBindfs = `below=$(stat -c %d "$2"); bindfs -f -o subtype=daos "$1" "$2" & at=$2; shift 2
+const withBindfs = `below=$(stat -c %d "$2"); bindfs -f -o nonempty,subtype=daos "$1" "$2" & at=$2; shift 2
 	while [ "$(stat -c %d "$at")" = "$below" ]; do sleep 0.01; done
 	"$@"; status=$?; umount "$at"; wait; exit $status`
 
