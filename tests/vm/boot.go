@@ -100,7 +100,8 @@ func (g Guest) qemuCommand() []string {
 		// Processors take turns on one thread, which costs the least in all. Other guests use the other cores.
 		"-accel", "tcg,thread=single",
 		"-kernel", g.Kernel.Image, "-initrd", "initramfs",
-		"-append", "console=" + m.console + " quiet panic=-1 oops=panic mitigations=off cryptomgr.notests init_on_alloc=0 " + g.Kernel.Parameters,
+		// On a busy host, the timer misses the ticks by which the kernel would check it.
+		"-append", "console=" + m.console + " quiet no_timer_check panic=-1 oops=panic mitigations=off cryptomgr.notests init_on_alloc=0 " + g.Kernel.Parameters,
 		"-serial", "file:console",
 		"-device", "virtio-serial-pci", "-chardev", "file,id=output,path=/dev/stdout", "-device", "virtserialport,chardev=output",
 		"-drive", "file=ext4.img,format=raw,if=virtio,cache=unsafe",
