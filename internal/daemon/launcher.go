@@ -78,8 +78,11 @@ func (c *children) find(launcher, inner int) (identity, error) {
 	level := len(parent.namespaceIDs()) - 1
 	if level == 0 {
 		p, err := openProcess(inner)
+		if err != nil {
+			return identity{}, err
+		}
 		defer p.Close()
-		return identify(inner, p), err
+		return identify(inner, p), nil
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

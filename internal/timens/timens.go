@@ -19,7 +19,7 @@ func Shift(pid int) time.Duration {
 	}
 	offsets, _ := os.ReadFile(proc + "/timens_offsets")
 	var clock string // the monotonic one comes first
-	var seconds, nanoseconds time.Duration
+	var seconds, nanoseconds int64
 	_, _ = fmt.Sscan(string(offsets), &clock, &seconds, &nanoseconds)
-	return seconds*time.Second + nanoseconds
+	return time.Duration(seconds)*time.Second + time.Duration(nanoseconds)
 }

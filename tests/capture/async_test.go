@@ -4,6 +4,7 @@ package capture
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -57,10 +58,11 @@ func countsOnce(t *testing.T, logs harness.Logs, dir string, requests []detailed
 	}
 }
 
-// hasURing is false on a kernel that is built without it, as RHEL's are before 9.3, or has it turned off.
+// hasURing is false in a guest whose kernel lacks it, as RHEL's do before 9.3, or has it turned off. On the machine
+// itself, that fails the tests.
 func hasURing() bool {
 	_, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, 0, 0, 0)
-	return errno != unix.ENOSYS && errno != unix.EPERM
+	return os.Getenv(harness.EmulatedVariable) == "" || errno != unix.ENOSYS && errno != unix.EPERM
 }
 
 // needsURing skips a test of a way in that the kernel lacks. Every guest of Debian's must run it.

@@ -52,7 +52,8 @@ func (g Guest) Run(t harness.T, output io.Writer) int {
 	if g.HostPrograms && g.Kernel.Arch != runtime.GOARCH {
 		t.Fatalf("%v cannot run this machine's %s programs", g.Kernel, runtime.GOARCH)
 	}
-	name, dir, busybox := g.Kernel.String(), harness.TempDir(t), ""
+	name, dir := g.Kernel.String(), harness.TempDir(t)
+	var busybox string
 	g.Kernel, busybox = g.Kernel.fetch(t)
 	g.writeImage(t, busybox, dir)
 
