@@ -14,17 +14,20 @@
 #define INLINE static __always_inline
 
 #ifdef DIRECT_READS
-// Since 6.2 any address can be given a type and then loaded from, with faults caught and no helper call.
+// Since 6.2 any address can be given a type and then loaded from, with faults caught and no helper call. The loads are
+// volatile, or the compiler would share one with a load from a map, which RHEL 9's verifier refuses.
 extern void *bpf_rdonly_cast(const void *address, u32 btf_id) __ksym;
 
 INLINE u64 peek64(const void *address)
 {
-	return ((struct timespec64 *)bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct timespec64)))->tv_sec;
+	volatile struct timespec64 *word = bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct timespec64));
+	return word->tv_sec;
 }
 
 INLINE u32 peek32(const void *address)
 {
-	return ((struct fdtable *)bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct fdtable)))->max_fds;
+	volatile struct fdtable *word = bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct fdtable));
+	return word->max_fds;
 }
 #else
 INLINE u64 peek64(const void *address)
