@@ -77,7 +77,8 @@ func TestTracerInATimeNamespace(t *testing.T) {
 	for _, shift := range []time.Duration{time.Hour, -time.Second} {
 		dir := harness.TempDir(t)
 		cmd, logs := harness.Embedded(t, "").Prepare(t, dir, "", workload(t, "write file 1 10")...)
-		shifted := append(workload(t, fmt.Sprintf("shift-clock %d + child exec %s", shift/time.Second, cmd.Path)), cmd.Args...)
+		// A subshell is a true fork. Linux 6.1 refuses a vfork, such as Go's, into another time namespace.
+		shifted := slices.Concat(workload(t, fmt.Sprintf("shift-clock %d + exec /bin/sh sh -c", shift/time.Second)), []string{`("$@"); exit`, "sh"}, cmd.Args)
 		before := time.Now()
 		harness.Start(t, untraced(dir, shifted...)).Succeed(t)
 		after := time.Now()
