@@ -10,18 +10,8 @@ import (
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 )
 
-// withFolders returns a new folder that has these below it.
-func withFolders(t *testing.T, names ...string) string {
-	t.Helper()
-	dir := harness.TempDir(t)
-	for _, name := range names {
-		harness.Check(t, os.MkdirAll(dir+"/"+name, 0o755))
-	}
-	return dir
-}
-
 func TestPathsOnTheHost(t *testing.T) {
-	dir := withFolders(t, "run/sub", "other", "data", "image/data")
+	dir := harness.TempDirWith(t, "run/sub", "other", "data", "image/data")
 	harness.MakeFile(t, dir, "data/file", 0)
 	harness.MakeFile(t, dir, "other/named", 0)
 	for name, c := range map[string]struct{ steps, path, onHost string }{
@@ -53,7 +43,7 @@ func TestPathsOnTheHost(t *testing.T) {
 }
 
 func TestRunsBoundToOnePathStayApart(t *testing.T) {
-	dir := withFolders(t, "runA", "runB", "data")
+	dir := harness.TempDirWith(t, "runA", "runB", "data")
 	script := fmt.Sprintf("%s bind runA data + write data/out 1 100 + stat data/out; %[1]s bind runB data + write data/out 2 100", harness.Workload(t))
 	written := func(logs harness.Logs, args ...string) (rows []string) {
 		var report detailedReport
@@ -80,7 +70,7 @@ func TestRunsBoundToOnePathStayApart(t *testing.T) {
 
 func TestTooManyMountsAreABlindSpot(t *testing.T) {
 	// Each recursive bind doubles the mounts.
-	dir := withFolders(t, "m", "run", "data")
+	dir := harness.TempDirWith(t, "m", "run", "data")
 	steps := "mount tmpfs none m - + bind run data"
 	for i := range 11 {
 		steps += fmt.Sprintf(" + mkdir m/%d + rbind m m/%[1]d", i)

@@ -115,6 +115,16 @@ func TempDir(t T) string {
 	return dir
 }
 
+// TempDirWith is TempDir, with these folders in it.
+func TempDirWith(t T, folders ...string) string {
+	t.Helper()
+	dir := TempDir(t)
+	for _, name := range folders {
+		Check(t, os.MkdirAll(dir+"/"+name, 0o755))
+	}
+	return dir
+}
+
 func makeTempDir(owner T) (string, error) {
 	dir, err := os.MkdirTemp("", "iot")
 	if err != nil {

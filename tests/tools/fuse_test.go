@@ -4,7 +4,6 @@ package tools
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -30,22 +29,13 @@ func traceOnFUSE(t *testing.T, dir, flags string, argv ...string) harness.Logs {
 	return logs
 }
 
-func folderWith(t *testing.T, names ...string) string {
-	t.Helper()
-	dir := harness.TempDir(t)
-	for _, name := range names {
-		harness.Check(t, os.Mkdir(dir+"/"+name, 0o755))
-	}
-	return dir
-}
-
 type object = map[string]any
 
 func TestFUSEKeepsNoAccountOfStorage(t *testing.T) {
 	const size = 16 << 20
 	for _, c := range []struct{ flags, options string }{{"", "--direct=1"}, {"", "--direct=0"}, {"terse", "--direct=1"}} {
 		t.Run(c.flags+c.options, func(t *testing.T) {
-			dir := folderWith(t, "source", "m")
+			dir := harness.TempDirWith(t, "source", "m")
 			harness.MakeFile(t, dir, "source/file", size)
 			logs := traceOnFUSE(t, dir, c.flags, harness.Tool(t, "fio"), "--name=x", "--filename=m/file", "--rw=read", "--bs=64k", "--output=/dev/null", c.options)
 			wantBytes(t, "read", logs.CompleteReport(t).File(dir+"/m/file").BytesRead, size)
@@ -80,7 +70,7 @@ func TestFUSEKeepsNoAccountOfStorage(t *testing.T) {
 }
 
 func TestOverlapOnFUSETakesOneMount(t *testing.T) {
-	dir := folderWith(t, "source", "other", "m")
+	dir := harness.TempDirWith(t, "source", "other", "m")
 	write := func(rank int) string {
 		return fmt.Sprintf("env RANK=%d %s write m/out 10 4096", rank, harness.Workload(t))
 	}
