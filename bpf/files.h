@@ -301,11 +301,16 @@ INLINE bool is_ignored(const struct task *task, struct file *file)
 	return file && task->settings.level != LEVEL_VERBOSE && !is_storage_kind(kind_of(READ(file, f_inode)));
 }
 
+INLINE u64 view_of(u64 root_dentry, u64 root_mount)
+{
+	return mix(mix(0, root_dentry), root_mount);
+}
+
 INLINE void look_at_root(struct thread *t)
 {
 	struct fs_struct *fs = READ(current(), fs);
 
-	t->view = mix((u64)READ(fs, root.dentry), (u64)READ(fs, root.mnt));
+	t->view = view_of((u64)READ(fs, root.dentry), (u64)READ(fs, root.mnt));
 }
 
 // fresh_namer is for a call that resolves a path, which is when a change of root starts to matter.

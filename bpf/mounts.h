@@ -82,7 +82,7 @@ GLOBAL int list_mount(struct mount_scan *scan)
 		more = climb_hashing(w);
 	if (more || w->flags || is_pseudo_magic(READ(sb, s_magic)))
 		return 0;
-	u64 id = make_name(mix(mix(w->hash + scan->root.namespace, (u64)mount), path_key(0, 0, shown)), false);
+	u64 id = make_name(mix(mix(mix(w->hash, scan->root.namespace), (u64)mount), path_key(0, 0, shown)), false);
 	u64 key = mix(scan->namer.salt, id), count = scan->table.count;
 	struct known_name *slot = known_slot(key);
 	barrier_var(count);
@@ -180,14 +180,15 @@ GLOBAL int find_mounts(struct task *task, struct thread *t)
 	look_at_root(t);
 	t->has_looked = true;
 	t->mounts = 0;
-	if (t->view == mix(task->home.dentry, task->home.mount) || t->private)
+	if (t->view == view_of(task->home.dentry, task->home.mount) || t->private)
 		return 0;
 	u32 zero = 0;
 	struct mount_scan *scan = bpf_map_lookup_elem(&mount_scans, &zero);
 	if (!scan)
 		return 0;
 	scan->root = root_of(current());
-	t->mounts = mix(mix(t->view + scan->root.namespace, changes_of(&scan->root)), changes_of(&task->home)) | 1;
+	// Each counter is mixed in alone: in one step, their small differences could cancel.
+	t->mounts = mix(mix(mix(t->view, scan->root.namespace), changes_of(&scan->root)), changes_of(&task->home)) | 1;
 	scan->namer = namer_of(task, t, SCRATCH_ENTER);
 	scan->namer.salt = ring_salt(task, t);
 

@@ -68,6 +68,18 @@ func TestRunsBoundToOnePathStayApart(t *testing.T) {
 	}
 }
 
+// Containers that follow one another reuse the kernel's addresses, and differ only in a few counters.
+func TestEachOfManyContainersHasItsOwnMounts(t *testing.T) {
+	dir, runs := harness.TempDirWith(t, "data"), harness.Scaled(200, 100)
+	script := fmt.Sprintf("for i in $(seq %d); do mkdir $i; %s bind $i data + write data/out 1 $i; done", runs, harness.Workload(t))
+	logs, _ := harness.Shared(t).Trace(t, dir, "", "sh", "-ec", script)
+	writes := logs.Events(t).Op("write").Under(dir)
+	equal(t, "writes", len(writes), runs)
+	for _, e := range writes {
+		equal(t, "the path on the host", e.HostPath, fmt.Sprint(dir, "/", e.Bytes, "/out"))
+	}
+}
+
 func TestTooManyMountsAreABlindSpot(t *testing.T) {
 	// Each recursive bind doubles the mounts.
 	dir := harness.TempDirWith(t, "m", "run", "data")
