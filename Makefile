@@ -74,9 +74,9 @@ format:
 
 FUZZTIME ?= 10m
 fuzz:
-	go test -run '^$$' -fuzz FuzzBinaryLog -fuzztime $(FUZZTIME) -fuzzminimizetime 10x ./internal/report
-	go test -run '^$$' -fuzz FuzzLogOfLines -fuzztime $(FUZZTIME) -fuzzminimizetime 10x ./internal/report
-	go test -run '^$$' -fuzz FuzzRequest -fuzztime $(FUZZTIME) -fuzzminimizetime 10x ./internal/control
+	go test -run '^$$' -fuzz FuzzBinaryLog -fuzztime $(FUZZTIME) -fuzzminimizetime 10x ./internal/reading/report
+	go test -run '^$$' -fuzz FuzzLogOfLines -fuzztime $(FUZZTIME) -fuzzminimizetime 10x ./internal/reading/report
+	go test -run '^$$' -fuzz FuzzRequest -fuzztime $(FUZZTIME) -fuzzminimizetime 10x ./internal/node/control
 
 bench:
 	@scripts/install-packages.sh bpf slurm tools bench

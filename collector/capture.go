@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hpc-iotrace/iotrace/internal/node/timens"
 	"github.com/hpc-iotrace/iotrace/internal/options"
-	"github.com/hpc-iotrace/iotrace/internal/timens"
 	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"iter"
 
-	"github.com/hpc-iotrace/iotrace/internal/callsite"
 	"github.com/hpc-iotrace/iotrace/internal/filesystem"
+	"github.com/hpc-iotrace/iotrace/internal/node/callsite"
 	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )

@@ -18,7 +18,7 @@ install -D -m 755 "$binary" "$to/bin/iotrace"
 install -D -m 644 -t "$to/share/iotrace/spankhook" "$top"/spankhook/{Makefile,exports.map,*.[ch]}
 install -D -m 644 -t "$to/share/doc/iotrace" "$top"/{LICENSE,README.md}
 install -D -m 644 -t "$to/share/doc/iotrace/docs" "$top"/docs/*.md
-install -m 644 "$top/internal/report/page/third_party/uplot/LICENSE" "$to/share/doc/iotrace/LICENSE.uPlot"
+install -m 644 "$top/internal/reading/page/third_party/uplot/LICENSE" "$to/share/doc/iotrace/LICENSE.uPlot"
 mkdir -p "$to/lib/systemd/system"
 sed "s|@PREFIX@|$prefix|" "$top/packaging/iotrace.service" >"$to/lib/systemd/system/iotrace.service"
 

@@ -9,7 +9,7 @@ golangci_dir=${XDG_CACHE_HOME:-$HOME/.cache}/iotrace/golangci-lint-$golangci_ver
 typescript_version=5.9.3
 biome_version=2.6.11
 npm_dir=${XDG_CACHE_HOME:-$HOME/.cache}/iotrace/js-lint-$typescript_version-$biome_version
-page=internal/report/page
+page=internal/reading/page
 clang=${BPF2GO_CC:-$(command -v clang-16 || echo clang)}
 clang_format=$(command -v clang-format-16 || echo clang-format)
 warnings=(-Wall -Wextra -Werror)
@@ -55,11 +55,7 @@ golangci() {
 
 # The reading side is promised to build on macOS, and the workload runs on every ABI that is traced.
 vet_other_systems() {
-	local dir reading=()
-	for dir in tracelog internal/{analysis,eventfmt,export,report}; do
-		[[ -d $dir ]] && reading+=("./$dir/...")
-	done
-	GOOS=darwin GOARCH=arm64 go vet "${reading[@]}" &&
+	GOOS=darwin GOARCH=arm64 go vet ./tracelog/... ./internal/reading/... ./cmd/... &&
 		GOARCH=386 go vet ./tests/workload &&
 		GOARCH=arm go vet ./tests/workload &&
 		GOARCH=arm64 go vet ./tests/workload

@@ -10,7 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/hpc-iotrace/iotrace/internal/launch"
+	"github.com/hpc-iotrace/iotrace/internal/node/launch"
 )
 
 func attachCommand() *cli.Command {

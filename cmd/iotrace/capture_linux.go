@@ -1,21 +1,34 @@
 package main
 
 import (
+	"io"
 	"os"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/hpc-iotrace/iotrace/internal/config"
-	"github.com/hpc-iotrace/iotrace/internal/control"
-	"github.com/hpc-iotrace/iotrace/internal/writer"
+	"github.com/hpc-iotrace/iotrace/internal/node/config"
+	"github.com/hpc-iotrace/iotrace/internal/node/control"
+	"github.com/hpc-iotrace/iotrace/internal/node/writer"
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/findings"
+	"github.com/hpc-iotrace/iotrace/internal/reading/report"
 )
 
 func captureCommands() []*cli.Command {
 	return []*cli.Command{runCommand(), attachCommand(), ctlCommand(), topCommand(), daemonCommand(), doctorCommand(), doctorWorkloadCommand(), {
 		Name:   writer.Command,
 		Hidden: true,
-		Action: func(*cli.Context) error { return writer.Serve(os.Stdin, os.Stdout) },
+		Action: func(*cli.Context) error { return writer.Serve(os.Stdin, os.Stdout, summarize) },
 	}}
+}
+
+// summarize gives the log writer the reading side's report.
+func summarize(w io.Writer, paths []string, top int, verbose bool) error {
+	summary, err := analysis.Analyze(analysis.Query{Paths: paths, Top: top, OneNode: true}, findings.New())
+	if err != nil {
+		return err
+	}
+	return report.Text(w, summary, report.TextOptions{Verbose: verbose})
 }
 
 func socketFlag() cli.Flag {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/hpc-iotrace/iotrace/internal/config"
-	"github.com/hpc-iotrace/iotrace/internal/daemon"
+	"github.com/hpc-iotrace/iotrace/internal/node/config"
+	"github.com/hpc-iotrace/iotrace/internal/node/daemon"
 )
 
 func daemonCommand() *cli.Command {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/hpc-iotrace/iotrace/internal/analysis"
-	"github.com/hpc-iotrace/iotrace/internal/analysis/diff"
-	"github.com/hpc-iotrace/iotrace/internal/report"
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/diff"
+	"github.com/hpc-iotrace/iotrace/internal/reading/report"
 )
 
 func diffCommand() *cli.Command {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/hpc-iotrace/iotrace/internal/doctor"
+	"github.com/hpc-iotrace/iotrace/internal/node/doctor"
 )
 
 func doctorCommand() *cli.Command {

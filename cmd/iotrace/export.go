@@ -9,12 +9,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/hpc-iotrace/iotrace/internal/analysis"
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
-	"github.com/hpc-iotrace/iotrace/internal/export"
-	"github.com/hpc-iotrace/iotrace/internal/export/darshan"
-	"github.com/hpc-iotrace/iotrace/internal/export/parquet"
-	"github.com/hpc-iotrace/iotrace/internal/export/perfetto"
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/export"
+	"github.com/hpc-iotrace/iotrace/internal/reading/export/darshan"
+	"github.com/hpc-iotrace/iotrace/internal/reading/export/parquet"
+	"github.com/hpc-iotrace/iotrace/internal/reading/export/perfetto"
 )
 
 const exportFormats = "parquet, perfetto, darshan or dxt"

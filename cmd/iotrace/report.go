@@ -9,10 +9,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/hpc-iotrace/iotrace/internal/analysis"
-	"github.com/hpc-iotrace/iotrace/internal/analysis/findings"
-	"github.com/hpc-iotrace/iotrace/internal/report"
-	"github.com/hpc-iotrace/iotrace/internal/report/page"
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/findings"
+	"github.com/hpc-iotrace/iotrace/internal/reading/page"
+	"github.com/hpc-iotrace/iotrace/internal/reading/report"
 )
 
 // How many files a report lists unless told.

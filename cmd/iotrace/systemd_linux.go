@@ -9,7 +9,7 @@ import (
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 
-	"github.com/hpc-iotrace/iotrace/internal/control"
+	"github.com/hpc-iotrace/iotrace/internal/node/control"
 )
 
 // informSystemd says that the daemon is ready, and feeds the watchdog, only when the socket has answered a request.

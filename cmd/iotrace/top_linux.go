@@ -7,7 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/hpc-iotrace/iotrace/internal/top"
+	"github.com/hpc-iotrace/iotrace/internal/node/activity"
+	"github.com/hpc-iotrace/iotrace/internal/node/top"
 )
 
 func topCommand() *cli.Command {
@@ -37,7 +38,7 @@ func showTop(c *cli.Context) error {
 		return fmt.Errorf("top prints text or json, not %q", format)
 	}
 	return top.Run(top.Options{
-		View:   top.View{By: c.String("by"), Sort: c.String("sort")},
+		View:   activity.View{By: c.String("by"), Sort: c.String("sort")},
 		Socket: c.String("socket"), Interval: c.Duration("interval"), Once: c.Bool("once"), JSON: format == "json",
 	}, os.Stdin, c.App.Writer)
 }

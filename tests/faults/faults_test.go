@@ -171,7 +171,7 @@ func TestWriterStuckForEver(t *testing.T) {
 	tracer.Daemon = nil
 	harness.Check(t, daemon.Cmd.Process.Signal(syscall.SIGQUIT))
 	stacks := daemon.Wait(t).Stderr
-	if got := strings.Count(stacks, "created by github.com/hpc-iotrace/iotrace/internal/writer."); got != 2 {
+	if got := strings.Count(stacks, "created by github.com/hpc-iotrace/iotrace/internal/node/writer."); got != 2 {
 		t.Errorf("%d goroutines serve writers, want the two of the one at work:\n%s", got, stacks)
 	}
 }

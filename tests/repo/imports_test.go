@@ -6,6 +6,7 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -18,43 +19,19 @@ import (
 
 const module = "github.com/hpc-iotrace/iotrace/"
 
-var (
-	leaves  = []string{"tracelog", "internal/options", "internal/config", "internal/version", "internal/filesystem", "internal/timens"}
-	reading = []string{"tracelog", "internal/progress", "internal/version", "internal/eventfmt", "internal/filesystem", "internal/analysis"}
-)
+// shared is what both sides may use. It belongs to neither, so it imports neither.
+var shared = []string{"tracelog", "internal/eventfmt", "internal/filesystem", "internal/options", "internal/textlog", "internal/version"}
 
-// mayImport lists, for each part of the project, the other parts that it may import. A folder's subfolders belong to it.
+// mayImport lists, for each part of the project, the other parts that it may import besides the shared ones. A folder's
+// subfolders belong to it.
 var mayImport = map[string][]string{
-	"bpf":                 nil,
-	"tracelog":            nil,
-	"internal/version":    nil,
-	"internal/progress":   nil,
-	"internal/timens":     nil,
-	"internal/filesystem": {"tracelog"},
-	"internal/options":    {"tracelog"},
-	"internal/config":     {"tracelog", "internal/options"},
-
-	"loader":           leaves,
-	"collector":        with(leaves, "loader", "internal/callsite"),
-	"internal/slurm":   with(leaves, "loader", "collector"),
-	"internal/control": with(leaves, "loader", "collector", "internal/slurm"),
-	// Whatever reads the user's files on the node does so in the writer, with the user's rights.
-	"internal/writer":  with(reading, "internal/options", "internal/report", "internal/textlog", "internal/callsite"),
-	"internal/metrics": with(leaves, "loader", "collector", "internal/slurm", "internal/control"),
-	"internal/top":     {"collector", "internal/control", "internal/eventfmt"},
-	"internal/daemon":  with(leaves, "loader", "collector", "internal/slurm", "internal/control", "internal/writer", "internal/metrics", "internal/top"),
-	"internal/doctor":  with(leaves, "loader", "internal/control", "internal/eventfmt"),
-	"internal/launch":  with(leaves, "loader", "internal/control", "internal/daemon", "internal/eventfmt", "internal/slurm"),
-
-	"internal/eventfmt": {"tracelog"},
-	"internal/callsite": {"tracelog"},
-	"internal/textlog":  {"tracelog", "internal/eventfmt"},
-	"internal/analysis": {"tracelog", "internal/progress", "internal/eventfmt", "internal/options", "internal/textlog", "internal/filesystem"},
-	"internal/report":   reading,
-	"internal/export":   reading,
-
-	"cmd":   {"tracelog", "loader", "collector", "internal"},
-	"tests": {"tracelog", "loader", "collector", "internal"},
+	"bpf":              nil,
+	"loader":           nil,
+	"collector":        {"loader", "internal/node/callsite", "internal/node/timens"},
+	"internal/node":    {"loader", "collector"},
+	"internal/reading": nil,
+	"cmd":              {"loader", "collector", "internal"},
+	"tests":            {"loader", "collector", "internal"},
 }
 
 // onlyImporter keeps a library behind one part of the project.
@@ -62,8 +39,6 @@ var onlyImporter = map[string]string{
 	"github.com/cilium/ebpf": "loader",
 	"github.com/urfave/cli":  "cmd",
 }
-
-func with(base []string, more ...string) []string { return slices.Concat(base, more) }
 
 // Sources are parsed, not listed by the go command, so that files for every system count.
 func TestImportDirections(t *testing.T) {
@@ -102,7 +77,10 @@ func TestForbiddenImportsAreRecognized(t *testing.T) {
 	for _, pair := range [][2]string{
 		{"tracelog", module + "loader"},
 		{"loader", module + "collector"},
-		{"internal/report", module + "internal/daemon"},
+		{"internal/reading", module + "internal/node/daemon"},
+		{"internal/reading", module + "collector"},
+		{"internal/node", module + "internal/reading/report"},
+		{"internal/options", module + "internal/reading/analysis"},
 		{"collector", "github.com/cilium/ebpf/ringbuf"},
 		{"cmd", module + "tests/harness"},
 		{"loader", "C"},
@@ -114,7 +92,7 @@ func TestForbiddenImportsAreRecognized(t *testing.T) {
 }
 
 func partOf(dir string) string {
-	for part := range mayImport {
+	for _, part := range slices.AppendSeq(slices.Clone(shared), maps.Keys(mayImport)) {
 		if harness.Within(dir, part) {
 			return part
 		}
@@ -124,7 +102,7 @@ func partOf(dir string) string {
 
 func allowed(part, imported string) bool {
 	if own, ok := strings.CutPrefix(imported, module); ok {
-		return slices.ContainsFunc(with(mayImport[part], part), func(other string) bool { return harness.Within(own, other) })
+		return slices.ContainsFunc(slices.Concat(shared, mayImport[part], []string{part}), func(other string) bool { return harness.Within(own, other) })
 	}
 	for library, importer := range onlyImporter {
 		if harness.Within(imported, library) {

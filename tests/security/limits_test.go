@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpc-iotrace/iotrace/internal/control"
+	"github.com/hpc-iotrace/iotrace/internal/node/control"
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 )
 

@@ -19,7 +19,7 @@ import (
 
 	"github.com/cilium/ebpf/link"
 
-	"github.com/hpc-iotrace/iotrace/internal/control"
+	"github.com/hpc-iotrace/iotrace/internal/node/control"
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )

@@ -1,0 +1,208 @@
+// Package activity is the table of running jobs' I/O rates. The daemon computes it from two snapshots, and sends it to
+// `iotrace top`.
+package activity
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hpc-iotrace/iotrace/collector"
+)
+
+// MaxInterval is the longest time between two requests of one viewer.
+const MaxInterval = time.Minute
+
+// Snapshot is the jobs that one user may see, at one time.
+type Snapshot struct {
+	Time time.Time
+	Jobs []Job
+}
+
+// Job is what is traced of one job on this node.
+type Job struct {
+	ID, Name, User string
+	UID            int
+	Mounts         collector.Mounts // of all its steps, also those that have ended
+	Steps          []Step
+}
+
+// Step is one open capture.
+type Step struct {
+	Name    string
+	Capture *collector.Capture // tells it from others of the same name
+	collector.Live
+}
+
+// View chooses a table's rows and their order.
+type View struct{ By, Sort string }
+
+var groupings = []string{"job", "task", "file"}
+
+// Orders lists the values of View.Sort.
+var Orders = []string{"bandwidth", "read", "write", "ops", "meta", "flight", "name"}
+
+// Check refuses a view that does not exist.
+func (v View) Check() error {
+	if !slices.Contains(groupings, v.By) {
+		return fmt.Errorf("top goes by one of %s, not %.40q", strings.Join(groupings, ", "), v.By)
+	}
+	if !slices.Contains(Orders, v.Sort) {
+		return fmt.Errorf("top sorts by one of %s, not %.40q", strings.Join(Orders, ", "), v.Sort)
+	}
+	return nil
+}
+
+// Row is a job, a task or a file.
+type Row struct {
+	Job, Name, User, Step, Path string
+	UID, Task                   int64
+	Total, Recent               collector.Figures
+
+	InFlight               int64
+	Longest                int64 // nanoseconds
+	LongestOp, LongestPath string
+}
+
+// Table is the rows of one view.
+type Table struct {
+	View
+	Window  time.Duration // the time that Recent covers; zero if there was no earlier snapshot
+	Rows    []*Row
+	Omitted int // rows that did not fit the reply
+}
+
+// Rate turns a count from Recent into a count per second.
+func (t *Table) Rate(recent int64) float64 {
+	if t.Window <= 0 {
+		return 0
+	}
+	return math.Round(float64(recent)/t.Window.Seconds()*10) / 10
+}
+
+func (r *Row) addCall(call collector.Call) {
+	if r.InFlight++; int64(call.Age) >= r.Longest {
+		r.Longest, r.LongestOp, r.LongestPath = int64(call.Age), call.Op.String(), call.Path
+	}
+}
+
+type jobKey struct {
+	id  string
+	uid int
+}
+
+func makeTable(view View, before, now Snapshot) *Table {
+	t := &Table{View: view}
+	if before.Time.IsZero() {
+		before = now
+	}
+	t.Window = now.Time.Sub(before.Time)
+	jobs, steps := map[jobKey]Job{}, map[*collector.Capture]Step{}
+	for _, job := range before.Jobs {
+		jobs[jobKey{job.ID, job.UID}] = job
+		for _, step := range job.Steps {
+			steps[step.Capture] = step
+		}
+	}
+	for _, job := range now.Jobs {
+		blank := Row{Job: job.ID, User: job.User, UID: int64(job.UID)}
+		switch view.By {
+		case "job":
+			t.Rows = append(t.Rows, jobRow(blank, job, jobs[jobKey{job.ID, job.UID}]))
+		case "task":
+			for _, step := range job.Steps {
+				t.Rows = append(t.Rows, taskRows(blank, step, steps[step.Capture])...)
+			}
+		default:
+			t.Rows = append(t.Rows, fileRows(blank, job, steps)...)
+		}
+	}
+	slices.SortFunc(t.Rows, view.compare)
+	return t
+}
+
+func jobRow(r Row, job, before Job) *Row {
+	r.Name, r.Total = job.Name, job.Mounts.Figures()
+	r.Recent = r.Total.Since(before.Mounts.Figures())
+	for _, step := range job.Steps {
+		for _, task := range step.Tasks {
+			for _, call := range task.InFlight {
+				r.addCall(call)
+			}
+		}
+	}
+	return &r
+}
+
+func taskRows(blank Row, step, before Step) (rows []*Row) {
+	for i, task := range step.Tasks {
+		r := blank
+		r.Step, r.Task, r.Total = step.Name, int64(task.Task), task.Mounts.Figures()
+		// A capture's tasks keep their order.
+		if r.Recent = r.Total; i < len(before.Tasks) {
+			r.Recent = r.Total.Since(before.Tasks[i].Mounts.Figures())
+		}
+		for _, call := range task.InFlight {
+			r.addCall(call)
+		}
+		rows = append(rows, &r)
+	}
+	return rows
+}
+
+func fileRows(blank Row, job Job, before map[*collector.Capture]Step) []*Row {
+	rows := map[string]*Row{}
+	rowOf := func(path string) *Row {
+		if rows[path] == nil {
+			blank.Path = path
+			rows[path] = new(blank)
+		}
+		return rows[path]
+	}
+	for _, step := range job.Steps {
+		for path, file := range step.Files {
+			r := rowOf(path)
+			r.Total, r.Recent = r.Total.Plus(file.Total), r.Recent.Plus(file.Moved.Since(before[step.Capture].Files[path].Moved))
+		}
+		for _, task := range step.Tasks {
+			for _, call := range task.InFlight {
+				if call.Path != "" {
+					rowOf(call.Path).addCall(call)
+				}
+			}
+		}
+	}
+	return slices.Collect(maps.Values(rows))
+}
+
+func (v View) weigh(f collector.Figures) int64 {
+	switch v.Sort {
+	case "bandwidth":
+		return f.Read + f.Written
+	case "read":
+		return f.Read
+	case "write":
+		return f.Written
+	case "ops":
+		return f.Operations
+	case "meta":
+		return f.Metadata
+	}
+	return 0
+}
+
+func (v View) compare(a, b *Row) int {
+	if v.Sort == "flight" && a.Longest != b.Longest {
+		return cmp.Compare(b.Longest, a.Longest)
+	}
+	return cmp.Or(
+		cmp.Compare(v.weigh(b.Recent), v.weigh(a.Recent)), cmp.Compare(v.weigh(b.Total), v.weigh(a.Total)),
+		compareNumerals(a.Job, b.Job), compareNumerals(a.Step, b.Step), cmp.Compare(a.Task, b.Task),
+		cmp.Compare(a.Path, b.Path), cmp.Compare(a.UID, b.UID))
+}
+
+func compareNumerals(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }

@@ -1,0 +1,69 @@
+package daemon
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpc-iotrace/iotrace/internal/node/control"
+)
+
+// note is what the plugin would have sent for a step that did not ask to be traced.
+type note struct {
+	launcher int // slurmstepd's id
+	step     control.Message
+	tasks    []control.Message
+}
+
+// notes returns those of the steps that still run, and removes the rest.
+func (s *State) notes() (notes []note) {
+	if s == nil {
+		return nil
+	}
+	dir := s.socket + ".steps"
+	var stat unix.Stat_t
+	if unix.Lstat(dir, &stat) != nil || stat.Uid != 0 || stat.Mode&0o077 != 0 {
+		return nil
+	}
+	files, _ := os.ReadDir(dir)
+	for _, file := range files {
+		if n, ok := readNote(filepath.Join(dir, file.Name())); ok {
+			notes = append(notes, n)
+		}
+	}
+	return notes
+}
+
+func readNote(path string) (n note, ok bool) {
+	file, err := os.Open(path)
+	if err != nil {
+		return n, false
+	}
+	defer file.Close()
+	lock := unix.Flock_t{Type: unix.F_RDLCK}
+	if unix.FcntlFlock(file.Fd(), unix.F_GETLK, &lock) != nil || lock.Type == unix.F_UNLCK {
+		// A new one is locked just after it is made.
+		if info, err := file.Stat(); err == nil && time.Since(info.ModTime()) > time.Minute {
+			_ = os.Remove(path)
+		}
+		return n, false
+	}
+	text, _ := io.ReadAll(file)
+	n.launcher = int(lock.Pid)
+	for one := range bytes.SplitAfterSeq(text, []byte{0, 0}) {
+		switch m, err := control.Read(bytes.NewReader(one)); {
+		case err != nil:
+		case n.step == nil:
+			n.step = m
+		case m.Get("op") == "launch":
+			applyLaunch(m, n.step, n.tasks)
+		default:
+			n.tasks = append(n.tasks, m)
+		}
+	}
+	return n, len(n.tasks) > 0
+}

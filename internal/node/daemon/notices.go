@@ -1,0 +1,92 @@
+package daemon
+
+import (
+	"io"
+	"log/slog"
+	"log/syslog"
+	"slices"
+	"sync/atomic"
+
+	"github.com/hpc-iotrace/iotrace/internal/node/config"
+	"github.com/hpc-iotrace/iotrace/internal/options"
+)
+
+type notice struct {
+	severity options.Severity
+	line     string
+}
+
+// notifier takes notices to the node's own logs, which may block, without holding up a capture.
+type notifier struct {
+	config.Notices
+	logger  *slog.Logger
+	log     io.Writer // the daemon's, or nil
+	syslog  *syslog.Writer
+	queue   chan notice
+	dropped atomic.Int64
+	done    chan struct{}
+}
+
+func startNotifier(c config.Notices, logger *slog.Logger, log io.Writer) *notifier {
+	n := &notifier{Notices: c, logger: logger, log: log, queue: make(chan notice, 4096), done: make(chan struct{})}
+	go n.deliver()
+	return n
+}
+
+func (n *notifier) goesTo(d config.Destination) bool { return slices.Contains(n.To, d) }
+
+func (n *notifier) tell(severity options.Severity, line string) {
+	select {
+	case n.queue <- notice{severity, line}:
+	default:
+		n.dropped.Add(1)
+	}
+}
+
+func (n *notifier) deliver() {
+	defer close(n.done)
+	for next := range n.queue {
+		if n.goesTo(config.ToDaemon) {
+			n.toLog(next.line)
+		}
+		if n.goesTo(config.ToSyslog) {
+			if err := n.toSyslog(next); err != nil {
+				n.logger.Error("sending a notice to syslog", "error", err)
+			}
+		}
+		if dropped := n.dropped.Swap(0); dropped > 0 {
+			n.logger.Error("notices came too fast, and are only in their tasks' logs", "count", dropped)
+		}
+	}
+}
+
+// toLog keeps a notice's own keys, rather than quoting it as one value.
+func (n *notifier) toLog(line string) {
+	if n.log != nil {
+		_, _ = io.WriteString(n.log, line+"\n")
+	}
+}
+
+func (n *notifier) toSyslog(next notice) (err error) {
+	if n.syslog == nil {
+		if n.syslog, err = syslog.New(syslog.LOG_DAEMON, "iotrace"); err != nil {
+			return err
+		}
+	}
+	switch next.severity {
+	case options.Error:
+		return n.syslog.Err(next.line)
+	case options.Warning:
+		return n.syslog.Warning(next.line)
+	default:
+		return n.syslog.Info(next.line)
+	}
+}
+
+func (n *notifier) close() {
+	close(n.queue)
+	<-n.done
+	if n.syslog != nil {
+		_ = n.syslog.Close()
+	}
+}

@@ -1,0 +1,114 @@
+//go:build linux
+
+package doctor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpc-iotrace/iotrace/internal/node/config"
+	"github.com/hpc-iotrace/iotrace/loader"
+)
+
+const (
+	kernelBTF  = "/sys/kernel/btf/vmlinux"
+	cgroupRoot = "/sys/fs/cgroup"
+)
+
+func checkKernel() Check {
+	var name unix.Utsname
+	if err := unix.Uname(&name); err != nil {
+		return note("not checked: uname: %v", err)
+	}
+	release := unix.ByteSliceToString(name.Release[:])
+	kernel := fmt.Sprintf("Linux %s on %s", release, unix.ByteSliceToString(name.Machine[:]))
+	switch {
+	case runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64":
+		return failed("%s, and iotrace is built for %s", kernel, runtime.GOARCH).mend("trace with a build for x86-64 or arm64")
+	case !recentEnough(release):
+		// Distributions backport, so only loading the programs can tell for sure.
+		return warning("%s is older than iotrace is designed for", kernel).mend("boot Linux 5.14, RHEL 8.10 or later")
+	}
+	return ok("%s", kernel)
+}
+
+func recentEnough(release string) bool {
+	const rhel810Build = 553
+	var major, minor, patch, build int
+	_, _ = fmt.Sscanf(release, "%d.%d.%d-%d", &major, &minor, &patch, &build) // what is not there stays zero
+	return major > 5 || major == 5 && minor >= 14 || strings.Contains(release, ".el8") && build >= rhel810Build
+}
+
+func checkBTF() Check {
+	if _, err := os.Stat(kernelBTF); err != nil {
+		return failed("the kernel does not describe its types: %v", err).
+			mend("mount sysfs, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y")
+	}
+	return ok("%s", kernelBTF)
+}
+
+func privileged(hostErr error) bool { return !errors.Is(hostErr, loader.ErrNoPrivilege) }
+
+func checkPrivileges(hostErr error, daemon daemonState) Check {
+	switch {
+	case hostErr == nil || errors.Is(hostErr, loader.ErrNoBTF):
+		return ok("user %d has the capabilities to load BPF programs", os.Geteuid())
+	case daemon.answers():
+		return ok("user %d needs none, since the daemon traces", os.Geteuid())
+	case !privileged(hostErr):
+		return failed("no daemon answers, and %v", hostErr).mend("have root start the daemon, or use sudo")
+	}
+	return failed("%v", hostErr).mend("start the daemon, or run iotrace, outside this container or sandbox")
+}
+
+// checkConfig also returns the probes that the file disables.
+func checkConfig(path string) ([]string, Check) {
+	settings, err := config.Load(path)
+	path = cmp.Or(path, config.DefaultPath)
+	if errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 {
+		return nil, note("not checked: this user may not read %s", path)
+	} else if err != nil {
+		return nil, failed("%v", err).mend("correct %s; the daemon will not start until then", path)
+	}
+	for _, probe := range settings.Disable {
+		if optional := loader.OptionalProbes(); !slices.Contains(optional, probe) {
+			return nil, failed("%s disables the unknown probe %q", path, probe).mend("name only %s", strings.Join(optional, ", "))
+		}
+	}
+	if _, err := os.Stat(path); err != nil {
+		return nil, ok("the defaults, since there is no %s", path)
+	}
+	return settings.Disable, ok("%s", path)
+}
+
+func checkCgroups() Check {
+	is := func(magic int64) func(string) bool {
+		return func(path string) bool {
+			var stat unix.Statfs_t
+			return unix.Statfs(path, &stat) == nil && int64(stat.Type) == magic //nolint:unconvert // 32 bits on some systems
+		}
+	}
+	if is(unix.CGROUP2_SUPER_MAGIC)(cgroupRoot) {
+		return ok("v2")
+	}
+	folders, _ := filepath.Glob(cgroupRoot + "/*")
+	v1, v2 := slices.ContainsFunc(folders, is(unix.CGROUP_SUPER_MAGIC)), slices.ContainsFunc(folders, is(unix.CGROUP2_SUPER_MAGIC))
+	switch {
+	case v1 && v2:
+		return ok("hybrid")
+	case v1:
+		return ok("v1")
+	case v2:
+		return ok("v2")
+	}
+	return note("none in %s, so a task is only its first process and what descends from it", cgroupRoot)
+}

@@ -1,0 +1,126 @@
+//go:build linux
+
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/hpc-iotrace/iotrace/internal/node/control"
+)
+
+// checkPlugin also reports whether Slurm is set to load it.
+func (s installation) checkPlugin(ctx context.Context, socket string) (Check, bool) {
+	stack := beside(s.conf, cmp.Or(s.settings["plugstackconfig"], "plugstack.conf"))
+	lines, err := readPlugstack(stack, 0)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return failed("%v", err).mend("make %s, and what it includes, readable by all and free of loops", stack), false
+	}
+	if len(lines) == 0 {
+		return failed("%s does not load iotrace, so Slurm has no --iotrace", stack).
+			mend("%s, and add the line `optional /PATH/TO/iotrace.so` there", s.install()), false
+	}
+	line := lines[0]
+	path, release, faults := s.checkFile(ctx, line)
+	if len(lines) > 1 {
+		faults = append(faults, warning("%s loads it again", lines[1].where).mend("keep one line"))
+	}
+	switch line.kind {
+	case "optional":
+	case "required":
+		faults = append(faults, warning("%s says `required`, so every job fails if the plugin cannot load, as after an upgrade of Slurm", line.where).
+			mend("change it to `optional`"))
+	default:
+		faults = append(faults, failed("%s starts with %q", line.where, line.kind).mend("change it to `optional`"))
+	}
+	theirs := control.DefaultSocket
+	for _, arg := range line.args {
+		if value, found := strings.CutPrefix(arg, "socket="); found {
+			theirs = value
+		}
+	}
+	if !sameSocket(theirs, socket) {
+		faults = append(faults, failed("the plugin looks for the daemon at %s, not at %s", theirs, socket).
+			mend("put socket=%s on %s, or check the other with --socket", socket, line.where))
+	}
+	if faults != nil {
+		return combine(faults), true
+	}
+	return ok("%s, built for Slurm %s, from %s", path, release, line.where), true
+}
+
+func (s installation) install() string {
+	return fmt.Sprintf("install the plugin's package for Slurm %s or build it (`make -C spankhook SLURM_PREFIX=%s`)",
+		cmp.Or(s.release, "YY.MM"), s.prefix())
+}
+
+func (s installation) checkFile(ctx context.Context, line stackLine) (path, release string, faults []Check) {
+	path = line.file
+	if !filepath.IsAbs(path) {
+		dirs := s.pluginDirs(ctx)
+		for _, dir := range dirs {
+			if candidate := filepath.Join(dir, line.file); exists(candidate) {
+				path = candidate
+				break
+			}
+		}
+		if path == line.file {
+			return "", "", []Check{failed("%s names %s, which is not in PluginDir (%s)", line.where, path, strings.Join(dirs, ":")).
+				mend("give its whole path, or %s", s.install())}
+		}
+	}
+	release, err := builtFor(path)
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		faults = append(faults, failed("%v", err).mend("let every user read it, since srun loads it"))
+	case err != nil:
+		faults = append(faults, failed("%s names %s: %v", line.where, path, err).mend("%s", s.install()))
+	case s.release != "" && release != s.release:
+		faults = append(faults, failed("%s is built for Slurm %s, and Slurm %s will not load it", path, release, s.release).mend("%s", s.install()))
+	}
+	return path, release, faults
+}
+
+// builtFor reads a plugin's Slurm release from the file, since loading it would run its code.
+func builtFor(path string) (string, error) {
+	file, err := elf.Open(path)
+	if pathErr, isPath := errors.AsType[*fs.PathError](err); isPath && errors.Is(err, fs.ErrNotExist) {
+		return "", pathErr.Err // without the path again
+	} else if isPath {
+		return "", err
+	} else if err != nil {
+		return "", fmt.Errorf("not a shared library (%w)", err)
+	}
+	defer file.Close()
+	if want, known := map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[runtime.GOARCH]; known && file.Machine != want {
+		return "", fmt.Errorf("built for %v, not %v", file.Machine, want)
+	}
+	symbols, _ := file.DynamicSymbols()
+	for _, symbol := range symbols {
+		if symbol.Name != "plugin_version" || symbol.Section == elf.SHN_UNDEF || int(symbol.Section) >= len(file.Sections) {
+			continue
+		}
+		section := file.Sections[symbol.Section]
+		data, err := section.Data()
+		if at := symbol.Value - section.Addr; err == nil && len(data) >= 4 && at <= uint64(len(data)-4) {
+			number := file.ByteOrder.Uint32(data[at:])
+			return fmt.Sprintf("%02d.%02d", number>>16&0xff, number>>8&0xff), nil
+		}
+	}
+	return "", errors.New("not a Slurm plugin, as it has no plugin_version")
+}
+
+// sameSocket allows for links, such as /var/run.
+func sameSocket(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return filepath.Clean(a) == filepath.Clean(b) || firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}

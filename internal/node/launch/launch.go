@@ -1,0 +1,204 @@
+// Package launch is `iotrace run`: it plays for one command the part that slurmstepd and the plugin play for a step.
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
+	"github.com/hpc-iotrace/iotrace/internal/node/config"
+	"github.com/hpc-iotrace/iotrace/internal/node/control"
+	"github.com/hpc-iotrace/iotrace/internal/node/daemon"
+	"github.com/hpc-iotrace/iotrace/internal/node/slurm"
+	"github.com/hpc-iotrace/iotrace/internal/options"
+	"github.com/hpc-iotrace/iotrace/loader"
+)
+
+// The exit statuses for a command that did not run, as env(1) has them.
+const (
+	statusCannotTrace = 125
+	statusCannotRun   = 126
+	statusNotFound    = 127
+	statusBadFlags    = 2
+)
+
+// maxCommandBytes keeps a request well within the protocol's limit.
+const maxCommandBytes = 64 << 10
+
+// Job is what to trace, and how.
+type Job struct {
+	Command        []string
+	Flags, Dir     string
+	Socket, Config string
+	Messages       io.Writer
+}
+
+// Run traces the command and returns its exit status. If a signal ended it, the same signal ends this process.
+func Run(job Job) (int, error) {
+	in, err := inherit()
+	if err != nil {
+		return statusCannotTrace, err
+	}
+	// A reader that has left must not end this process in the command's place.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE)
+	if _, err := options.Parse(job.defaults(), job.Flags); err != nil {
+		return statusBadFlags, err
+	}
+	program, status, err := find(job.Command[0])
+	if err != nil {
+		return status, err
+	}
+	request, err := job.request("run")
+	if err != nil {
+		return statusCannotTrace, err
+	}
+	task := addSlurmIDs(request)
+	tracer, err := job.begin(request)
+	if err != nil {
+		return statusCannotTrace, err
+	}
+
+	ended, runErr := supervise(in, program, job.Command)
+	reply, err := tracer.call(control.Request("exit").Add("task", strconv.Itoa(task)).Add("status", strconv.Itoa(int(ended))))
+	if err = errors.Join(err, tracer.close()); err != nil {
+		job.tell("the log may be unfinished: " + err.Error())
+	} else {
+		job.passOn(reply)
+		// One task speaks for a step.
+		if dir := reply.Get("dir"); dir != "" && task == 0 {
+			job.tell("the log is in " + dir)
+		}
+	}
+	if ended.Signaled() {
+		dieOf(ended.Signal())
+		return 128 + int(ended.Signal()), nil
+	}
+	return ended.ExitStatus(), runErr
+}
+
+// addSlurmIDs returns the task's id, which is zero outside Slurm.
+func addSlurmIDs(request control.Message) int {
+	t, ok := slurm.OwnTask()
+	if !ok {
+		return 0
+	}
+	request.Add("job", fmt.Sprint(t.Job)).Add("step", fmt.Sprint(t.Step)).Add("task", strconv.Itoa(t.ID)).Add("tasks", strconv.Itoa(t.Count)).
+		Add("job_name", t.JobName).Add("array_job", t.ArrayJob).Add("array_task", t.ArrayTask).Add("attempt", t.Attempt)
+	return t.ID
+}
+
+func (Job) defaults() string { return os.Getenv("IOTRACE") }
+
+func (job Job) passOn(reply control.Message) {
+	for _, message := range reply["message"] {
+		job.tell(message)
+	}
+	for _, line := range reply["report"] {
+		_, _ = fmt.Fprintln(job.Messages, eventfmt.Printable(line))
+	}
+}
+
+// callPatiently waits for a daemon that is restarting, which will still finish the logs.
+func callPatiently(socket string, request control.Message) (control.Message, error) {
+	for deadline := time.Now().Add(control.Patience); ; time.Sleep(20 * time.Millisecond) {
+		if reply, err := control.Call(socket, request); !control.IsAbsent(err) || time.Now().After(deadline) {
+			return reply, err
+		}
+	}
+}
+
+func (job Job) tell(message string) {
+	_, _ = fmt.Fprintln(job.Messages, "iotrace:", eventfmt.Printable(message))
+}
+
+func (job Job) request(op string) (control.Message, error) {
+	host, hostErr := os.Hostname()
+	cwd, cwdErr := unix.Getwd()
+	if err := errors.Join(hostErr, os.NewSyscallError("getcwd", cwdErr)); err != nil {
+		return nil, err
+	}
+	host, _, _ = strings.Cut(host, ".")
+	request := control.Request(op).Add("host", host).Add("cwd", cwd).
+		Add("flags", job.Flags).Add("defaults", job.defaults()).Add("dir", job.Dir)
+	room := maxCommandBytes
+	for _, arg := range job.Command {
+		if room -= len("arg=") + len(arg) + 1; room < 0 {
+			return request.Add("arg", "..."), nil
+		}
+		request.Add("arg", arg)
+	}
+	return request, nil
+}
+
+// tracer is the node's daemon, or one in this process.
+type tracer struct {
+	call  func(request control.Message, descriptors ...int) (control.Message, error)
+	close func() error
+}
+
+func (job Job) begin(request control.Message) (*tracer, error) {
+	remote := &tracer{
+		call: func(m control.Message, descriptors ...int) (control.Message, error) {
+			if m.Get("op") == "exit" {
+				return callPatiently(job.Socket, m)
+			}
+			return control.Call(job.Socket, m, descriptors...)
+		},
+		close: func() error { return nil },
+	}
+	_, absent := remote.call(request, unix.Stdout, unix.Stderr)
+	// The next daemon would resume what this one began, and trace the command a second time.
+	if control.HungUp(absent) {
+		if _, err := callPatiently(job.Socket, control.Request("end")); err == nil {
+			_, absent = remote.call(request, unix.Stdout, unix.Stderr)
+		}
+	}
+	if !errors.Is(absent, control.ErrNoDaemon) {
+		return remote, absent
+	}
+	// Older kernels charge maps to this limit, so loading lifts it. The command must not inherit that.
+	var memlock unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &memlock); err != nil {
+		return nil, err
+	}
+	embedded, err := job.embed()
+	if errors.Is(err, loader.ErrNoPrivilege) {
+		return nil, fmt.Errorf("%w, and %w. Run this with sudo, or have root start `iotrace daemon`", absent, err)
+	} else if err != nil {
+		return nil, err
+	}
+	_, err = embedded.call(request, unix.Stdout, unix.Stderr)
+	if err = errors.Join(err, unix.Setrlimit(unix.RLIMIT_MEMLOCK, &memlock)); err != nil {
+		return nil, errors.Join(err, embedded.close())
+	}
+	return embedded, nil
+}
+
+func (job Job) embed() (*tracer, error) {
+	self, err := daemon.Self()
+	if err != nil {
+		return nil, err
+	}
+	settings, err := config.Load(job.Config)
+	if err != nil {
+		return nil, err
+	}
+	d, err := daemon.New(settings, nil, slog.New(slog.NewTextHandler(job.Messages, &slog.HandlerOptions{Level: slog.LevelError})), nil)
+	if err != nil {
+		return nil, err
+	}
+	return &tracer{close: d.Close, call: func(request control.Message, descriptors ...int) (control.Message, error) {
+		self.Descriptors = descriptors
+		reply := d.Handle(self, request)
+		return reply, reply.Err()
+	}}, nil
+}

@@ -1,0 +1,248 @@
+package analysis
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hpc-iotrace/iotrace/internal/reading/progress"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+const (
+	batchSize = 1024
+	// batchesAhead is how far a decoder may run ahead of the observers, and one observer of another.
+	batchesAhead = 16
+)
+
+// batch is some events of a log, or its end.
+type batch struct {
+	log     int
+	events  []tracelog.Event
+	readers atomic.Int32
+	end     *logEnd
+}
+
+type logEnd struct {
+	task   *Task // nil if the log proved unreadable
+	totals []tracelog.Total
+	gaps   Gaps
+}
+
+var batches = sync.Pool{New: func() any { return &batch{events: make([]tracelog.Event, 0, batchSize)} }}
+
+func newBatch(log int) *batch {
+	b := batches.Get().(*batch)
+	b.log, b.events = log, b.events[:0]
+	return b
+}
+
+// broadcast decodes several logs at once, and shows them one after another to observers that each run on their own.
+func broadcast(sources []*source, q *Query, window span, observers []Observer) (gaps Gaps) {
+	work := 0
+	for _, s := range sources {
+		work += s.work()
+	}
+	meter := progress.Start(q.Progress, "iotrace: reading logs", work)
+	defer meter.Done()
+
+	var running sync.WaitGroup
+	inboxes := each(observers, func(o Observer) chan *batch {
+		inbox := make(chan *batch, batchesAhead)
+		running.Go(func() { observe(o, inbox) })
+		return inbox
+	})
+	decoding := make(chan chan *batch, workers()-1)
+	go func() {
+		defer close(decoding)
+		for i, s := range sources {
+			d := &decoder{source: s, index: i, filter: &q.Filter, window: window, meter: meter, out: make(chan *batch, batchesAhead)}
+			decoding <- d.out
+			go d.run()
+		}
+	}()
+	for log := range decoding {
+		for b := range log {
+			if b.end != nil {
+				gaps.merge(b.end.gaps)
+			}
+			b.readers.Store(int32(len(inboxes)))
+			for _, inbox := range inboxes {
+				inbox <- b
+			}
+		}
+	}
+	for _, inbox := range inboxes {
+		close(inbox)
+	}
+	running.Wait()
+	return gaps
+}
+
+func observe(o Observer, inbox <-chan *batch) {
+	for b := range inbox {
+		if b.end != nil {
+			o.EndLog(b.log, b.end.task, b.end.totals)
+			continue
+		}
+		o.Events(b.log, b.events)
+		if b.readers.Add(-1) == 0 {
+			batches.Put(b)
+		}
+	}
+}
+
+// work is the log's weight in the progress meter.
+func (s *source) work() int {
+	if footer := s.log.Footer(); footer != nil {
+		return int(footer.Events/batchSize) + 1
+	}
+	return 1
+}
+
+// decoder turns one log into batches.
+type decoder struct {
+	*source
+	index  int
+	filter *Filter
+	window span
+	meter  *progress.Meter
+	out    chan *batch
+
+	batch        *batch
+	events, lost int64
+	recount      recount
+}
+
+func (d *decoder) run() {
+	defer close(d.out)
+	end, err := d.read()
+	if err != nil {
+		end = &logEnd{gaps: Gaps{Problems: []Problem{unreadable(d.path, err)}}}
+	}
+	d.meter.Add(1)
+	d.out <- &batch{log: d.index, end: end}
+}
+
+func (d *decoder) read() (end *logEnd, err error) {
+	if err := d.sendEvents(); err != nil {
+		return nil, err
+	}
+	end = &logEnd{task: newTask(d.path, d.log.Header(), d.log.Footer()), totals: d.recount.rows}
+	if d.filter.needsEvents() {
+		err = d.log.Verify()
+	} else {
+		end.totals, err = d.log.Totals()
+	}
+	if err != nil {
+		return nil, err
+	}
+	end.totals = slices.DeleteFunc(end.totals, func(t tracelog.Total) bool { return !d.filter.picksFile(t.File) })
+	for i := range end.totals {
+		if isIO(end.totals[i].Op) {
+			end.task.add(&end.totals[i])
+		}
+	}
+	end.gaps.add(d.path, d.log)
+	end.task.Complete, end.task.Events, end.task.LostEvents = len(end.gaps.Problems) == 0, d.events, d.lost
+	if footer := d.log.Footer(); footer != nil {
+		end.task.LostEvents = footer.Losses.Events
+	}
+	return end, nil
+}
+
+// sendEvents reads on past the window, because damage shows only in what is read.
+func (d *decoder) sendEvents() error {
+	var earlierMark *tracelog.Event
+	f, read := d.filter, 0
+	for e, err := range d.log.Events() {
+		if err != nil {
+			return err
+		}
+		if read++; read%batchSize == 0 && d.log.Footer() != nil {
+			d.meter.Add(1)
+		}
+		if e.Op == tracelog.OpLost {
+			d.lost += max(e.Arg, 0)
+		}
+		switch {
+		case !f.picksCall(e):
+			continue
+		case e.Start < d.window.first:
+			if beginsPhase(e) {
+				earlierMark = new(*e)
+			}
+			continue
+		case earlierMark != nil:
+			earlierMark.Start = d.window.first
+			d.send(earlierMark)
+			earlierMark = nil
+		}
+		if e.Start <= d.window.last && (f.picksFile(e.File) || f.picksFile(e.File2) || e.Op == tracelog.OpMark) {
+			d.events++
+			d.send(e)
+			if f.needsEvents() {
+				d.recount.add(e)
+			}
+		}
+	}
+	if d.batch != nil {
+		d.out <- d.batch
+	}
+	return nil
+}
+
+func (d *decoder) send(e *tracelog.Event) {
+	if d.batch == nil {
+		d.batch = newBatch(d.index)
+	}
+	if d.batch.events = append(d.batch.events, *e); len(d.batch.events) == batchSize {
+		d.out <- d.batch
+		d.batch = nil
+	}
+}
+
+// recount makes totals from events.
+type recount struct {
+	rows   []tracelog.Total
+	places map[recountKey]int
+}
+
+type recountKey struct {
+	file *tracelog.File
+	rank int32
+	op   tracelog.Op
+}
+
+func (r *recount) add(e *tracelog.Event) {
+	if r.places == nil {
+		r.places = map[recountKey]int{}
+	}
+	e.Tally(func(file *tracelog.File, op tracelog.Op, c tracelog.Counts) {
+		key := recountKey{file, e.Rank, op}
+		if place, known := r.places[key]; known {
+			r.rows[place].Add(c)
+			return
+		}
+		r.places[key] = len(r.rows)
+		r.rows = append(r.rows, tracelog.Total{File: file, Op: op, Rank: e.Rank, Counts: c})
+	})
+}
+
+func newTask(path string, h *tracelog.Header, footer *tracelog.Footer) *Task {
+	task := &Task{Label: Name(h.Label()), StepID: StepOf(h), Task: h.Task, Host: Name(h.Host), Log: Name(path)}
+	if footer == nil {
+		return task
+	}
+	task.Finished = true
+	task.Wall = time.Duration(max(footer.End-h.Clock.Wall, 0))
+	switch exit := footer.Exit; {
+	case exit == nil:
+	case exit.Signal != 0:
+		task.Signal = exit.SignalName()
+	default:
+		task.ExitCode = new(exit.Code)
+	}
+	return task
+}

@@ -1,0 +1,94 @@
+package diff
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hpc-iotrace/iotrace/internal/options"
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/findings"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// Run is one side of a comparison.
+type Run struct {
+	Path     analysis.Name `json:"path"`
+	Complete bool          `json:"complete"`
+	analysis.Gaps
+	Commands    [][]analysis.Name `json:"commands"`
+	Flags       []analysis.Name   `json:"flags"`
+	Tasks       int               `json:"tasks"`
+	FailedTasks int               `json:"failed_tasks"`
+	Wall        time.Duration     `json:"wall_ns"`
+	Busy        analysis.Busy     `json:"busy"`
+	Total       analysis.Sums     `json:"total"`
+	FileCount   int               `json:"file_count"`
+
+	summary *analysis.Summary
+	origin  origin
+}
+
+// Read analyses the run at path.
+func Read(path string, q analysis.Query) (*Run, error) {
+	r := &Run{Path: analysis.Name(path)}
+	q.Paths, q.Top = []string{path}, 0
+	s, err := analysis.Analyze(q, findings.New(), &r.origin)
+	if err != nil {
+		return nil, err
+	}
+	r.summary, r.Complete, r.Gaps, r.Tasks = s, s.Complete, s.Gaps, len(s.Tasks)
+	r.Wall, r.Busy, r.Total, r.FileCount = s.Wall, s.Busy, s.Total, s.FileCount
+	for _, step := range s.Steps {
+		r.Commands = append(r.Commands, append([]analysis.Name{}, step.Command...))
+		if flags := withoutPlace(step.Flags); !slices.Contains(r.Flags, flags) {
+			r.Flags = append(r.Flags, flags)
+		}
+	}
+	for _, task := range s.Tasks {
+		if task.Signal != "" || task.ExitCode != nil && *task.ExitCode != 0 {
+			r.FailedTasks++
+		}
+	}
+	return r, nil
+}
+
+// withoutPlace leaves out of capture flags where the logs went.
+func withoutPlace(flags analysis.Name) analysis.Name {
+	parsed, err := options.Parse(string(flags))
+	if err != nil {
+		return flags // of a later release
+	}
+	parsed.Dir, parsed.Name = "", ""
+	return analysis.Name(parsed.String())
+}
+
+var number = regexp.MustCompile(`[0-9]+`)
+
+// generalize takes out of a path what is expected to differ from run to run.
+func (r *Run) generalize(name analysis.Name) string {
+	path := string(name)
+	if below, ok := strings.CutPrefix(path+"/", r.origin.workDir+"/"); ok {
+		path = below
+	}
+	return number.ReplaceAllStringFunc(path, func(digits string) string {
+		if digits == r.origin.job {
+			return "\x00"
+		}
+		return digits
+	})
+}
+
+// origin observes only where a run began.
+type origin struct{ job, workDir string }
+
+func (o *origin) Begin(headers []*tracelog.Header, _, _ int64) {
+	if len(headers) > 0 {
+		o.job, o.workDir = headers[0].Job, headers[0].WorkDir
+	}
+}
+
+func (*origin) Events(int, []tracelog.Event)                 {}
+func (*origin) EndLog(int, *analysis.Task, []tracelog.Total) {}
+func (*origin) Finish(*analysis.Summary)                     {}

@@ -1,0 +1,159 @@
+package export
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+)
+
+const (
+	stagePrefix = ".iotrace-export-"
+	planName    = "plan"
+)
+
+var partName = regexp.MustCompile(`^part-[0-9]+\.parquet$`)
+
+// Part is one task's file in a folder of Parquet files.
+//
+// No task waits for another. The first to come fixes the plan, for logs may appear and grow meanwhile. Each leaves its
+// part in a hidden stage, and the last to end moves them all into the folder.
+type Part struct {
+	*Logs
+	share         Share
+	folder, stage string
+}
+
+// OpenPart opens those of the logs in paths that fall to share. There may be none.
+func OpenPart(paths []string, folder string, share Share) (*Part, error) {
+	p := &Part{share: share, folder: folder, stage: filepath.Join(folder, stagePrefix+share.Run)}
+	agreed, err := p.readPlan()
+	if err != nil {
+		var own *plan
+		if own, err = newPlan(paths, share.Tasks); err != nil {
+			return nil, err
+		}
+		if agreed, err = p.propose(own); err != nil {
+			return nil, pathError(folder, err)
+		}
+	}
+	if !slices.Equal(agreed.Paths, paths) || len(agreed.Logs) != share.Tasks {
+		return nil, pathError(folder, errors.New("another task of this step exports other paths to this folder"))
+	}
+	if share.Task != 0 {
+		agreed.Problems = nil
+	}
+	p.Logs = &Logs{analysis.NewSeries(agreed.Logs[share.Task], agreed.Problems), io.Discard}
+	return p, nil
+}
+
+func (p *Part) readPlan() (*plan, error) {
+	file, err := os.Open(filepath.Join(p.stage, planName))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	agreed := new(plan)
+	return agreed, gob.NewDecoder(file).Decode(agreed)
+}
+
+// propose returns the plan of whichever task was first: no folder can be renamed over one that holds a file.
+func (p *Part) propose(own *plan) (*plan, error) {
+	if info, err := os.Stat(p.folder); err == nil && !info.IsDir() {
+		return nil, errors.New("it is a file, but under srun a Parquet export is a folder of parts")
+	}
+	if err := os.Mkdir(p.folder, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	draft, err := os.MkdirTemp(p.folder, stagePrefix+"draft-*")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(draft)
+	if err := replace(filepath.Join(draft, planName), func(w io.Writer) error { return gob.NewEncoder(w).Encode(own) }); err != nil {
+		return nil, err
+	}
+	if err := os.Rename(draft, p.stage); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	return p.readPlan()
+}
+
+// Write stores what write writes as this task's part. If that was the last, the parts take the place of any earlier
+// export's.
+func (p *Part) Write(write func(io.Writer) error) error {
+	// Without its suffix, a staged part matches no query's pattern.
+	err := replace(filepath.Join(p.stage, fmt.Sprintf("part-%05d", p.share.Task)), write)
+	if err == nil {
+		err = p.publishIfLast()
+	}
+	return pathError(p.folder, err)
+}
+
+func (p *Part) publishIfLast() error {
+	staged, err := os.ReadDir(p.stage)
+	staged = slices.DeleteFunc(staged, func(entry fs.DirEntry) bool { return !strings.HasPrefix(entry.Name(), "part-") })
+	claimed := p.stage + "-done"
+	if err == nil && len(staged) == p.share.Tasks {
+		if err = os.Rename(p.stage, claimed); err == nil {
+			return p.publish(claimed, staged)
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESTALE) {
+		return nil // another task saw them all too, and was quicker
+	}
+	return err
+}
+
+func (p *Part) publish(stage string, parts []fs.DirEntry) error {
+	entries, err := os.ReadDir(p.folder)
+	if err != nil {
+		return err
+	}
+	var earlier, stages []string
+	for _, entry := range entries {
+		switch path := filepath.Join(p.folder, entry.Name()); {
+		case entry.IsDir() && strings.HasPrefix(entry.Name(), stagePrefix):
+			stages = append(stages, path) // this one, and those of exports that failed
+		case !partName.MatchString(entry.Name()):
+		case !isParquet(path):
+			return fmt.Errorf("%s is no Parquet file, so the export does not replace it", entry.Name())
+		default:
+			earlier = append(earlier, path)
+		}
+	}
+	for _, path := range earlier {
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+	}
+	for _, part := range parts {
+		if err := os.Rename(filepath.Join(stage, part.Name()), filepath.Join(p.folder, part.Name()+".parquet")); err != nil {
+			return err
+		}
+	}
+	for _, path := range stages {
+		_ = os.RemoveAll(path) // the dataset is whole without that
+	}
+	return nil
+}
+
+func isParquet(path string) bool {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	magic := make([]byte, 4)
+	_, err = file.ReadAt(magic, 0)
+	return err == nil && string(magic) == "PAR1"
+}

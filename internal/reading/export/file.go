@@ -1,0 +1,101 @@
+package export
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+)
+
+// WriteFile gives path what write writes, whole or not at all, and as private as a log. It replaces an earlier file
+// unless that is a log. A pipe or device is written in place.
+func WriteFile(path string, write func(io.Writer) error) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir():
+		return pathError(path, errors.New("it is a folder; name a file"))
+	case err == nil && !info.Mode().IsRegular():
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return pathError(path, err)
+		}
+		return pathError(path, errors.Join(Buffered(file, write), file.Close()))
+	case analysis.IsLog(path):
+		return pathError(path, errLog)
+	}
+	return pathError(path, replace(path, write))
+}
+
+var errLog = errors.New("an export never takes the place of a log; choose another name")
+
+func replace(path string, write func(io.Writer) error) error {
+	file, err := os.CreateTemp(filepath.Dir(path), ".iotrace-export-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	defer removeOnSignal(file.Name())()
+	defer file.Close()
+	if err := Buffered(file, write); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+// Buffered gives write a buffer in front of w.
+func Buffered(w io.Writer, write func(io.Writer) error) error {
+	buffer := bufio.NewWriterSize(w, 1<<20)
+	if err := write(buffer); err != nil {
+		return err
+	}
+	return buffer.Flush()
+}
+
+// removeOnSignal keeps Ctrl-C and scancel from leaving a large hidden file behind. The signal still ends the program.
+func removeOnSignal(path string) (stop func()) {
+	signals := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(s) {
+			signal.Notify(signals, s)
+		}
+	}
+	go func() {
+		if s, ok := (<-signals).(syscall.Signal); ok {
+			_ = os.Remove(path)
+			signal.Reset(s)
+			_ = syscall.Kill(os.Getpid(), s)
+		}
+	}()
+	return func() {
+		signal.Stop(signals)
+		close(signals)
+	}
+}
+
+// pathError names the user's path rather than a temporary one.
+func pathError(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	return fmt.Errorf("%s: %w", eventfmt.Quote(path), err)
+}

@@ -1,0 +1,66 @@
+// Package export holds what the export formats share: the logs to read, and files that appear whole. Each format is
+// a package below it. docs/export.md describes them.
+package export
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/progress"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+// Source is the logs to export, in order of job, step and task.
+type Source interface {
+	Headers() []*tracelog.Header
+	// Each shows one log at a time to visit, with its index in Headers. A log that can no longer be read is passed
+	// over, even if visit returns that error. Any other error ends it.
+	Each(visit func(i int, log *tracelog.Reader) error) error
+}
+
+// Logs is a Source that collects what its logs lack.
+type Logs struct {
+	*analysis.Series
+	// Progress, if it is a terminal, shows how far Each has come.
+	Progress io.Writer
+}
+
+// Open finds the logs that paths name. One that cannot be read shows in Gaps; it is an error only that none can.
+func Open(paths []string) (*Logs, error) {
+	found, problems, err := analysis.Find(paths)
+	if err != nil {
+		return nil, err
+	}
+	series := analysis.NewSeries(found, problems)
+	if err := series.RequireLog(); err != nil {
+		return nil, err
+	}
+	return &Logs{series, io.Discard}, nil
+}
+
+// Each implements Source.
+func (l *Logs) Each(visit func(i int, log *tracelog.Reader) error) error {
+	p := progress.Start(l.Progress, "exporting logs", len(l.Headers()))
+	defer p.Done()
+	return l.Series.Each(func(i int, log *tracelog.Reader) error {
+		defer p.Add(1)
+		return visit(i, log)
+	})
+}
+
+// TotalsOnly returns a note if some logs kept no events, so that an empty export does not pass for an idle job.
+func TotalsOnly(src Source) (notes []string) {
+	terse, headers := 0, src.Headers()
+	for _, h := range headers {
+		if slices.Contains(strings.Split(h.Flags, ","), "level=terse") {
+			terse++
+		}
+	}
+	if terse == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%d of %d logs are terse: they hold totals, and this format only events", terse, len(headers))}
+}

@@ -1,0 +1,76 @@
+// Package findings looks for ways in which a job's I/O could be better. docs/findings.md lists the rules.
+//
+// Each log is judged as it ends: what one rank did to one file is blamed on at most one cause for its reads and one for
+// its writes. The blame adds up over the job, and a cause that gathers enough of it becomes one finding.
+package findings
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+type observer struct {
+	headers []*tracelog.Header
+	watch   watch
+	job     ledger
+	steps   map[analysis.StepID]*step
+	writes  writeMap
+}
+
+// New returns an observer that fills Summary.Findings, ranked by the time at stake.
+func New() analysis.Observer {
+	o := &observer{steps: map[analysis.StepID]*step{}}
+	o.watch.writes = &o.writes
+	return o
+}
+
+func (o *observer) Begin(headers []*tracelog.Header, _, _ int64) { o.headers = headers }
+
+func (o *observer) Events(log int, events []tracelog.Event) {
+	o.watch.log, o.watch.header = int32(log), o.headers[log]
+	for i := range events {
+		o.watch.add(&events[i])
+	}
+}
+
+func (o *observer) EndLog(log int, task *analysis.Task, totals []tracelog.Total) {
+	seen := o.watch.end()
+	header := o.headers[log]
+	key := analysis.StepOf(header)
+	if o.steps[key] == nil {
+		o.steps[key] = &step{key: key, unread: header.Tasks}
+	}
+	if task == nil {
+		return
+	}
+	o.steps[key].unread--
+	facts := survey(totals)
+	// Without every open, some of the writes may be appends.
+	if seen.opens >= facts.opens {
+		o.writes.trust(int32(log), facts.hasRanks)
+	}
+	loads := newLoads(task, totals, facts.hasRanks)
+	judge := judge{facts: facts, job: &o.job}
+	for u := range usages(totals, seen) {
+		startUp := u.isStartUp(facts.starts)
+		judge.add(u, startUp)
+		if !startUp {
+			loads.add(u)
+		}
+	}
+	judge.end()
+	o.steps[key].add(loads)
+}
+
+func (o *observer) Finish(s *analysis.Summary) {
+	s.Findings = append([]analysis.Finding{}, o.job.findings()...)
+	s.Findings = append(s.Findings, imbalances(o.steps, s.Problems)...)
+	s.Findings = append(s.Findings, o.writes.findings(o.headers, s.Files, o.job.writes)...)
+	s.Findings = append(s.Findings, oneStripe(s.Files)...)
+	slices.SortFunc(s.Findings, func(a, b analysis.Finding) int {
+		return cmp.Or(cmp.Compare(b.Stake, a.Stake), cmp.Compare(a.ID, b.ID))
+	})
+}

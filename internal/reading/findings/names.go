@@ -1,0 +1,104 @@
+package findings
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+func under(name string, folders ...string) bool {
+	for _, folder := range folders {
+		if strings.HasPrefix(name, folder) && (len(name) == len(folder) || name[len(folder)] == '/') {
+			return true
+		}
+	}
+	return false
+}
+
+// isStored leaves out pipes, devices and the kernel's own files, to which no advice on storage applies.
+func isStored(f *tracelog.File) bool {
+	if f == nil || !strings.HasPrefix(f.Path, "/") || f.Flags&(tracelog.PathLost|tracelog.PathCut) != 0 {
+		return false
+	}
+	switch f.Kind {
+	case tracelog.KindPipe, tracelog.KindCharacter, tracelog.KindSocket:
+		return false
+	case tracelog.KindBlock:
+		return true
+	}
+	return !under(f.Path, "/proc", "/sys", "/dev") || under(f.Path, "/dev/shm")
+}
+
+func isSystem(name string) bool {
+	return under(name, "/usr", "/lib", "/lib64", "/etc", "/bin", "/sbin")
+}
+
+func isLibrary(name string) bool {
+	base := path.Base(name)
+	return strings.HasSuffix(base, ".so") || strings.Contains(base, ".so.")
+}
+
+// isLoaderProbe also knows the subfolders that glibc tries in each folder of its search path. Every program
+// misses /etc/ld.so.preload, whatever its path.
+func isLoaderProbe(name string) bool {
+	switch path.Base(name) {
+	case "tls", "haswell", "xeon_phi", "avx512_1", "x86_64", "aarch64", "atomics":
+		return true
+	}
+	return isLibrary(name) && !under(name, "/etc") || strings.Contains(name, "/glibc-hwcaps/")
+}
+
+func isPythonCode(name string) bool {
+	return strings.HasSuffix(name, ".py") || strings.HasSuffix(name, ".pyc")
+}
+
+func isPythonProbe(name string) bool {
+	base := path.Base(name)
+	return isPythonCode(base) || base == "__pycache__" || strings.HasPrefix(base, "__init__.") ||
+		strings.Contains(base, ".cpython-") || strings.HasSuffix(base, ".abi3.so")
+}
+
+// hashName is FNV-1a: unseeded, so that the same logs always give the same report.
+func hashName(name string) uint64 {
+	h := uint64(14695981039346656037)
+	for i := range len(name) {
+		h = (h ^ uint64(name[i])) * 1099511628211
+	}
+	return mix(h)
+}
+
+func mix(h uint64) uint64 {
+	h = (h ^ h>>32) * 0x9e3779b97f4a7c15
+	h = (h ^ h>>29) * 0xbf58476d1ce4e5b9
+	return h ^ h>>32
+}
+
+func rankName(step analysis.StepID, task int, rank int32) string {
+	if rank != tracelog.None {
+		return fmt.Sprintf("rank %d of step %s", rank, step.Title())
+	}
+	return fmt.Sprintf("task %d of step %s", task, step.Title())
+}
+
+func size(bytes int64) string {
+	if bytes < 1<<10 {
+		return fmt.Sprintf("%d B", bytes)
+	}
+	value, unit := float64(bytes)/1024, 0
+	for ; value >= 1024; value /= 1024 {
+		unit++
+	}
+	return fmt.Sprintf("%.1f %ciB", value, "KMGTPE"[unit])
+}
+
+func counted(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func ratio(part, whole int64) float64 { return float64(part) / float64(max(whole, 1)) }

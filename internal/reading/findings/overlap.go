@@ -1,0 +1,151 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hpc-iotrace/iotrace/internal/filesystem"
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+const (
+	maxExtents   = 1 << 19
+	identityBits = 24 // the low bits of a file's key; the rest hash its path
+)
+
+type writer struct{ log, rank int32 }
+
+// extent is bytes of one file that one rank wrote.
+type extent struct {
+	file       uint64
+	start, end int64
+	writer
+}
+
+// fileKey is equal where tasks of one step mean one file by a path: neither /tmp/out on two nodes, nor a file and its
+// successor.
+func fileKey(h *tracelog.Header, f *tracelog.File) uint64 {
+	identity := mix(hashName(string(analysis.StepOf(h).Title())))
+	switch {
+	case filesystem.Has(f.FSType, filesystem.SharedInodes):
+		identity += f.ID.Inode
+	case filesystem.Has(f.FSType, filesystem.Shared):
+		identity += hashName(f.HostPath)
+	default:
+		identity = mix(identity+f.ID.Inode) + uint64(f.ID.Device)<<32 + uint64(f.ID.Generation)
+		// Nodes that were set up alike give the same numbers to their own files. Only a random generation differs.
+		if f.ID.Generation == 0 || filesystem.Base(f.FSType) == "fuse" {
+			identity += hashName(h.Host)
+		}
+	}
+	return hashName(f.Path)>>identityBits<<identityBits | mix(identity)>>(64-identityBits)
+}
+
+// writeMap holds who wrote where. Each time that it fills up, it drops half of the files' regions for good.
+type writeMap struct {
+	extents  []extent
+	dropMask uint64
+	hasRanks map[int32]bool // of each log whose offsets can be trusted
+}
+
+func (m *writeMap) trust(log int32, hasRanks bool) {
+	if m.hasRanks == nil {
+		m.hasRanks = map[int32]bool{}
+	}
+	m.hasRanks[log] = hasRanks
+}
+
+func (m *writeMap) drops(e extent) bool { return mix(e.file+uint64(e.start>>16))&m.dropMask != 0 }
+
+func (m *writeMap) add(e extent) {
+	if e.end == 0 || m.drops(e) {
+		return
+	}
+	if m.extents = append(m.extents, e); len(m.extents) < maxExtents {
+		return
+	}
+	for range 4 {
+		m.dropMask = m.dropMask<<1 | 1
+		if m.extents = slices.DeleteFunc(m.extents, m.drops); len(m.extents) <= maxExtents*3/4 {
+			return
+		}
+	}
+	// They crowd into a few regions, where any half tells the same.
+	for i := range len(m.extents) / 2 {
+		m.extents[i] = m.extents[2*i]
+	}
+	m.extents = m.extents[:len(m.extents)/2]
+}
+
+// overlaps returns how many bytes of each path more than one rank wrote, and those ranks.
+func (m *writeMap) overlaps() (byPath map[uint64]int64, writers map[writer]bool) {
+	extents := slices.DeleteFunc(m.extents, func(e extent) bool {
+		hasRanks, trusted := m.hasRanks[e.log]
+		return !trusted || hasRanks && e.rank == tracelog.None
+	})
+	slices.SortFunc(extents, func(a, b extent) int {
+		if a.file != b.file {
+			return cmp.Compare(a.file, b.file)
+		}
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.log, b.log), cmp.Compare(a.rank, b.rank))
+	})
+	byPath, writers = map[uint64]int64{}, map[writer]bool{}
+	var furthest extent
+	var countedTo int64
+	for _, e := range extents {
+		if e.file != furthest.file {
+			furthest, countedTo = e, 0
+			continue
+		}
+		// If e's own rank reaches furthest, what e shares with another rank has been counted already.
+		if end := min(e.end, furthest.end); e.writer != furthest.writer && end > e.start {
+			byPath[e.file>>identityBits] += max(end-max(e.start, countedTo), 0)
+			countedTo = max(countedTo, end)
+			writers[e.writer], writers[furthest.writer] = true, true
+		}
+		if e.end > furthest.end {
+			furthest = e
+		}
+	}
+	return byPath, writers
+}
+
+func (m *writeMap) findings(headers []*tracelog.Header, files []*analysis.File, writes tracelog.Counts) []analysis.Finding {
+	byPath, writers := m.overlaps()
+	if len(byPath) == 0 {
+		return nil
+	}
+	var bytes int64
+	for _, n := range byPath {
+		bytes += n
+	}
+	var where places
+	for _, f := range files {
+		n := byPath[hashName(string(f.Path))>>identityBits]
+		for _, former := range f.FormerPaths {
+			n = max(n, byPath[hashName(string(former))>>identityBits])
+		}
+		if n > 0 {
+			where.add(string(f.Path), n)
+		}
+	}
+	first := writer{log: int32(len(headers))}
+	for w := range writers {
+		if cmp.Or(cmp.Compare(w.log, first.log), cmp.Compare(w.rank, first.rank)) < 0 {
+			first = w
+		}
+	}
+	h := headers[first.log]
+	return []analysis.Finding{{
+		ID: "overlapping-writes", Path: analysis.Name(where.chief()), Rank: analysis.Name(rankName(analysis.StepOf(h), h.Task, first.rank)),
+		Message: analysis.Name(fmt.Sprintf("the writes of %d ranks overlap in at least %s of %s",
+			len(writers), size(bytes), counted(int64(len(byPath)), "file"))),
+		Advice: "Give each rank its own range or file, or let one rank write what they share: " +
+			"the last writer wins, and the ranks fight over the file's locks.",
+		Stake:    time.Duration(float64(writes.Time) * min(ratio(2*bytes, writes.Bytes), 1)),
+		Evidence: evidence{"ranks": float64(len(writers)), "bytes": float64(bytes), "files": float64(len(byPath))},
+	}}
+}

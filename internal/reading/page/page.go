@@ -1,0 +1,94 @@
+// Package page writes a report as one HTML file that needs no network.
+//
+// Each part of the page has a limit of its own, and together they keep it under 5 MB; docs/html.md lists them.
+package page
+
+import (
+	"bufio"
+	"fmt"
+	"html/template"
+	"io"
+
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/version"
+)
+
+// data is what the script draws; assets/types.d.ts has the same types.
+type data struct {
+	Timeline   *timeline   `json:"timeline"`
+	Histograms []histogram `json:"histograms"`
+	Tables     []table     `json:"tables"`
+}
+
+type timeline struct {
+	Origin  float64        `json:"origin"` // from the start of the summary to the time 0 of the rest
+	Seconds float64        `json:"seconds"`
+	Read    []int64        `json:"read"`
+	Written []int64        `json:"written"`
+	Calls   [kinds][]int64 `json:"calls"`
+	Heat    heatData       `json:"heat"`
+	Files   []fileData     `json:"files"`
+	Marks   []mark         `json:"marks"`
+}
+
+// Write writes the page for the summary of the logs that p observed.
+func (p *Page) Write(w io.Writer, s *analysis.Summary) error {
+	layout, err := template.New("page").Parse(bundle("assets/page.html"))
+	if err != nil {
+		return err
+	}
+	script, style := bundle(scripts...), bundle(styles...)
+	out := bufio.NewWriter(w)
+	err = layout.Execute(out, map[string]any{
+		"Overview": newOverview(s),
+		"Notes":    p.notes(),
+		"Data":     data{p.timeline(s), p.histograms(s), tables(s)},
+		"Policy":   policy(script, style),
+		"Script":   template.JS(script),
+		"Style":    template.CSS(style),
+		"Licence":  bundle("third_party/uplot/LICENSE"),
+		"Version":  version.String(),
+	})
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+func (p *Page) timeline(s *analysis.Summary) *timeline {
+	if p.charted == 0 {
+		return nil
+	}
+	t := &timeline{
+		Seconds: float64(p.axis.span) / 1e9,
+		Heat:    p.heat.data(),
+		Files:   p.offsets.data(&p.axis),
+		Marks:   p.marks.data(),
+	}
+	t.Read, t.Written = p.heat.bytes()
+	if !s.Start.IsZero() {
+		t.Origin = -p.axis.seconds(s.Start.UnixNano())
+	}
+	for kind := range t.Calls {
+		t.Calls[kind] = p.calls[kind][:]
+	}
+	return t
+}
+
+// notes say what the charts lack.
+func (p *Page) notes() (notes []string) {
+	switch {
+	case p.charted == 0 && p.counted == 0:
+		return []string{"There are no charts, because there is no I/O to show."}
+	case p.charted == 0:
+		return []string{"These logs hold totals but no I/O events, as after a terse capture. Charts over time, sizes, " +
+			"latencies and access patterns need events; trace the job again with them to see those."}
+	case p.charted < p.counted:
+		notes = append(notes, fmt.Sprintf("The charts show %s of %s calls. The rest have no event, because the capture's "+
+			"flags left them out or they were lost; the totals count them.", count(p.charted), count(p.counted)))
+	}
+	if p.marks.leftOut > 0 {
+		notes = append(notes, several(p.marks.leftOut, "mark")+" left out where they crowd.")
+	}
+	return notes
+}

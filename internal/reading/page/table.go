@@ -1,0 +1,179 @@
+package page
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+)
+
+// pathRoom holds the longest path whole, unless it is full of escapes.
+const pathRoom = 4500
+
+type table struct {
+	ID      string   `json:"id"`
+	Title   string   `json:"title"`
+	Note    string   `json:"note"`
+	Columns []column `json:"columns"`
+	Rows    [][]any  `json:"rows"`
+}
+
+type column struct {
+	Name string `json:"name"`
+	Unit string `json:"unit"`
+	View string `json:"view"` // the set of columns that it belongs to, or empty for all
+}
+
+// row gathers cells with their columns, so that the two cannot fall out of step.
+type row struct {
+	view    string
+	columns []column
+	cells   []any
+}
+
+func (r *row) add(name, unit string, value any) {
+	r.columns, r.cells = append(r.columns, column{name, unit, r.view}), append(r.cells, value)
+}
+
+func (r *row) text(name string, s analysis.Name)  { r.add(name, "text", text(s, 300)) }
+func (r *row) path(title string, p analysis.Name) { r.add(title, "path", name(p, pathRoom)) }
+func (r *row) time(name string, d time.Duration)  { r.add(name, "time", int64(d)) }
+func (r *row) count(name string, n int64)         { r.add(name, "count", n) }
+func (r *row) share(name string, part, all int64) {
+	r.add(name, "share", ratio(float64(part), float64(all)))
+}
+func (r *row) step(id analysis.StepID) { r.text("Step", id.Title()) }
+
+// known leaves the cell empty for what is not.
+func known(value int64, isKnown bool) any {
+	if !isKnown {
+		return nil
+	}
+	return value
+}
+
+// ratio keeps the digits that the page shows. It is nil where there is none.
+func ratio(part, all float64) any {
+	if r := part / all; !math.IsNaN(r) && !math.IsInf(r, 0) {
+		return json.Number(fmt.Sprintf("%.4g", r))
+	}
+	return nil
+}
+
+// listing says what a table is of.
+type listing struct {
+	id, title string
+	total     int // of which the items may be only the first
+	kib       int // what the table may take of the page
+	kept      string
+}
+
+// tabulate lists as many of the items as there is room for, and leaves out columns that say nothing.
+func tabulate[T any](l listing, items []T, fill func(*row, T)) table {
+	t, room := table{ID: l.id, Title: l.title}, l.kib<<10
+	for _, item := range items {
+		var r row
+		fill(&r, item)
+		// Cells are strings and finite numbers, which cannot fail.
+		encoded, _ := json.Marshal(r.cells)
+		if room -= len(encoded) + 1; room < 0 {
+			break
+		}
+		t.Columns, t.Rows = r.columns, append(t.Rows, r.cells)
+	}
+	if total := max(l.total, len(items)); len(t.Rows) < total {
+		t.Note = fmt.Sprintf("Cut to %s of %s: %s. For all, use --format json --top 0.",
+			count(len(t.Rows)), count(total), cmp.Or(l.kept, "the first in the report's order"))
+	}
+	for i := len(t.Columns) - 1; i > 0; i-- {
+		if slices.ContainsFunc(t.Rows, func(cells []any) bool { return !isBlank(cells[i], t.Columns[i]) }) {
+			continue
+		}
+		t.Columns = slices.Delete(t.Columns, i, i+1)
+		for j := range t.Rows {
+			t.Rows[j] = slices.Delete(t.Rows[j], i, i+1)
+		}
+	}
+	return t
+}
+
+func isBlank(cell any, c column) bool {
+	return cell == nil || cell == "" || cell == int64(0) && c.Unit != "number"
+}
+
+func (r *row) sums(s *analysis.Sums) {
+	r.view = "Totals"
+	r.time("I/O time", s.Time)
+	r.add("Read", "bytes", s.BytesRead)
+	r.add("Written", "bytes", s.BytesWritten)
+	r.count("Calls", s.Calls)
+	r.count("Reads", s.Reads)
+	r.count("Writes", s.Writes)
+	r.count("Opens", s.Opens)
+	r.count("Stats", s.Stats)
+	r.count("Errors", s.Errors)
+	r.count("Maps", s.Mappings)
+	r.count("Faults", s.Faults)
+	r.view = "Time"
+	r.time("Read", s.ReadTime)
+	r.time("Write", s.WriteTime)
+	r.time("Metadata", s.MetaTime)
+	r.time("Sync", s.SyncTime)
+	r.time("Faults", s.FaultTime)
+	r.view = "Reads"
+	r.add("From storage", "bytes", known(s.Storage.Bytes, s.Storage.Known()))
+}
+
+func (r *row) profile(p *analysis.Profile) {
+	p = cmp.Or(p, &analysis.Profile{})
+	r.view = "Time"
+	r.latency("Other calls' ", p.Other)
+	r.view = "Reads"
+	r.transfers(p.Read)
+	r.view = "Writes"
+	r.transfers(p.Write)
+}
+
+func (r *row) transfers(t *analysis.Transfers) {
+	t = cmp.Or(t, &analysis.Transfers{})
+	var bandwidth any
+	if t.Bandwidth > 0 {
+		bandwidth = ratio(t.Bandwidth, 1)
+	}
+	r.add("Bandwidth", "bandwidth", bandwidth)
+	r.latency("", t.Latency)
+	placed := t.Sequential + t.Strided + t.Random
+	r.share("Sequential", t.Sequential, placed)
+	r.share("Strided", t.Strided, placed)
+	r.share("Random", t.Random, placed)
+	var cached any
+	if t.CachedShare != nil {
+		cached = ratio(*t.CachedShare, 1)
+	}
+	r.add("Cached", "share", cached)
+}
+
+func (r *row) latency(prefix string, l *analysis.Latency) {
+	from := len(r.cells)
+	times := cmp.Or(l, &analysis.Latency{})
+	r.time(prefix+"p50", times.P50)
+	r.time("p90", times.P90)
+	r.time("p99", times.P99)
+	r.time("Longest", times.Max)
+	if l == nil {
+		clear(r.cells[from:])
+	}
+}
+
+func (r *row) activity(a *analysis.Activity) {
+	r.view = "Totals"
+	r.share("In I/O", int64(a.Busy.Time()), int64(a.Busy.Wall))
+	r.view = "Time"
+	r.time("First call", a.Start)
+	r.time("Last call", a.End)
+	r.profile(a.Profile)
+}

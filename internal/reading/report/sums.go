@@ -1,0 +1,129 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+)
+
+func newTable(before, numbers []string, after ...string) *table {
+	return &table{firstNumber: len(before), numbers: len(numbers), rows: [][]string{slices.Concat(before, numbers, after)}}
+}
+
+func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
+
+// sumTable has the sums between other columns.
+type sumTable struct {
+	*table
+	p         *printer
+	transfers *table // the same rows, described
+}
+
+type sumCell struct{ heading, text string }
+
+// cells leaves out mappings and storage where the whole trace has none.
+func (p *printer) cells(s *analysis.Sums) []sumCell {
+	total := &p.s.Total
+	cells := []sumCell{{"READ", size(s.BytesRead)}, {"WRITTEN", size(s.BytesWritten)}}
+	if total.Storage.Bytes > 0 && p.Verbose {
+		cells = append(cells, sumCell{"STORAGE", fetched(s.Storage)})
+	}
+	if total.Mappings > 0 || total.Faults > 0 {
+		cells = append(cells, sumCell{"MAPS", count(s.Mappings)}, sumCell{"FAULTS", count(s.Faults)})
+	}
+	if !p.Verbose {
+		return append(cells, sumCell{"CALLS", count(s.Calls)}, sumCell{"I/O TIME", duration(s.Time)})
+	}
+	return append(cells, sumCell{"READS", count(s.Reads)}, sumCell{"WRITES", count(s.Writes)}, sumCell{"OPENS", count(s.Opens)},
+		sumCell{"STATS", count(s.Stats)}, sumCell{"ERRORS", count(s.Errors)}, sumCell{"I/O TIME", duration(s.Time)})
+}
+
+func (p *printer) newSumTable(before []string, after ...string) *sumTable {
+	var headings []string
+	for _, cell := range p.cells(&p.s.Total) {
+		headings = append(headings, cell.heading)
+	}
+	return &sumTable{newTable(before, headings, after...), p, newTable([]string{""},
+		[]string{"BANDWIDTH", "P50", "P90", "P99", "MAX", "USUAL SIZE", "SEQ", "STRIDED", "RANDOM", "CACHED"}, "OF")}
+}
+
+// addSums takes a row whose last cell names it.
+func (t *sumTable) addSums(before []string, s *analysis.Sums, profile *analysis.Profile, after ...string) {
+	row := slices.Clone(before)
+	for _, cell := range t.p.cells(s) {
+		row = append(row, cell.text)
+	}
+	t.add(append(row, after...)...)
+	if profile != nil {
+		t.addTransfers("read", profile.Read, after[len(after)-1])
+		t.addTransfers("write", profile.Write, after[len(after)-1])
+	}
+}
+
+var sizeBins = [...]string{"0-100", "100-1K", "1K-10K", "10K-100K", "100K-1M", "1M-4M", "4M-10M", "10M-100M", "100M-1G", "1G+"}
+
+func (t *sumTable) addTransfers(way string, x *analysis.Transfers, name string) {
+	if x == nil {
+		return
+	}
+	usual, placed := "-", x.Sequential+x.Strided+x.Random
+	if len(x.Sizes) > 0 && slices.Max(x.Sizes) > 0 {
+		usual = sizeBins[slices.Index(x.Sizes, slices.Max(x.Sizes))]
+	}
+	t.transfers.add(slices.Concat([]string{way, bandwidth(x)}, percentiles(x.Latency), []string{usual, share(x.Sequential, placed),
+		share(x.Strided, placed), share(x.Random, placed), cachedShare(x), name})...)
+}
+
+func (t *sumTable) print(title string, fit bool) {
+	t.p.section(title, t.table, fit)
+	if t.p.Verbose && len(t.transfers.rows) > 1 {
+		t.p.WriteByte('\n')
+		t.transfers.write(t.p.Writer)
+	}
+}
+
+func percentiles(l *analysis.Latency) []string {
+	if l == nil {
+		return []string{"-", "-", "-", "-"}
+	}
+	return []string{duration(l.P50), duration(l.P90), duration(l.P99), duration(l.Max)}
+}
+
+func bandwidth(t *analysis.Transfers) string { return size(int64(min(t.Bandwidth, 1<<62))) + "/s" }
+
+func fetched(f analysis.Fetched) string {
+	if !f.Known() {
+		return "-"
+	}
+	return size(f.Bytes)
+}
+
+func cachedShare(t *analysis.Transfers) string {
+	if t.CachedShare == nil {
+		return "-"
+	}
+	const whole = 1e6
+	return share(int64(*t.CachedShare*whole), whole)
+}
+
+func nanoseconds(n int64) string { return duration(time.Duration(n)) }
+
+func share[N ~int64](part, whole N) string {
+	if whole <= 0 {
+		return "-"
+	}
+	value := min(100*float64(part)/float64(whole), 100)
+	if value > 0 && value < 0.5 {
+		return "<1%"
+	}
+	return fmt.Sprintf("%.0f%%", value)
+}
+
+func busyShare(b *analysis.Busy) string {
+	if b.Estimated && b.Wall > 0 {
+		return "~" + share(b.Time(), b.Wall)
+	}
+	return share(b.Time(), b.Wall)
+}

@@ -1,0 +1,354 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+)
+
+// TextOptions say how much Text writes. The zero value is one screen.
+type TextOptions struct {
+	Verbose   bool // every section
+	AllFiles  bool // every file of the summary, under its whole name, as Verbose also has it
+	Basenames bool
+}
+
+const screenWidth = 100
+
+// usualFlags say no more than where the logs go.
+var usualFlags = regexp.MustCompile(`^(level=typical)?(,(dir|name)=[^,]*)*$`)
+
+type printer struct {
+	*bufio.Writer
+	TextOptions
+	s *analysis.Summary
+}
+
+// Text writes the summary in the order in which a user asks about it.
+func Text(out io.Writer, s *analysis.Summary, options TextOptions) error {
+	p := &printer{bufio.NewWriter(out), options, s}
+	p.state()
+	p.steps()
+	p.mounts()
+	p.files()
+	if p.Verbose {
+		p.folders()
+		p.sharing()
+		p.operations()
+		p.phases()
+		p.ranks()
+		p.calls()
+	}
+	p.WriteByte('\n')
+	p.overview()
+	p.balance()
+	p.findings()
+	p.line("\nMore: --verbose; --format html or json; iotrace export --format parquet|perfetto|darshan|dxt")
+	return p.Flush()
+}
+
+// line keeps to the screen's width unless verbose.
+func (p *printer) line(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	if !p.Verbose {
+		text = elide(text, screenWidth)
+	}
+	p.WriteString(text + "\n")
+}
+
+// paragraph breaks text between words.
+func (p *printer) paragraph(lead, text string) {
+	line := lead
+	for i, word := range strings.Split(text, " ") {
+		if i > 0 && utf8.RuneCountInString(line+word) > screenWidth {
+			p.line("%s", strings.TrimRight(line, " "))
+			line = strings.Repeat(" ", len(lead))
+		}
+		line += word + " "
+	}
+	p.line("%s", strings.TrimRight(line, " "))
+}
+
+// elide takes the middle out, as a path is known by its two ends.
+func elide(text string, width int) string {
+	runes := []rune(text)
+	if len(runes) <= width {
+		return text
+	}
+	head := (width - 3) / 2
+	return string(runes[:head]) + "..." + string(runes[len(runes)-(width-3-head):])
+}
+
+// few returns as many rows as one screen has room for.
+func few[Row any](p *printer, rows []Row, room int) []Row {
+	if p.Verbose {
+		return rows
+	}
+	return rows[:min(len(rows), room)]
+}
+
+func heading(title string, listed, all int) string {
+	if listed < all {
+		return fmt.Sprintf("%s: the top %s of %s", title, count(int64(listed)), count(int64(all)))
+	}
+	return title
+}
+
+// section writes a table that has rows. With fit, it shortens the last column to the screen.
+func (p *printer) section(title string, t *table, fit bool) {
+	if len(t.rows) < 2 {
+		return
+	}
+	if last, room := len(t.rows[0])-1, screenWidth-2; fit {
+		for i := range last {
+			width := 0
+			for _, row := range t.rows {
+				width = max(width, utf8.RuneCountInString(row[i]))
+			}
+			room -= width + 2
+		}
+		for _, row := range t.rows {
+			row[last] = elide(row[last], max(room, 16))
+		}
+	}
+	p.WriteString("\n" + title + "\n")
+	t.write(p.Writer)
+}
+
+func (p *printer) state() {
+	s, state := p.s, "complete"
+	if !s.Complete {
+		state = "INCOMPLETE"
+	} else if s.MissingLogs > 0 {
+		state = "PARTIAL"
+	}
+	p.line("Trace %s: %s, %s, %s lost", state, counted(int64(len(s.Tasks)), "task"), counted(s.Events, "event"), count(s.LostEvents))
+	var gaps, flags []string
+	if s.MissingLogs > 0 {
+		gaps = append(gaps, "no log for "+counted(int64(s.MissingLogs), "task")+" of these steps")
+	}
+	for _, problem := range s.Problems {
+		gaps = append(gaps, problem.String())
+	}
+	for _, spot := range s.BlindSpots {
+		gaps = append(gaps, "blind spot: "+eventfmt.Printable(string(spot.Message)))
+		if p.Verbose {
+			gaps[len(gaps)-1] = "blind spot: " + spot.String()
+		}
+	}
+	shown := few(p, gaps, 4)
+	for _, gap := range shown {
+		p.paragraph("  ", gap)
+	}
+	if len(shown) < len(gaps) {
+		p.line("  and %s more, which --verbose lists", count(int64(len(gaps)-len(shown))))
+	}
+	for _, step := range s.Steps {
+		if text := word(step.Flags); !usualFlags.MatchString(string(step.Flags)) && !slices.Contains(flags, text) {
+			flags = append(flags, text)
+		}
+	}
+	if len(flags) > 0 {
+		p.paragraph("  ", "traced with "+strings.Join(few(p, flags, 2), "; "))
+	}
+	if len(s.Filters) > 0 {
+		text := "only"
+		for _, filter := range s.Filters {
+			text += " " + eventfmt.Printable(string(filter))
+		}
+		if s.FromEvents {
+			text += "; the sums count just the calls that have events"
+		}
+		p.paragraph("  ", text)
+	}
+}
+
+// busiest puts the steps with the most I/O time first, where not all have room.
+func (p *printer) busiest(steps []*analysis.Step, room int) []*analysis.Step {
+	steps = slices.Clone(steps)
+	if !p.Verbose && len(steps) > room {
+		slices.SortStableFunc(steps, func(a, b *analysis.Step) int { return cmp.Compare(b.Time, a.Time) })
+	}
+	return few(p, steps, room)
+}
+
+// owners names the user and the job that all steps are of, or returns "" if they differ.
+func owners(steps []*analysis.Step) string {
+	if len(steps) == 0 || slices.ContainsFunc(steps, func(s *analysis.Step) bool { return s.User != steps[0].User || s.JobName != steps[0].JobName }) {
+		return ""
+	}
+	return " of " + elide(word(steps[0].JobName), 24) + " (" + elide(word(steps[0].User), 16) + ")"
+}
+
+// launched leaves out a batch script's own path, which is that of Slurm's copy.
+func launched(step *analysis.Step) string {
+	if step.Step == "batch" && len(step.Command) > 0 && path.Base(string(step.Command[0])) == "slurm_script" {
+		return words(append([]analysis.Name{cmp.Or(step.JobName, "slurm_script")}, step.Command[1:]...))
+	}
+	return words(step.Command)
+}
+
+func (p *printer) steps() {
+	owner, first := owners(p.s.Steps), []string{"STEP", "EXIT"}
+	if owner == "" {
+		first = []string{"STEP", "USER", "JOB NAME", "EXIT"}
+	}
+	t := newTable(first, []string{"TASKS", "WALL", "I/O", "READ", "WRITE", "META", "SYNC"}, "COMMAND")
+	endings := map[analysis.StepID]string{}
+	for _, task := range p.s.Tasks {
+		if known := endings[task.StepID]; known == "" || known == "0" {
+			endings[task.StepID] = ending(task)
+		}
+	}
+	steps := p.busiest(p.s.Steps, 3)
+	for _, step := range steps {
+		row, b := []string{word(step.Title())}, &step.Busy
+		if owner == "" {
+			row = append(row, elide(word(step.User), 10), elide(word(step.JobName), 12))
+		}
+		t.add(append(row, endings[step.StepID], count(int64(step.Logs)), duration(step.Wall), busyShare(b), share(b.Read, b.Wall),
+			share(b.Write, b.Wall), share(b.Meta, b.Wall), share(b.Sync, b.Wall), launched(step))...)
+	}
+	title := heading("Steps"+owner, len(steps), len(p.s.Steps)) + ", with the share of wall time in I/O"
+	if p.s.Busy.Estimated {
+		title += " (~ estimated from totals)"
+	}
+	p.section(title, t, !p.Verbose)
+}
+
+func ending(task *analysis.Task) string {
+	switch {
+	case !task.Finished:
+		return "unfinished"
+	case task.Signal != "":
+		return task.Signal
+	case task.ExitCode != nil:
+		return fmt.Sprint(*task.ExitCode)
+	default:
+		return "unknown"
+	}
+}
+
+// overview has a line for each section that only Verbose has room for.
+func (p *printer) overview() {
+	s, total := p.s, &p.s.Total
+	if s.Profile != nil {
+		p.transfers("Read", total.BytesRead, total.Reads, s.Profile.Read)
+		p.transfers("Written", total.BytesWritten, total.Writes, s.Profile.Write)
+	}
+	if len(s.StorageNotKnown) > 0 && (p.Verbose || !total.Storage.Known()) {
+		p.line("Cache     not known on %s, where the kernel does not count what a task fetches", joinWords(s.StorageNotKnown, " and "))
+	}
+	text := fmt.Sprintf("%s of the I/O time; %s, %s, %s", share(total.MetaTime, total.Time),
+		counted(total.Opens, "open"), counted(total.Stats, "stat"), counted(total.Errors, "failed call"))
+	if len(s.Failures) > 0 && s.Failures[0].Errno != "unknown" {
+		text += fmt.Sprintf(" (%s %s)", count(s.Failures[0].Count), s.Failures[0].Errno)
+	}
+	p.line("Metadata  %s", text)
+	if p.Verbose {
+		return
+	}
+	for _, file := range few(p, s.SharedFiles, 1) {
+		p.line("Shared    %s on %s (%s writing): %s", counted(int64(file.Shared.Ranks), "rank"),
+			counted(int64(file.Shared.Hosts), "node"), count(int64(file.Shared.Writers)), p.path(file.Path))
+	}
+	for _, f := range few(p, s.Families, 1) {
+		p.line("Per rank  %s of %s on %s: %s", counted(int64(f.Files), "file"), counted(int64(f.Ranks), "rank"),
+			counted(int64(f.Hosts), "node"), p.path(f.Pattern))
+	}
+	if len(s.Phases) > 0 {
+		phase := slices.MaxFunc(s.Phases, func(a, b *analysis.Phase) int { return cmp.Compare(a.Time, b.Time) })
+		p.line("Phases    %s; %s has %s of the I/O time", count(int64(len(s.Phases))), phaseName(phase), share(phase.Time, total.Time))
+	}
+	for _, call := range few(p, s.Slowest, 1) {
+		p.line("Longest   %s %s at %s: %s", duration(call.Duration), call.Op, duration(call.Start), p.path(call.Path))
+	}
+}
+
+func (p *printer) transfers(title string, bytes, calls int64, t *analysis.Transfers) {
+	if t == nil {
+		return
+	}
+	text := fmt.Sprintf("%s in %s, %s", size(bytes), counted(calls, "call"), bandwidth(t))
+	if t.Latency != nil {
+		text += ", median " + duration(t.Latency.P50)
+	}
+	if placed := t.Sequential + t.Strided + t.Random; placed > 0 {
+		text += ", " + share(t.Sequential, placed) + " sequential"
+	}
+	if t.CachedShare != nil {
+		text += ", " + cachedShare(t) + " cached"
+	}
+	p.line("%-9s %s", title, text)
+}
+
+func (p *printer) balance() {
+	compared := slices.DeleteFunc(slices.Clone(p.s.Steps), func(s *analysis.Step) bool { return s.Balance == nil })
+	for _, step := range p.busiest(compared, 1) {
+		b := step.Balance
+		t := newTable([]string{""}, []string{"MIN", "MEAN", "MAX", "CV"})
+		add := func(name string, s analysis.Spread, unit func(int64) string) {
+			t.add(name, unit(s.Min), unit(int64(s.Mean+0.5)), unit(s.Max), fmt.Sprintf("%.2f", s.CV))
+		}
+		add("I/O time", b.Time, nanoseconds)
+		if add("bytes", b.Bytes, size); p.Verbose {
+			add("calls", b.Calls, count)
+		}
+		p.section(fmt.Sprintf("Across the %s of %s", counted(int64(b.Count), b.By), word(step.Title())), t, false)
+		text := "  slowest: " + eventfmt.Printable(string(b.Slowest))
+		if b.End > 0 {
+			text += fmt.Sprintf(", from %s to %s; half were done at %s", duration(b.Start), duration(b.End), duration(b.MedianEnd))
+		}
+		p.line("%s", text)
+	}
+}
+
+func (p *printer) findings() {
+	if len(p.s.Findings) == 0 {
+		p.line("\nFindings: none")
+		return
+	}
+	findings := few(p, p.s.Findings, 2)
+	p.line("\n%s, by the time at stake", heading("Findings", len(findings), len(p.s.Findings)))
+	for _, f := range findings {
+		lead, message := fmt.Sprintf("  %8s  ", duration(f.Stake)), eventfmt.Printable(string(f.Message))
+		if f.Path != "" && p.Basenames {
+			message = strings.ReplaceAll(message, word(f.Path), p.path(f.Path))
+		} else if f.Path != "" && !strings.Contains(message, word(f.Path)) {
+			message = word(f.Path) + ": " + message
+		}
+		p.paragraph(lead, message)
+		p.paragraph(strings.Repeat(" ", len(lead)-3)+"-> ", eventfmt.Printable(string(f.Advice)))
+	}
+}
+
+func (p *printer) path(name analysis.Name) string {
+	if name == "" {
+		return unnamedRow
+	}
+	if p.Basenames {
+		name = analysis.Name(path.Base(string(name)))
+	}
+	return word(name)
+}
+
+func word(name analysis.Name) string { return eventfmt.Quote(string(name)) }
+
+func words(names []analysis.Name) string { return joinWords(names, " ") }
+
+func joinWords(names []analysis.Name, between string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = word(name)
+	}
+	return strings.Join(quoted, between)
+}
