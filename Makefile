@@ -10,7 +10,7 @@ export BPF2GO_STRIP ?= $(call llvm_tool,llvm-strip)
 PREFIX ?= /usr/local
 has_slurm = [ -n "$(SLURM_PREFIX)" ] || $(CC) $(CPPFLAGS) -include slurm/spank.h -E -x c /dev/null >/dev/null 2>&1
 
-.PHONY: build iotrace plugin install package generate demo demo-slurm test test-quick test-kernel lint format fuzz bench soak clean
+.PHONY: build iotrace plugin install package generate demo demo-slurm test test-quick test-kernels test-kernel lint format fuzz bench soak clean
 
 build: iotrace
 	@if $(has_slurm); then \
@@ -50,11 +50,15 @@ demo-slurm:
 	@scripts/with-binaries.sh iotrace workload iotrace.so -- go run -exec "'$(CURDIR)/scripts/as-root.sh'" ./tests/cluster/demo
 
 test:
-	@scripts/install-packages.sh bpf slurm mpi tools live browser packaging vm
+	@scripts/install-packages.sh bpf slurm mpi tools live browser
 	@scripts/test.sh
 
 test-quick:
 	@scripts/test.sh --quick
+
+test-kernels:
+	@scripts/install-packages.sh slurm packaging vm
+	go test -count=1 -timeout=90m -parallel=4 ./tests/packaging ./tests/vm
 
 # Slurm's tests need 9p in the kernel: add them with SUITES='capture|restart|slurm'.
 SUITES ?= capture|restart

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every test. --quick leaves out the suites that need more than Go and this machine's kernel.
+# Runs the tests that need no guest. --quick leaves out the suites that need more than Go and this machine's kernel.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -28,8 +28,6 @@ if [[ ${1:-} != --quick ]]; then
 	scripts/with-binaries.sh iotrace-race workload iotrace.so -- \
 		go test -count=1 -timeout=20m -exec "'$PWD/scripts/as-root.sh'" ./tests/restart ./tests/soak || status=1
 	# These run the Go toolchain, so they keep to the caller's own caches.
-	go test -count=1 -timeout=30m ./tests/repo ./tests/packaging || status=1
-	echo "Testing under QEMU, which prints nothing for some minutes."
-	go test -count=1 -timeout=90m -parallel=4 ./tests/vm || status=1
+	go test -count=1 -timeout=30m ./tests/repo || status=1
 fi
 exit $status
