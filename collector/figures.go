@@ -1,9 +1,11 @@
 package collector
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
+	"github.com/hpc-iotrace/iotrace/internal/filesystem"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -21,18 +23,9 @@ const (
 
 func (k Kind) String() string { return [...]string{"read", "write", "metadata", "sync"}[k] }
 
-// kindOf reports false for what is no I/O, such as a fork.
-func kindOf(op tracelog.Op) (Kind, bool) {
-	switch class := op.Class(); {
-	case op == tracelog.OpRead || op == tracelog.OpFault:
-		return Reading, true
-	case op == tracelog.OpWrite:
-		return Writing, true
-	case class == tracelog.ClassSync:
-		return Syncing, true
-	default:
-		return Metadata, class == tracelog.ClassMeta || class == tracelog.ClassMmap
-	}
+// liveKinds has the kinds that live figures count. A copy is not among them, because totals hold only its two sides.
+var liveKinds = map[tracelog.OpKind]Kind{
+	tracelog.OpKindRead: Reading, tracelog.OpKindWrite: Writing, tracelog.OpKindMeta: Metadata, tracelog.OpKindSync: Syncing,
 }
 
 // Sums are the operations of each Kind. Only reading and writing have bytes.
@@ -42,7 +35,7 @@ type Sums [kinds]struct {
 }
 
 func sumOf(op tracelog.Op, counts tracelog.Counts) (s Sums) {
-	if k, ok := kindOf(op); ok {
+	if k, ok := liveKinds[op.Kind()]; ok {
 		s[k].Calls, s[k].Time = counts.Calls, counts.Time
 		if k == Reading || k == Writing {
 			s[k].Bytes = counts.Bytes
@@ -138,7 +131,7 @@ func (m Mounts) Figures() (f Figures) {
 	return f
 }
 
-// mountOf places a path that a call only named by the mounts that the task began with.
+// mountOf returns the mount point under which live figures count a file. It is never the path of a single file.
 func (c *Capture) mountOf(f *file, header *tracelog.Header) string {
 	switch {
 	case f == nil || f.Mount == f.Path && f.Kind != tracelog.KindDirectory:
@@ -148,17 +141,12 @@ func (c *Capture) mountOf(f *file, header *tracelog.Header) string {
 	case !strings.HasPrefix(f.Path, "/"):
 		return OtherMount
 	}
-	c.live.readMounts.Do(func() {
-		c.live.points = make(map[string]bool, len(header.Mounts))
-		for _, mount := range header.Mounts {
-			c.live.points[mount.Point] = true
-		}
-	})
-	// The path itself is not tried, since a mount may be of one file.
-	for folder := f.Path; folder != ""; {
-		if folder = folder[:strings.LastIndexByte(folder, '/')]; c.live.points[folder] {
-			return folder
-		}
-	}
-	return "/"
+	// The search starts at the folder, because a single file can be a mount point too.
+	return cmp.Or(c.mounts(header).Holding(filesystem.Folder(filesystem.HostPath(&f.File))).Point, "/")
+}
+
+// mounts returns the mounts that the capture began with. They place a path whose mount the kernel did not report.
+func (c *Capture) mounts(header *tracelog.Header) filesystem.Mounts {
+	c.live.readMounts.Do(func() { c.live.mounts = filesystem.NewMounts(header.Mounts) })
+	return c.live.mounts
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hpc-iotrace/iotrace/internal/filesystem"
 	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -34,7 +35,7 @@ type Call struct {
 
 type liveCapture struct {
 	readMounts sync.Once
-	points     map[string]bool
+	mounts     filesystem.Mounts
 	files      map[string]LiveFile // guarded by the collector's looking
 }
 

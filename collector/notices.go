@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hpc-iotrace/iotrace/internal/filesystem"
 	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -91,7 +93,7 @@ func (t *task) notice(c condition, severity options.Severity, count int64, f *tr
 	}
 	path := ""
 	if f != nil {
-		path, c.mount = f.Path, t.mountOf(f)
+		path, c.mount = f.Path, cmp.Or(f.Mount, t.capture.mounts(&t.header).Holding(filesystem.HostPath(f)).Point)
 	}
 	find := func() int { return slices.IndexFunc(t.conditions, func(r repeats) bool { return r.condition == c }) }
 	i := find()
@@ -106,19 +108,6 @@ func (t *task) notice(c condition, severity options.Severity, count int64, f *tr
 	}
 	t.conditions = append(t.conditions, repeats{condition: c, severity: severity, count: count, path: path})
 	t.tell(len(t.conditions) - 1)
-}
-
-// mountOf falls back, for a path that a call only named, on the mounts that the task began with.
-func (t *task) mountOf(f *tracelog.File) string {
-	mount := f.Mount
-	if mount == "" {
-		for _, m := range t.header.Mounts {
-			if len(m.Point) > len(mount) && options.Within(f.Path, m.Point) {
-				mount = m.Point
-			}
-		}
-	}
-	return mount
 }
 
 // tellRepeats tells what has gathered for at least an interval.

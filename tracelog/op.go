@@ -8,7 +8,7 @@ type Op uint8
 // Call is the way an operation entered the kernel. It is never a system call number. Zero means none.
 type Call uint8
 
-// Class is a set of kinds of operation.
+// Class is a group by which a capture selects operations. Classes are bits, so a Class can also hold a set of them.
 type Class uint8
 
 // The classes. Each Op belongs to one.
@@ -23,9 +23,36 @@ const (
 	ClassTracer
 )
 
+// OpKind is what an operation counts as in sums of I/O. Later releases may add kinds, so use [OpKind.IsIO] to decide
+// whether to count an operation at all.
+type OpKind uint8
+
+// The kinds. bpf/operations.txt gives each Op one of them.
+const (
+	// OpKindUnknown is the kind of an operation that a later release added. A reader should skip such operations.
+	OpKindUnknown OpKind = iota
+	// OpKindRead is reads, and page faults on mapped files.
+	OpKindRead
+	// OpKindWrite is writes.
+	OpKindWrite
+	// OpKindMeta is every other call on a file, such as open, stat and mmap.
+	OpKindMeta
+	// OpKindSync is calls that flush data to storage.
+	OpKindSync
+	// OpKindCopy is calls that both read and write. [Event.SplitCopy] splits them, and totals hold only their sides.
+	OpKindCopy
+	// OpKindOther is what is not file I/O: forks, execs, exits, Slurm's callbacks and iotrace's own records.
+	// A new kind that belongs in no sum of system calls goes after it, where IsIO is false.
+	OpKindOther
+)
+
+// IsIO reports whether operations of this kind count in sums of file I/O.
+func (k OpKind) IsIO() bool { return OpKindRead <= k && k <= OpKindCopy }
+
 type opInfo struct {
 	name  string
 	class Class
+	kind  OpKind
 }
 
 // String returns the name that every output format uses.
@@ -42,6 +69,25 @@ func (o Op) Class() Class {
 		return ops[o].class
 	}
 	return 0
+}
+
+// Kind returns what o counts as in sums of I/O.
+func (o Op) Kind() OpKind {
+	if int(o) < len(ops) {
+		return ops[o].kind
+	}
+	return OpKindUnknown
+}
+
+// SplitCopy returns the two sides of an event of [OpKindCopy]: a read of File during the first half of its time, and a
+// write of File2 during the second half. What was fetched from storage goes to the read.
+func (e *Event) SplitCopy() (read, write Event) {
+	read = *e
+	read.Op, read.Duration, read.File2, read.Offset2 = OpRead, e.Duration/2, nil, None
+	write = read
+	write.Op, write.File, write.Offset, write.Storage = OpWrite, e.File2, e.Offset2, None
+	write.Start, write.Duration = e.Start+int64(read.Duration), e.Duration-read.Duration
+	return read, write
 }
 
 // String returns the name of the call, or "" for none.

@@ -27,18 +27,24 @@ func (e *Event) Tally(add func(file *File, op Op, c Counts)) {
 	if e.Flags&InFlight != 0 || e.Op.Class() == ClassTracer {
 		return
 	}
-	c := Counts{Calls: 1, Bytes: max(e.Bytes, 0), Storage: max(e.Storage, 0), Time: max(e.Duration, 0).Truncate(Tick)}
+	logged := *e
+	logged.Duration = e.Duration.Truncate(Tick)
+	if e.Op.Kind() != OpKindCopy {
+		add(e.File, e.Op, logged.Counts())
+		return
+	}
+	read, write := logged.SplitCopy()
+	add(read.File, read.Op, read.Counts())
+	add(write.File, write.Op, write.Counts())
+}
+
+// Counts returns e as the counts of one call. A value of None counts as 0.
+func (e *Event) Counts() Counts {
+	c := Counts{Calls: 1, Bytes: max(e.Bytes, 0), Storage: max(e.Storage, 0), Time: max(e.Duration, 0)}
 	if e.Errno != 0 {
 		c.Errors = 1
 	}
-	if e.Op != OpCopy {
-		add(e.File, e.Op, c)
-		return
-	}
-	c.Time /= 2
-	add(e.File, OpRead, c)
-	c.Storage = 0
-	add(e.File2, OpWrite, c)
+	return c
 }
 
 // AppendTotals appends one frame. It panics if given more than MaxTotals rows.

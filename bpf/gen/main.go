@@ -69,13 +69,13 @@ func goIDs(t *table) []byte {
 	for _, o := range t.ops {
 		fmt.Fprintf(&b, "Op%s Op = %d\n", camel(o.name), o.id)
 	}
-	b.WriteString(")\n\n// The ways in. Their values are stored in logs and never change.\nconst (\n")
+	b.WriteString(")\n\n// The calls. Their values are stored in logs and never change.\nconst (\n")
 	for _, c := range t.namedCalls() {
 		fmt.Fprintf(&b, "Call%s Call = %d\n", camel(c.name()), c.id)
 	}
 	b.WriteString(")\n\nvar ops = [...]opInfo{\n")
 	for _, o := range t.ops {
-		fmt.Fprintf(&b, "Op%s: {%q, Class%s},\n", camel(o.name), o.name, camel(o.class))
+		fmt.Fprintf(&b, "Op%s: {%q, Class%s, OpKind%s},\n", camel(o.name), o.name, camel(o.class), camel(o.kind))
 	}
 	b.WriteString("}\n\nvar callNames = [...]string{\n")
 	for _, c := range t.namedCalls() {

@@ -11,8 +11,8 @@ import (
 const notASyscall = "-"
 
 type op struct {
-	id          int
-	name, class string
+	id                int
+	name, class, kind string
 }
 
 type call struct {
@@ -57,7 +57,7 @@ func readTable(path string) (*table, error) {
 }
 
 func (t *table) addRow(words []string) error {
-	if len(words) < 4 {
+	if len(words) < 5 {
 		return fmt.Errorf("too few columns in %q", words)
 	}
 	id, err := strconv.Atoi(words[1])
@@ -66,8 +66,8 @@ func (t *table) addRow(words []string) error {
 	}
 	switch {
 	case words[0] == "op":
-		t.ops = append(t.ops, op{id, words[2], words[3]})
-	case words[0] == "call" && len(words) >= 5:
+		t.ops = append(t.ops, op{id, words[2], words[3], words[4]})
+	case words[0] == "call":
 		c := call{id, strings.Split(words[2], ","), words[3], words[4], words[5:]}
 		t.calls = append(t.calls, c)
 		if c.shape != notASyscall && !slices.Contains(t.shapes, c.shape) {
