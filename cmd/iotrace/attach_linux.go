@@ -18,10 +18,10 @@ func attachCommand() *cli.Command {
 		Name:        "attach",
 		Usage:       "trace a Slurm job that is already running on this node",
 		ArgsUsage:   "JOBID[.STEP]",
-		Description: "It goes on until Ctrl-C, --duration or the job's end, and writes one log for each task.",
+		Description: "Tracing continues until you press Ctrl-C, --duration has passed or the job ends. Each task gets one log.",
 		Flags: []cli.Flag{
 			&cli.DurationFlag{Name: "duration", Usage: "stop after `TIME`, such as 30s", DefaultText: "no limit"},
-			&cli.StringFlag{Name: "flags", Usage: "capture `FLAGS`, which \"iotrace flags\" explains"},
+			captureFlagsFlag(),
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "put the logs under `DIR`", DefaultText: "iotrace-<job id>"},
 			socketFlag(),
 		},
@@ -36,7 +36,7 @@ func attach(c *cli.Context) error {
 	if c.NArg() != 1 {
 		return errors.New("attach takes one job: iotrace attach JOBID[.STEP]")
 	} else if named == nil {
-		return fmt.Errorf("%q is not a job such as 812, 812.0, 812.batch or 812_3", c.Args().First())
+		return fmt.Errorf("%q is not a job id; write one such as 812, 812.0, 812.batch or 812_3", c.Args().First())
 	}
 	ctx, stop := signal.NotifyContext(c.Context, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

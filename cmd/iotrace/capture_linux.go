@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"os"
 
@@ -22,7 +23,8 @@ func captureCommands() []*cli.Command {
 	}}
 }
 
-// summarize gives the log writer the reading side's report.
+// summarize prints the report that the capture flag "report" asks for. It is passed to the log writer from here, because
+// internal/node may not import internal/reading.
 func summarize(w io.Writer, paths []string, top int, verbose bool) error {
 	summary, err := analysis.Analyze(analysis.Query{Paths: paths, Top: top, OneNode: true}, findings.New())
 	if err != nil {
@@ -31,10 +33,20 @@ func summarize(w io.Writer, paths []string, top int, verbose bool) error {
 	return report.Text(w, summary, report.TextOptions{Verbose: verbose})
 }
 
-func socketFlag() cli.Flag {
-	return &cli.StringFlag{
-		Name: "socket", Usage: "the daemon's socket `PATH`", Value: control.DefaultSocket, EnvVars: []string{"IOTRACE_SOCKET"},
+// noArguments is the Before function of a command that takes only options.
+func noArguments(c *cli.Context) error {
+	if c.Args().Present() {
+		return fmt.Errorf("%s takes no arguments, but got %q", c.Command.Name, c.Args().First())
 	}
+	return nil
+}
+
+func captureFlagsFlag() cli.Flag {
+	return &cli.StringFlag{Name: "flags", Usage: "trace with these capture `FLAGS`; \"iotrace flags\" lists them"}
+}
+
+func socketFlag() cli.Flag {
+	return &cli.StringFlag{Name: "socket", Usage: "the daemon's socket `PATH`", Value: control.DefaultSocket, EnvVars: []string{"IOTRACE_SOCKET"}}
 }
 
 func configFlag(usage string) cli.Flag {

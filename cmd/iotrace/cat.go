@@ -12,14 +12,17 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-const pathsHelp = "A PATH is a log, or a folder that is searched for *.iot at any depth."
+const (
+	pathsHelp = "A PATH is a log, or a folder that is searched for *.iot at any depth."
+	gapsHelp  = " Lost events, damaged logs and blind spots are reported on standard error."
+)
 
 func catCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "cat",
 		Usage:       "print the events of logs, merged by time",
 		ArgsUsage:   "PATH...",
-		Description: pathsHelp + " What the logs lack is told on standard error.",
+		Description: pathsHelp + gapsHelp,
 		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "format", Value: "text", Usage: "write `FORMAT`: text, jsonl or csv"},
 			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "wait for logs, and print them as they grow, until all have ended"},
@@ -70,10 +73,10 @@ type eventPrinter struct {
 	filter     *analysis.Filter
 	layout     eventfmt.Layout
 	formatters map[*tracelog.Header]*eventfmt.Formatter
-	began      int64 // the first task's start, or any event before it
+	began      int64 // when the trace began: the earliest start of a task or of an event seen so far
 }
 
-// begin aligns the columns for those tasks.
+// begin sizes the columns to fit these tasks, and prints the heading.
 func (p *eventPrinter) begin(headers ...*tracelog.Header) {
 	p.layout, p.formatters = eventfmt.NewLayout(p.format, headers...), map[*tracelog.Header]*eventfmt.Formatter{}
 	p.out.WriteString(p.layout.Heading())

@@ -20,18 +20,18 @@ func ctlCommand() *cli.Command {
 		Name:      "ctl",
 		Usage:     "pause, resume or mark a running trace, or dump its flight recorder",
 		ArgsUsage: "pause | resume | mark TEXT | dump",
-		Description: "Inside a traced task this acts on that task, and does nothing where nothing is traced.\n" +
-			"From outside, on the job's node, name the job with --job.",
+		Description: "Run inside a traced task, this acts on that task. In an untraced process it does nothing.\n" +
+			"To act on a job from outside, run it on the job's node with --job.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "job", Aliases: []string{"j"}, Usage: "act on `JOB[.STEP]`; for \"iotrace run\" that is its process id"},
 			&cli.StringFlag{Name: "task", Usage: "with --job, act only on task `N`"},
 			socketFlag(),
 		},
-		Action: steer,
+		Action: sendControl,
 	}
 }
 
-func steer(c *cli.Context) error {
+func sendControl(c *cli.Context) error {
 	action, text := c.Args().First(), strings.Join(c.Args().Tail(), " ")
 	switch {
 	case !slices.Contains([]string{"pause", "resume", "mark", "dump"}, action):
@@ -49,24 +49,24 @@ func steer(c *cli.Context) error {
 			Add("action", action).Add("text", text).Add("job", job).Add("step", step).Add("task", c.String("task")))
 		return err
 	}
-	// A script must work the same with and without --iotrace, so this is no error.
-	if !traced() {
+	// A script must work the same with and without --iotrace, so this is not an error.
+	if !isTraced() {
 		_, err := fmt.Fprintln(c.App.ErrWriter, "iotrace: ctl did nothing: this process is not traced; from outside a job, use --job")
 		return err
 	}
 	if text != "" {
 		action += "/" + text
 	}
-	_ = unix.Access(control.Prefix+action, unix.F_OK) // always ENOTDIR
+	_ = unix.Access(control.Prefix+action, unix.F_OK) // the BPF program reads the path; the call always fails with ENOTDIR
 	return nil
 }
 
-// traced asks the kernel's programs, which answer with a signal.
-func traced() bool {
+// isTraced sends the command "ping". If this process is traced, the BPF program answers with SIGWINCH.
+func isTraced() bool {
 	answer := make(chan os.Signal, 1)
 	signal.Notify(answer, unix.SIGWINCH)
 	_ = unix.Access(control.Prefix+"ping", unix.F_OK)
-	// The signal has arrived when the call returns, and Stop waits until it has been passed on.
+	// The signal has arrived when the call returns, and Stop waits until Go has delivered it to the channel.
 	signal.Stop(answer)
 	select {
 	case <-answer:

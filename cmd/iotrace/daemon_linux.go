@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"os/signal"
 	"syscall"
@@ -16,19 +15,17 @@ import (
 func daemonCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "daemon",
-		Usage: "trace this node's jobs on request (as root)",
+		Usage: "run the daemon that traces this node's jobs (needs root)",
 		Flags: []cli.Flag{
 			socketFlag(), configFlag("read the configuration from `FILE`"),
-			&cli.BoolFlag{Name: "release", Usage: "end the captures that a stopped daemon left, free all that is pinned, and exit"},
+			&cli.BoolFlag{Name: "release", Usage: "finish the traces that a stopped daemon left, remove its pinned BPF objects, and exit"},
 		},
+		Before: noArguments,
 		Action: serve,
 	}
 }
 
 func serve(c *cli.Context) error {
-	if c.Args().Present() {
-		return fmt.Errorf("daemon takes no arguments, but got %q", c.Args().First())
-	}
 	settings, err := config.Load(c.String("config"))
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -19,24 +18,24 @@ func diffCommand() *cli.Command {
 		Description: "Each of A and B is a log, or a folder of logs.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "format", Value: "text", Usage: "write `FORMAT`: text or json"},
-			&cli.IntFlag{Name: "top", Value: 10, Usage: "list the `N` files that changed most, or all if 0"},
-			&cli.StringSliceFlag{Name: "path", Usage: "only what is at or under these `PATHS`"},
+			&cli.IntFlag{Name: "top", Value: 10, Usage: "list the `N` files that changed most, or all if 0", Action: checkTop},
+			&cli.StringSliceFlag{Name: "path", Usage: "only files at or under these `PATHS`"},
 		},
 		Action: printDiff,
 	}
 }
 
 func printDiff(c *cli.Context) error {
-	write := report.DiffText
-	switch format := strings.ToLower(c.String("format")); {
-	case c.NArg() != 2:
+	if c.NArg() != 2 {
 		return fmt.Errorf("diff takes two runs, each a log or a folder of logs, but got %d", c.NArg())
-	case c.Int("top") < 0:
-		return fmt.Errorf("--top %d: give a number of files, or 0 for all", c.Int("top"))
-	case format == "json":
+	}
+	format, err := chosenFormat(c, "text", "json")
+	if err != nil {
+		return err
+	}
+	write := report.DiffText
+	if format == "json" {
 		write = report.JSON
-	case format != "text":
-		return fmt.Errorf("unknown format %q; use text or json", format)
 	}
 	filter, err := parseFilter(c)
 	if err != nil {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"os/signal"
 	"syscall"
 
@@ -14,11 +13,12 @@ import (
 func doctorCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "doctor",
-		Usage: "check that this node can trace, and say how to mend it",
+		Usage: "check that this node can trace, and say how to fix what is wrong",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "format", Usage: "print `FORMAT`: text or json", Value: "text"},
 			socketFlag(), configFlag("check the configuration in `FILE`"),
 		},
+		Before: noArguments,
 		Action: examine,
 	}
 }
@@ -32,17 +32,14 @@ func doctorWorkloadCommand() *cli.Command {
 }
 
 func examine(c *cli.Context) error {
-	format := c.String("format")
-	if c.Args().Present() {
-		return fmt.Errorf("doctor takes no arguments, but got %q", c.Args().First())
-	} else if format != "text" && format != "json" {
-		return fmt.Errorf("--format must be text or json, not %q", format)
+	format, err := chosenFormat(c, "text", "json")
+	if err != nil {
+		return err
 	}
-	// An interrupted check still removes its folder.
+	// Signals are caught so that an interrupted check still removes its temporary folder.
 	ctx, stop := signal.NotifyContext(c.Context, syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	report := doctor.Examine(ctx, c.String("socket"), c.String("config"))
-	var err error
 	switch {
 	case ctx.Err() != nil:
 		return cli.Exit("interrupted", 130)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -28,7 +27,7 @@ var exporters = map[string]exporter{
 	"dxt":      func(w io.Writer, logs *export.Logs) ([]string, error) { return darshan.WriteDXT(w, logs) },
 }
 
-// ofEvents is for the formats that hold events and no totals.
+// ofEvents adapts the writer of a format that holds only events. Its notes name the logs that hold only totals.
 func ofEvents(write func(io.Writer, export.Source, func() analysis.Gaps) error) exporter {
 	return func(w io.Writer, logs *export.Logs) ([]string, error) {
 		return export.TotalsOnly(logs), write(w, logs, logs.Gaps)
@@ -40,8 +39,8 @@ func exportCommand() *cli.Command {
 		Name:      "export",
 		Usage:     "convert logs for DuckDB, Perfetto or Darshan's tools",
 		ArgsUsage: "PATH...",
-		Description: pathsHelp + " What the logs lack is told on standard error. Under srun the tasks share a parquet " +
-			"export, and OUT is a folder of parts; task 0 writes any other format alone.",
+		Description: pathsHelp + gapsHelp + " Under srun the tasks divide a parquet export between them, " +
+			"and OUT is a folder of their parts. Any other format is written by task 0 alone.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: " + exportFormats},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `OUT`, or with - to standard output"},
@@ -51,12 +50,13 @@ func exportCommand() *cli.Command {
 }
 
 func exportLogs(c *cli.Context) error {
-	format, out := strings.ToLower(c.String("format")), c.String("output")
+	format, err := chosenFormat(c, "parquet", "perfetto", "darshan", "dxt")
+	out := c.String("output")
 	switch {
-	case format == "":
+	case c.String("format") == "":
 		return errors.New("choose a --format: " + exportFormats)
-	case exporters[format] == nil:
-		return fmt.Errorf("unknown format %q; use %s", c.String("format"), exportFormats)
+	case err != nil:
+		return err
 	case out == "":
 		return errors.New("name the output with -o")
 	}
@@ -91,6 +91,7 @@ func exportLogs(c *cli.Context) error {
 	})
 }
 
+// runExport converts the logs into the output that store opens, and then reports what the result lacks.
 func runExport(c *cli.Context, convert exporter, logs *export.Logs, store func(func(io.Writer) error) error) error {
 	logs.Progress = c.App.ErrWriter
 	var notes []string

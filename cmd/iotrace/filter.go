@@ -16,13 +16,13 @@ func filterFlags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "op", Usage: "only these `OPERATIONS`, such as read,write"})
 }
 
-// scopeFlags are the filters that a report has too.
+// scopeFlags are the filters that cat and report have in common.
 func scopeFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "step", Usage: "only these `STEPS`, such as 0,batch or 1234.0"},
 		&cli.StringSliceFlag{Name: "task", Usage: "only these `TASKS`, such as 0-3,8"},
-		&cli.StringSliceFlag{Name: "path", Usage: "only what is at or under these `PATHS`"},
-		&cli.StringFlag{Name: "since", Usage: "only from `TIME` on: RFC 3339, or such as 1.5s after the trace began"},
+		&cli.StringSliceFlag{Name: "path", Usage: "only files at or under these `PATHS`"},
+		&cli.StringFlag{Name: "since", Usage: "only from `TIME` on: an RFC 3339 time, or the time since the trace began, such as 1.5s"},
 		&cli.StringFlag{Name: "until", Usage: "only up to `TIME`"},
 	}
 }

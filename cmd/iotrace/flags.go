@@ -15,12 +15,13 @@ import (
 const exitRefused = 2
 
 const flagsGrammar = `
-Commas or spaces separate flags, names ignore case, quotes protect a value, and
-a level may stand alone. $IOTRACE holds defaults, overridden flag by flag.
-Filters choose events: an event must pass them all, and totals count everything.
-The text may take %d bytes.
+Separate flags with commas or spaces, and quote a value that contains either.
+Names ignore case, and "terse" is short for "level=terse". $IOTRACE holds your
+defaults; a flag on the command line overrides the same flag there. An event is
+kept only if it passes every filter, but the totals count every operation.
+The flags may be up to %d bytes long.
 
-A PATTERN takes sbatch's letters, and a width as in %%4t pads with zeros:
+A PATTERN expands as sbatch's do. A width, as in %%4t, pads with zeros:
   %%j job    %%A array job    %%a array index    %%s step    %%t task
   %%N host   %%u user         %%x job name       %%%% a percent sign
 
@@ -40,11 +41,12 @@ func flagsCommand() *cli.Command {
 		Name:      "flags",
 		Usage:     "explain the capture flags, or check some",
 		UsageText: "iotrace flags [-- FLAGS]",
-		Description: "With FLAGS, prints what they come to on top of $IOTRACE, " +
-			"or says what is wrong and exits with status 2.",
+		Description: "With FLAGS, prints the result of applying them on top of $IOTRACE. " +
+			"If they are invalid, says why and exits with status 2.",
 		Action: func(c *cli.Context) error {
 			if !c.Args().Present() {
-				return explainFlags(c.App.Writer)
+				_, err := io.WriteString(c.App.Writer, explainFlags())
+				return err
 			}
 			defaults := os.Getenv("IOTRACE")
 			if _, err := options.Parse(defaults); err != nil {
@@ -60,13 +62,11 @@ func flagsCommand() *cli.Command {
 	}
 }
 
-func explainFlags(w io.Writer) error {
+func explainFlags() string {
 	var b strings.Builder
 	b.WriteString("Capture flags, for --iotrace=FLAGS, iotrace run --flags FLAGS and $IOTRACE:\n\n")
 	for _, flag := range options.Explain() {
 		fmt.Fprintf(&b, "  %s\n      %s\n", flag.Syntax, strings.ReplaceAll(flag.Meaning, "; ", ";\n      "))
 	}
-	fmt.Fprintf(&b, flagsGrammar, options.MaxText)
-	_, err := io.WriteString(w, b.String())
-	return err
+	return b.String() + fmt.Sprintf(flagsGrammar, options.MaxText)
 }

@@ -33,11 +33,12 @@ func execute(args []string, stdout, stderr io.Writer) int {
 		Commands:       slices.Concat(captureCommands(), reading, []*cli.Command{flagsCommand(), manualsCommand()}),
 		Action:         noCommand,
 		OnUsageError:   usageError,
-		ExitErrHandler: func(*cli.Context, error) {}, // the default would exit
+		ExitErrHandler: func(*cli.Context, error) {}, // the default handler would call os.Exit
 	}
 	for _, command := range app.Commands {
 		command.OnUsageError = usageError
-		command.HideHelpCommand = true // "help" may be a log, or a program to trace
+		command.HideHelpCommand = true // "help" may be the name of a log, or of a program to trace
+		// The other commands take no paths, or take a command line whose options must stay where they are.
 		if len(args) > 1 && command.HasName(args[1]) && (slices.Contains(reading, command) || command.Name == "attach") {
 			args = slices.Concat(args[:2], optionsFirst(command, args[2:]))
 		}
@@ -70,34 +71,4 @@ func noCommand(c *cli.Context) error {
 
 func usageError(c *cli.Context, err error, _ bool) error {
 	return fmt.Errorf("%w; see `%s --help`", err, c.Command.HelpName)
-}
-
-// optionsFirst moves options ahead of paths, because the parser stops at the first word that is no option.
-func optionsFirst(command *cli.Command, args []string) []string {
-	var options, paths []string
-	for i := 0; i < len(args); i++ {
-		switch arg := args[i]; {
-		case arg == "--":
-			return slices.Concat(options, []string{"--"}, paths, args[i+1:])
-		case arg == "-" || !strings.HasPrefix(arg, "-"):
-			paths = append(paths, arg)
-		case arg == "-h" || arg == "--help":
-			return []string{arg}
-		case !takesValue(command, strings.TrimLeft(arg, "-")):
-			options = append(options, arg)
-		case i+1 == len(args):
-			return append(options, arg) // for the parser to refuse
-		default:
-			options = append(options, arg, args[i+1])
-			i++
-		}
-	}
-	return slices.Concat(options, []string{"--"}, paths)
-}
-
-func takesValue(command *cli.Command, name string) bool {
-	return slices.ContainsFunc(command.Flags, func(flag cli.Flag) bool {
-		described, ok := flag.(cli.DocGenerationFlag)
-		return ok && described.TakesValue() && slices.Contains(flag.Names(), name)
-	})
 }

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -12,7 +14,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/version"
 )
 
-// manualsCommand serves `make install` and `make package`.
+// manualsCommand is the hidden command that `make install` and `make package` run.
 func manualsCommand() *cli.Command {
 	return &cli.Command{Name: "write-manuals", Hidden: true, Action: writeManuals}
 }
@@ -22,23 +24,14 @@ func writeManuals(c *cli.Context) error {
 	if c.NArg() != 1 {
 		return errors.New("write-manuals takes one folder")
 	}
-	var commands []*cli.Command
-	for _, command := range c.App.VisibleCommands() {
-		if command.Name != "help" {
-			commands = append(commands, command)
-		}
-	}
+	commands := slices.DeleteFunc(c.App.VisibleCommands(), func(command *cli.Command) bool { return command.Name == "help" })
 	files := map[string]string{
 		"man/man1/iotrace.1":                  mainPage(c.App, commands),
 		"bash-completion/completions/iotrace": bashCompletion(commands),
 		"zsh/site-functions/_iotrace":         zshCompletion(commands),
 	}
 	for _, command := range commands {
-		page, err := commandPage(command)
-		if err != nil {
-			return err
-		}
-		files["man/man1/iotrace-"+command.Name+".1"] = page
+		files["man/man1/iotrace-"+command.Name+".1"] = commandPage(command)
 	}
 	for name, text := range files {
 		path := filepath.Join(c.Args().First(), name)
@@ -52,7 +45,7 @@ func writeManuals(c *cli.Context) error {
 	return nil
 }
 
-// roff makes text safe to stand on lines of its own in a man page.
+// roff escapes text for a man page, so that none of its lines is read as a formatting request.
 func roff(text string) string {
 	return `\&` + strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "\n", "\n\\&").Replace(text)
 }
@@ -71,11 +64,8 @@ func mainPage(app *cli.App, commands []*cli.Command) string {
 	return b.String()
 }
 
-func commandPage(command *cli.Command) (string, error) {
-	synopsis := command.UsageText
-	if synopsis == "" {
-		synopsis = "iotrace " + command.Name + " [OPTIONS] " + command.ArgsUsage
-	}
+func commandPage(command *cli.Command) string {
+	synopsis := cmp.Or(command.UsageText, "iotrace "+command.Name+" [OPTIONS] "+command.ArgsUsage)
 	var b strings.Builder
 	b.WriteString(pageHead("iotrace-"+command.Name, command.Usage, synopsis))
 	if command.Description != "" {
@@ -89,11 +79,7 @@ func commandPage(command *cli.Command) (string, error) {
 		fmt.Fprintf(&b, ".TP\n\\fB%s\\fR\n%s\n", roff(names), roff(meaning))
 	}
 	if command.Name == "flags" {
-		var explained strings.Builder
-		if err := explainFlags(&explained); err != nil {
-			return "", err
-		}
-		fmt.Fprintf(&b, ".SH CAPTURE FLAGS\n.nf\n%s\n.fi\n", roff(explained.String()))
+		fmt.Fprintf(&b, ".SH CAPTURE FLAGS\n.nf\n%s\n.fi\n", roff(explainFlags()))
 	}
-	return b.String() + ".SH SEE ALSO\n.BR iotrace (1)\n", nil
+	return b.String() + ".SH SEE ALSO\n.BR iotrace (1)\n"
 }

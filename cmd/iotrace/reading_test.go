@@ -139,7 +139,7 @@ func TestJSONReportKeepsItsKeys(t *testing.T) {
 		t.Fatal(err)
 	}
 	checkHolds(t, want, got)
-	invoke("report", ".", "-o", "0.iot").checkRefused(t, 1, "place of a log")
+	invoke("report", ".", "-o", "0.iot").checkRefused(t, 1, "are for logs")
 }
 
 // checkHolds lets got have more keys than want.

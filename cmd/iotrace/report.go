@@ -15,7 +15,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/reading/report"
 )
 
-// How many files a report lists unless told.
+// The number of files that a report lists without --top.
 const (
 	topInText = 20
 	topInJSON = 1000
@@ -32,7 +32,7 @@ func reportCommand() *cli.Command {
 			&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "write every section, not just one screen"},
 			&cli.BoolFlag{Name: "basenames", Usage: "name files without their folders"},
 			&cli.Float64Flag{Name: "threshold", Usage: "leave out rows with under `PERCENT` of both the bytes and the I/O time"},
-			&cli.IntFlag{Name: "top", Usage: "list the first `N` files, or all if 0",
+			&cli.IntFlag{Name: "top", Usage: "list the first `N` files, or all if 0", Action: checkTop,
 				DefaultText: fmt.Sprintf("5; %d with --verbose, %d in json and html", topInText, topInJSON)},
 			&cli.StringFlag{Name: "sort", Value: "bytes", Usage: "rank files by `ORDER`: bytes or time"},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true,
@@ -53,7 +53,7 @@ func printReport(c *cli.Context) error {
 	}
 	output := c.String("output")
 	if strings.HasSuffix(output, ".iot") {
-		return fmt.Errorf("-o %s: a report must not take the place of a log", output)
+		return fmt.Errorf("-o %s: names that end in .iot are for logs; choose another name for the report", output)
 	}
 	summary, err := analysis.Analyze(query, append(observers, findings.New())...)
 	if err != nil {
@@ -71,16 +71,16 @@ func printReport(c *cli.Context) error {
 	return errors.Join(write(file, summary), file.Close())
 }
 
-// reportFormat returns how to write the report, and what must see the events for that.
+// reportFormat returns the function that writes the report, and the observers that collect its data from the events.
 func reportFormat(c *cli.Context) (func(io.Writer, *analysis.Summary) error, []analysis.Observer, error) {
-	switch format := strings.ToLower(c.String("format")); {
+	switch format, err := chosenFormat(c, "text", "json", "html"); {
+	case err != nil:
+		return nil, nil, err
 	case format == "text":
 		options := report.TextOptions{Verbose: c.Bool("verbose"), AllFiles: c.IsSet("top"), Basenames: c.Bool("basenames")}
 		return func(w io.Writer, s *analysis.Summary) error { return report.Text(w, s, options) }, nil, nil
-	case format != "json" && format != "html":
-		return nil, nil, fmt.Errorf("unknown format %q; use text, json or html", c.String("format"))
 	case c.Bool("basenames"):
-		return nil, nil, errors.New("--basenames is for --format text")
+		return nil, nil, errors.New("--basenames works only with --format text")
 	case format == "json":
 		return report.JSON, nil, nil
 	default:
@@ -90,14 +90,11 @@ func reportFormat(c *cli.Context) (func(io.Writer, *analysis.Summary) error, []a
 }
 
 func reportQuery(c *cli.Context) (q analysis.Query, err error) {
-	q = analysis.Query{Paths: c.Args().Slice(), Threshold: c.Float64("threshold"), Progress: c.App.ErrWriter}
+	q = analysis.Query{Paths: c.Args().Slice(), Top: filesToList(c), Threshold: c.Float64("threshold"), Progress: c.App.ErrWriter}
 	if !(q.Threshold >= 0 && q.Threshold <= 100) {
 		return q, fmt.Errorf("--threshold %v: give a percentage from 0 to 100", q.Threshold)
 	}
 	if q.Order, err = analysis.ParseOrder(c.String("sort")); err != nil {
-		return q, err
-	}
-	if q.Top, err = filesToList(c); err != nil {
 		return q, err
 	}
 	filter, err := parseFilter(c)
@@ -105,15 +102,13 @@ func reportQuery(c *cli.Context) (q analysis.Query, err error) {
 	return q, err
 }
 
-func filesToList(c *cli.Context) (int, error) {
-	switch top := c.Int("top"); {
-	case top < 0:
-		return 0, fmt.Errorf("--top %d: give a number of files, or 0 for all", top)
+func filesToList(c *cli.Context) int {
+	switch {
 	case c.IsSet("top"):
-		return top, nil
+		return c.Int("top")
 	case !strings.EqualFold(c.String("format"), "text"):
-		return topInJSON, nil
+		return topInJSON
 	default:
-		return topInText, nil
+		return topInText
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/urfave/cli/v2"
@@ -14,7 +15,7 @@ func runCommand() *cli.Command {
 		Usage:     "trace a command, without Slurm",
 		ArgsUsage: "-- CMD [ARG...]",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "flags", Usage: "capture `FLAGS`, which \"iotrace flags\" explains"},
+			captureFlagsFlag(),
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "put the log under `DIR`", DefaultText: "iotrace-<pid>"},
 			socketFlag(),
 			configFlag("when no daemon answers, read the configuration from `FILE`"),
@@ -27,10 +28,7 @@ func runCommand() *cli.Command {
 				Command: c.Args().Slice(), Flags: c.String("flags"), Dir: c.String("output"),
 				Socket: c.String("socket"), Config: c.String("config"), Messages: c.App.ErrWriter,
 			})
-			if err != nil {
-				return cli.Exit(err, status)
-			}
-			return cli.Exit("", status)
+			return cli.Exit(cmp.Or[any](err, ""), status)
 		},
 	}
 }

@@ -12,12 +12,13 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/node/control"
 )
 
-// informSystemd says that the daemon is ready, and feeds the watchdog, only when the socket has answered a request.
+// informSystemd tells systemd that the daemon is ready, and then sends the watchdog's keep-alive messages. Each is sent
+// only after the socket has answered a request, so that systemd restarts a daemon that hangs.
 func informSystemd(ctx context.Context, socket string, logger *slog.Logger) {
 	if os.Getenv("NOTIFY_SOCKET") == "" {
 		return
 	}
-	tell := func(state string) {
+	notify := func(state string) {
 		if _, err := systemd.SdNotify(false, state); err != nil {
 			logger.Warn("notifying systemd", "error", err)
 		}
@@ -28,9 +29,9 @@ func informSystemd(ctx context.Context, socket string, logger *slog.Logger) {
 	}
 	for state := systemd.SdNotifyReady; ctx.Err() == nil; {
 		next := time.After(time.Second)
-		// A refusal is an answer too.
+		// A refusal also shows that the daemon is alive.
 		if _, err := control.Call(socket, control.Request("status")); !errors.Is(err, control.ErrNoDaemon) {
-			tell(state)
+			notify(state)
 			state, next = systemd.SdNotifyWatchdog, nil
 			if watchdog > 0 {
 				next = time.After(watchdog / 4)
@@ -41,5 +42,5 @@ func informSystemd(ctx context.Context, socket string, logger *slog.Logger) {
 		case <-next:
 		}
 	}
-	tell(systemd.SdNotifyStopping)
+	notify(systemd.SdNotifyStopping)
 }

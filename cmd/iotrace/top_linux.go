@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"time"
 
@@ -16,26 +15,24 @@ func topCommand() *cli.Command {
 		Name:  "top",
 		Usage: "show the I/O of this node's traced jobs as it happens",
 		Description: "Users see their own jobs, and root sees all.\n" +
-			"Keys: j, t and f choose the view, s the next order, and q quits.",
+			"Keys: j, t and f show jobs, tasks or files; s changes the sort order; q quits.",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "by", Value: "job", Usage: "one row for each `THING`: job, task or file"},
+			&cli.StringFlag{Name: "by", Value: "job", Usage: "show one row for each `UNIT`: job, task or file"},
 			&cli.StringFlag{Name: "sort", Value: "bandwidth", Usage: "order by `KEY`: bandwidth, read, write, ops, meta, flight or name"},
-			&cli.DurationFlag{Name: "interval", Value: time.Second, Usage: "the `TIME` between tables, which rates are taken over"},
+			&cli.DurationFlag{Name: "interval", Value: time.Second, Usage: "refresh every `TIME`; rates are averages over it"},
 			&cli.BoolFlag{Name: "once", Usage: "print one table, after one interval, and exit"},
-			&cli.StringFlag{Name: "format", Value: "text", Usage: "`FORMAT` is text, or json for one object a line"},
+			&cli.StringFlag{Name: "format", Value: "text", Usage: "print `FORMAT`: text, or json with one table on each line"},
 			socketFlag(),
 		},
+		Before: noArguments,
 		Action: showTop,
 	}
 }
 
 func showTop(c *cli.Context) error {
-	if c.Args().Present() {
-		return fmt.Errorf("top takes no arguments, but got %q", c.Args().First())
-	}
-	format := c.String("format")
-	if format != "text" && format != "json" {
-		return fmt.Errorf("top prints text or json, not %q", format)
+	format, err := chosenFormat(c, "text", "json")
+	if err != nil {
+		return err
 	}
 	return top.Run(top.Options{
 		View:   activity.View{By: c.String("by"), Sort: c.String("sort")},

@@ -3,8 +3,9 @@
 package filesystem
 
 import (
-	"fmt"
 	"strings"
+
+	"github.com/hpc-iotrace/iotrace/internal/version"
 )
 
 // Traits are what is known to hold for a type. The zero value claims nothing, and is that of an unlisted type.
@@ -72,14 +73,13 @@ func KernelMissesFetches(release, fsType string) bool {
 	if fsType != "nfs" && fsType != "nfs4" {
 		return false
 	}
-	var major, minor, patch, build int
-	_, _ = fmt.Sscanf(release, "%d.%d.%d-%d", &major, &minor, &patch, &build) // what is not there stays zero
+	k := version.ParseKernel(release)
 	const rhel91, rhel93, mendedPatch = 162, 362, 22
-	switch series := major*1000 + minor; {
+	switch series := k.Major*1000 + k.Minor; {
 	case strings.Contains(release, ".el9") && series == 5014:
-		return rhel91 < build && build < rhel93
+		return rhel91 < k.Build && k.Build < rhel93
 	case series == 6001:
-		return 0 < patch && patch < mendedPatch // Debian's are all called 6.1.0
+		return 0 < k.Patch && k.Patch < mendedPatch // Debian's are all called 6.1.0
 	default:
 		return 5018 <= series && series < 6003
 	}

@@ -70,7 +70,7 @@ func TestUserWithoutDaemon(t *testing.T) {
 	r.expect("trace", "note")
 
 	text := harness.Start(t, asUser(command(t, tracer, "text"))).Wait(t)
-	if !regexp.MustCompile(`(?m)^ok +btf .*\nFAILED +privileges .*\n +to mend: .*sudo\n`).MatchString(text.Stdout) || text.Status.ExitStatus() != 1 {
+	if !regexp.MustCompile(`(?m)^ok +btf .*\nFAILED +privileges .*\n +to fix: .*sudo\n`).MatchString(text.Stdout) || text.Status.ExitStatus() != 1 {
 		t.Errorf("status %d:\n%s", text.Status.ExitStatus(), text.Stdout)
 	}
 }

@@ -40,15 +40,15 @@ func TestDoctorOnThePlugin(t *testing.T) {
 		want                 string
 	}{
 		{"in PluginDir", "PluginDir=$PLUGINS:$DIR", "optional iotrace.so $SOCKET", 0, "ok +plugin +$DIR/iotrace.so.*conf.d/a.conf:2"},
-		{"no line", "", "# optional $DIR/iotrace.so", 1, "FAILED +plugin .*does not load iotrace.*\n +to mend: .*optional"},
+		{"no line", "", "# optional $DIR/iotrace.so", 1, "FAILED +plugin .*does not load iotrace.*\n +to fix: .*optional"},
 		{"no file", "", "optional $DIR/gone/iotrace.so $SOCKET", 1, "FAILED +plugin .*gone/iotrace.so: no such file"},
 		{"not in PluginDir", "", "optional iotrace-gone.so $SOCKET", 1, `FAILED +plugin .*not in PluginDir \($PLUGINS\)`},
 		{"no controller", "SlurmctldPort=17009", "optional iotrace-gone.so $SOCKET", 1, `FAILED +plugin .*not in PluginDir \($PLUGINS\)`},
 		{"no library", "", "optional $DIR/iotrace.txt $SOCKET", 1, "FAILED +plugin .*not a shared library"},
-		{"required", "", "required $DIR/iotrace.so $SOCKET", 0, "warning +plugin .*`required`.*\n +to mend: .*`optional`"},
+		{"required", "", "required $DIR/iotrace.so $SOCKET", 0, "warning +plugin .*`required`.*\n +to fix: .*`optional`"},
 		{"twice", "", "optional $DIR/iotrace.so $SOCKET\noptional $DIR/iotrace.so", 0, "warning +plugin .*a.conf:3 loads it again"},
-		{"other release", "", "optional $DIR/iotrace-old.so $SOCKET", 1, "FAILED +plugin .*built for Slurm 20.02.*\n +to mend: .*make -C spankhook"},
-		{"other socket", "", "optional $DIR/iotrace.so socket=$DIR/other", 1, "FAILED +plugin .*at $DIR/other, not at.*\n +to mend: put $SOCKET"},
+		{"other release", "", "optional $DIR/iotrace-old.so $SOCKET", 1, "FAILED +plugin .*built for Slurm 20.02.*\n +to fix: .*make -C spankhook"},
+		{"other socket", "", "optional $DIR/iotrace.so socket=$DIR/other", 1, "FAILED +plugin .*at $DIR/other, not at.*\n +to fix: put $SOCKET"},
 		{"loop", "", "include ../stack.conf", 1, "FAILED +plugin .*includes itself"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

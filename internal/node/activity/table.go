@@ -14,27 +14,27 @@ import (
 	"github.com/hpc-iotrace/iotrace/collector"
 )
 
-// MaxInterval is the longest time between two requests of one viewer.
+// MaxInterval is the longest refresh interval that `iotrace top` accepts.
 const MaxInterval = time.Minute
 
-// Snapshot is the jobs that one user may see, at one time.
+// Snapshot holds the counters, at one moment, of the jobs that one user may see.
 type Snapshot struct {
 	Time time.Time
 	Jobs []Job
 }
 
-// Job is what is traced of one job on this node.
+// Job is the traced part of one job on this node.
 type Job struct {
 	ID, Name, User string
 	UID            int
-	Mounts         collector.Mounts // of all its steps, also those that have ended
+	Mounts         collector.Mounts // the sums of all its steps, including those that have ended
 	Steps          []Step
 }
 
 // Step is one open capture.
 type Step struct {
 	Name    string
-	Capture *collector.Capture // tells it from others of the same name
+	Capture *collector.Capture // identifies the step, since two may have the same name
 	collector.Live
 }
 
@@ -46,13 +46,13 @@ var groupings = []string{"job", "task", "file"}
 // Orders lists the values of View.Sort.
 var Orders = []string{"bandwidth", "read", "write", "ops", "meta", "flight", "name"}
 
-// Check refuses a view that does not exist.
+// Check returns an error if the grouping or the order is unknown.
 func (v View) Check() error {
 	if !slices.Contains(groupings, v.By) {
-		return fmt.Errorf("top goes by one of %s, not %.40q", strings.Join(groupings, ", "), v.By)
+		return fmt.Errorf("--by must be one of %s, not %.40q", strings.Join(groupings, ", "), v.By)
 	}
 	if !slices.Contains(Orders, v.Sort) {
-		return fmt.Errorf("top sorts by one of %s, not %.40q", strings.Join(Orders, ", "), v.Sort)
+		return fmt.Errorf("--sort must be one of %s, not %.40q", strings.Join(Orders, ", "), v.Sort)
 	}
 	return nil
 }
@@ -61,10 +61,10 @@ func (v View) Check() error {
 type Row struct {
 	Job, Name, User, Step, Path string
 	UID, Task                   int64
-	Total, Recent               collector.Figures
+	Total, Recent               collector.Figures // since tracing began; since the previous snapshot
 
-	InFlight               int64
-	Longest                int64 // nanoseconds
+	InFlight               int64 // calls that have not returned yet
+	Longest                int64 // the age of the oldest of them, in nanoseconds
 	LongestOp, LongestPath string
 }
 
@@ -109,16 +109,16 @@ func makeTable(view View, before, now Snapshot) *Table {
 		}
 	}
 	for _, job := range now.Jobs {
-		blank := Row{Job: job.ID, User: job.User, UID: int64(job.UID)}
+		template := Row{Job: job.ID, User: job.User, UID: int64(job.UID)}
 		switch view.By {
 		case "job":
-			t.Rows = append(t.Rows, jobRow(blank, job, jobs[jobKey{job.ID, job.UID}]))
+			t.Rows = append(t.Rows, jobRow(template, job, jobs[jobKey{job.ID, job.UID}]))
 		case "task":
 			for _, step := range job.Steps {
-				t.Rows = append(t.Rows, taskRows(blank, step, steps[step.Capture])...)
+				t.Rows = append(t.Rows, taskRows(template, step, steps[step.Capture])...)
 			}
 		default:
-			t.Rows = append(t.Rows, fileRows(blank, job, steps)...)
+			t.Rows = append(t.Rows, fileRows(template, job, steps)...)
 		}
 	}
 	slices.SortFunc(t.Rows, view.compare)
@@ -138,11 +138,11 @@ func jobRow(r Row, job, before Job) *Row {
 	return &r
 }
 
-func taskRows(blank Row, step, before Step) (rows []*Row) {
+func taskRows(template Row, step, before Step) (rows []*Row) {
 	for i, task := range step.Tasks {
-		r := blank
+		r := template
 		r.Step, r.Task, r.Total = step.Name, int64(task.Task), task.Mounts.Figures()
-		// A capture's tasks keep their order.
+		// Tasks have the same index in both snapshots. One that has started since then is only in the later one.
 		if r.Recent = r.Total; i < len(before.Tasks) {
 			r.Recent = r.Total.Since(before.Tasks[i].Mounts.Figures())
 		}
@@ -154,12 +154,12 @@ func taskRows(blank Row, step, before Step) (rows []*Row) {
 	return rows
 }
 
-func fileRows(blank Row, job Job, before map[*collector.Capture]Step) []*Row {
+func fileRows(template Row, job Job, before map[*collector.Capture]Step) []*Row {
 	rows := map[string]*Row{}
 	rowOf := func(path string) *Row {
 		if rows[path] == nil {
-			blank.Path = path
-			rows[path] = new(blank)
+			template.Path = path
+			rows[path] = new(template)
 		}
 		return rows[path]
 	}
@@ -179,7 +179,7 @@ func fileRows(blank Row, job Job, before map[*collector.Capture]Step) []*Row {
 	return slices.Collect(maps.Values(rows))
 }
 
-func (v View) weigh(f collector.Figures) int64 {
+func (v View) sortKey(f collector.Figures) int64 {
 	switch v.Sort {
 	case "bandwidth":
 		return f.Read + f.Written
@@ -200,9 +200,10 @@ func (v View) compare(a, b *Row) int {
 		return cmp.Compare(b.Longest, a.Longest)
 	}
 	return cmp.Or(
-		cmp.Compare(v.weigh(b.Recent), v.weigh(a.Recent)), cmp.Compare(v.weigh(b.Total), v.weigh(a.Total)),
+		cmp.Compare(v.sortKey(b.Recent), v.sortKey(a.Recent)), cmp.Compare(v.sortKey(b.Total), v.sortKey(a.Total)),
 		compareNumerals(a.Job, b.Job), compareNumerals(a.Step, b.Step), cmp.Compare(a.Task, b.Task),
 		cmp.Compare(a.Path, b.Path), cmp.Compare(a.UID, b.UID))
 }
 
+// compareNumerals orders decimal ids by value without parsing them, since a step may also be called "batch".
 func compareNumerals(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }

@@ -11,12 +11,12 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/node/control"
 )
 
-// replyRoom leaves space for a reply's other fields, and for the signs of life before it.
+// replyRoom leaves space for a reply's other fields, including the "wait" fields that a busy daemon sends first.
 const replyRoom = control.MaxMessage - 4096
 
 var escaper = strings.NewReplacer("%", "%25", " ", "%20")
 
-// fields lists a row in the order of docs/protocol.md.
+// fields returns pointers to a row's text and number fields, in the order of docs/protocol.md.
 func (r *Row) fields() ([]*string, []*int64) {
 	return []*string{&r.Job, &r.Name, &r.User, &r.Step, &r.Path, &r.LongestOp, &r.LongestPath}, []*int64{
 		&r.UID, &r.Task, &r.Total.Read, &r.Total.Written, &r.Total.Operations, &r.Total.Metadata,
@@ -56,7 +56,8 @@ func decodeRow(line string) (r *Row, err error) {
 	return r, nil
 }
 
-// Reply returns as many rows as fit a message. Rates are since before, which may be empty.
+// Reply answers a "top" request with as many rows as fit in a message. Rates cover the time from before to now; they are
+// zero if before is the zero Snapshot.
 func Reply(view View, before, now Snapshot) control.Message {
 	t := makeTable(view, before, now)
 	reply, room := control.OK().Add("window", strconv.FormatInt(int64(t.Window), 10)), replyRoom
@@ -71,7 +72,7 @@ func Reply(view View, before, now Snapshot) control.Message {
 	return reply.Add("omitted", strconv.Itoa(t.Omitted))
 }
 
-// Fetch asks for a new table or, with again, for another view of the last.
+// Fetch asks the daemon for a table. With again, the daemon reuses its last snapshots and changes only the view.
 func Fetch(socket string, view View, again bool) (*Table, error) {
 	request := control.Request("top").Add("by", view.By).Add("sort", view.Sort)
 	if again {

@@ -7,36 +7,27 @@ import (
 	"path/filepath"
 )
 
-// bound is what a setting must keep to, and whether it does.
-type bound struct {
-	key  string
-	kept bool
-	rule string
-}
-
-func countBound(key string, n, least, most int) bound {
-	return bound{key, least <= n && n <= most, fmt.Sprintf("from %d to %d, not %d", least, most, n)}
-}
-
-func sizeBound(key string, s, least, most Size) bound {
-	return bound{key, least <= s && s <= most, fmt.Sprintf("from %v to %v, not %v", least, most, s)}
-}
-
-// check covers what the decoder takes as it is, such as numbers.
-func (c *Config) check() error {
-	for _, b := range append(c.Limits.bounds(),
-		countBound("rings", cmp.Or(c.Rings, 1), 1, 64),
-		bound{"ring_size", c.RingSize == 0 || validRingSize(int64(c.RingSize)), fmt.Sprintf("%s, not %d", ringSizeRule, c.RingSize)},
-		bound{"pin_dir", c.PinDir == "" || filepath.IsAbs(c.PinDir), fmt.Sprintf("an absolute path, not %q", c.PinDir)},
-	) {
-		if !b.kept {
-			return fmt.Errorf("%s must be %s", b.key, b.rule)
-		}
+// checkRange returns an error that names the setting if its value is out of range.
+func checkRange[T int | Size](key string, value, least, most T) error {
+	if value < least || value > most {
+		return fmt.Errorf("%s must be from %v to %v, not %v", key, least, most, value)
 	}
 	return nil
 }
 
-// lineOf finds a mistake for which the decoder gives no place: it is on the first line with which it appears.
+// check validates what the decoder does not: the ranges of numbers and sizes, and paths.
+func (c *Config) check() error {
+	switch {
+	case c.RingSize != 0 && (c.RingSize < 64<<10 || c.RingSize > 1<<30 || c.RingSize&(c.RingSize-1) != 0):
+		return fmt.Errorf("ring_size must be a power of two from 64KiB to 1GiB, not %v", c.RingSize)
+	case c.PinDir != "" && !filepath.IsAbs(c.PinDir):
+		return fmt.Errorf("pin_dir must be an absolute path, not %q", c.PinDir)
+	}
+	return cmp.Or(c.Limits.check(), checkRange("rings", cmp.Or(c.Rings, 1), 1, 64))
+}
+
+// lineOf finds the line number of an error for which the decoder gives no position. It decodes ever longer prefixes of
+// the text until the same error appears.
 func lineOf(mistake error, text []byte) (number int) {
 	end := 0
 	for line := range bytes.Lines(text) {

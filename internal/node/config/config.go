@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/docker/go-units"
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/hpc-iotrace/iotrace/internal/options"
@@ -20,13 +19,13 @@ import (
 // DefaultPath is read when no other file is named. It need not exist.
 const DefaultPath = "/etc/iotrace/config.toml"
 
-// Config is the file's content. Zero for the rings lets the collector choose.
+// Config is the file's content. If Rings or RingSize is zero, the collector chooses it.
 type Config struct {
-	Rings    int      `toml:"rings"`
-	RingSize RingSize `toml:"ring_size"`
+	Rings    int  `toml:"rings"`
+	RingSize Size `toml:"ring_size"`
 	// Disable names optional probes to leave out.
 	Disable []string `toml:"disable"`
-	// PinDir is a folder on a BPF file system, where running captures outlast the daemon.
+	// PinDir is a folder on a BPF file system, where BPF objects are pinned so that captures survive a restart.
 	PinDir  string  `toml:"pin_dir"`
 	Notices Notices `toml:"notices"`
 	Policy  Policy  `toml:"policy"`
@@ -34,7 +33,8 @@ type Config struct {
 	Metrics Metrics `toml:"metrics"`
 }
 
-// Notices say which repeating conditions are told, how often, and where besides the task's log.
+// Notices configures the warnings about recurring conditions, such as slow calls: which are reported, how often, and
+// where they go besides the task's log.
 type Notices struct {
 	Threshold options.Severity `toml:"threshold"`
 	Interval  Duration         `toml:"interval"`
@@ -60,7 +60,7 @@ func (d *Destination) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Duration is a positive time with a unit. It is a struct so that the decoder takes no bare number for one.
+// Duration is a positive time with a unit. It is a struct so that the decoder rejects a bare number.
 type Duration struct{ time.Duration }
 
 // UnmarshalText takes a time such as "1.5s".
@@ -77,36 +77,15 @@ func defaults() Config {
 	}}
 }
 
-// RingSize is the bytes in each of a job's rings.
-type RingSize int
-
-const ringSizeRule = "a power of two from 64KiB to 1GiB"
-
-func validRingSize(size int64) bool { return 64<<10 <= size && size <= 1<<30 && size&(size-1) == 0 }
-
-// UnmarshalText takes a size such as "16MiB".
-func (s *RingSize) UnmarshalText(text []byte) error {
-	size, err := units.RAMInBytes(strings.TrimSpace(string(text)))
-	if err != nil || !validRingSize(size) {
-		return fmt.Errorf("ring_size must be %s, not %q", ringSizeRule, text)
-	}
-	*s = RingSize(size)
-	return nil
-}
-
 // Load reads the file at path, or at DefaultPath if path is empty.
 func Load(path string) (Config, error) {
-	named := path != ""
-	if !named {
-		path = DefaultPath
-	}
-	text, err := os.ReadFile(path)
-	if !named && errors.Is(err, fs.ErrNotExist) {
+	text, err := os.ReadFile(cmp.Or(path, DefaultPath))
+	if path == "" && errors.Is(err, fs.ErrNotExist) {
 		return defaults(), nil
 	} else if err != nil {
 		return Config{}, fmt.Errorf("reading the configuration: %w", err)
 	}
-	return parse(path, text)
+	return parse(cmp.Or(path, DefaultPath), text)
 }
 
 func decode(text []byte) (Config, error) {
@@ -119,7 +98,7 @@ func decode(text []byte) (Config, error) {
 }
 
 func parse(path string, text []byte) (Config, error) {
-	text = bytes.TrimPrefix(text, []byte("\ufeff")) // Windows editors write this
+	text = bytes.TrimPrefix(text, []byte("\ufeff")) // the byte order mark that Windows editors write
 	c, err := decode(text)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()

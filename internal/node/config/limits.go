@@ -1,13 +1,14 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/docker/go-units"
 )
 
-// Limits bound what users other than root take of a node. docs/security.md explains each.
+// Limits cap the resources that users other than root can make the daemon use. docs/security.md explains each.
 type Limits struct {
 	MessageSize     Size `toml:"message_size"`
 	Connections     int  `toml:"connections"`
@@ -24,19 +25,19 @@ var defaultLimits = Limits{
 	Threads: 12288, LogLines: 600,
 }
 
-func (l *Limits) bounds() []bound {
-	return []bound{
-		sizeBound("limits.message_size", l.MessageSize, 4<<10, 256<<10),
-		// A request may hold a thread, and the runtime allows 10,000.
-		countBound("limits.connections", l.Connections, 1, 8192),
-		countBound("limits.node_connections", l.NodeConnections, 1, 8192),
-		// Half of the kernel's task slots stay Slurm's.
-		countBound("limits.captures", l.Captures, 0, 1024),
-		countBound("limits.node_captures", l.NodeCaptures, 0, 1024),
-		sizeBound("limits.memory", l.Memory, 128<<20, 1<<50),
-		countBound("limits.threads", l.Threads, 16, 16384),
-		countBound("limits.log_lines", l.LogLines, 1, 1_000_000),
-	}
+func (l *Limits) check() error {
+	return cmp.Or(
+		checkRange("limits.message_size", l.MessageSize, 4<<10, 256<<10),
+		// Each request may block an OS thread, and Go's runtime allows 10,000 of those.
+		checkRange("limits.connections", l.Connections, 1, 8192),
+		checkRange("limits.node_connections", l.NodeConnections, 1, 8192),
+		// Half of the task slots in the kernel's maps are kept for Slurm's steps.
+		checkRange("limits.captures", l.Captures, 0, 1024),
+		checkRange("limits.node_captures", l.NodeCaptures, 0, 1024),
+		checkRange("limits.memory", l.Memory, 128<<20, 1<<50),
+		checkRange("limits.threads", l.Threads, 16, 16384),
+		checkRange("limits.log_lines", l.LogLines, 1, 1_000_000),
+	)
 }
 
 // Size is a number of bytes.

@@ -14,7 +14,7 @@ type Metrics struct {
 	Listen Address `toml:"listen"`
 }
 
-// Address is a host and a port, or empty for none. It is a struct so that the decoder takes no text for one unchecked.
+// Address is a host and a port, or empty for none. It is a struct so that the decoder always calls UnmarshalText.
 type Address struct{ HostPort string }
 
 // UnmarshalText takes "PORT" or ":PORT", which are on loopback, or "IP:PORT".

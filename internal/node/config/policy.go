@@ -15,7 +15,7 @@ import (
 // Policy is what a site decides for its users.
 type Policy struct {
 	DefaultFlags string `toml:"default_flags"`
-	// With either of these, only those named may trace.
+	// If either list has entries, only root and those listed may trace.
 	Users  []any `toml:"users"`
 	Groups []any `toml:"groups"`
 	// AlwaysOn puts the totals of every step in SiteDir.
@@ -56,7 +56,7 @@ func lookUp(database string, names []any) (ids []int, err error) {
 			id, err = strconv.ParseUint(numberOf(database, name), 10, 32)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("this node does not know %q; give a name that it does, or a number", name)
+			return nil, fmt.Errorf("this node does not know %q; correct the name, or give its numeric id", name)
 		}
 		ids = append(ids, int(id))
 	}
@@ -70,7 +70,7 @@ func numberOf(database, name string) string {
 	if g, err := user.LookupGroup(name); err == nil && database == "group" {
 		return g.Gid
 	}
-	// A static program cannot ask a directory service itself.
+	// A static binary has no NSS, so it needs getent for accounts in LDAP and the like.
 	entry, _ := exec.Command("getent", database, "--", name).Output()
 	if fields := strings.Split(string(entry), ":"); len(fields) > 2 {
 		return fields[2]

@@ -25,8 +25,8 @@ func HungUp(err error) bool {
 	return errors.Is(err, ErrNoDaemon) && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET))
 }
 
-// Patience is how long a client waits for a daemon that says nothing.
-const Patience = 3 * time.Second
+// Timeout is how long a client waits for a daemon that sends nothing.
+const Timeout = 3 * time.Second
 
 // Request returns a request without fields.
 func Request(op string) Message { return Message{"op": {op}} }
@@ -49,12 +49,12 @@ func (m Message) Err() error {
 
 // Call sends a request to the daemon, with any descriptors, and returns its reply. A refusal is an error.
 func Call(socket string, request Message, descriptors ...int) (Message, error) {
-	conn, err := net.DialTimeout("unix", socket, Patience)
+	conn, err := net.DialTimeout("unix", socket, Timeout)
 	if err != nil {
 		return nil, noDaemon(socket, err)
 	}
 	defer conn.Close()
-	if err := conn.SetWriteDeadline(time.Now().Add(Patience)); err != nil {
+	if err := conn.SetWriteDeadline(time.Now().Add(Timeout)); err != nil {
 		return nil, err
 	}
 	if err := Write(&descriptorWriter{conn.(*net.UnixConn), descriptors}, request); err != nil {
@@ -63,13 +63,13 @@ func Call(socket string, request Message, descriptors ...int) (Message, error) {
 		}
 		// The daemon may have refused, and hung up without reading.
 		if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
-			if reply, readErr := Read(patientReader{conn}); readErr == nil && reply.Err() != nil {
+			if reply, readErr := Read(timeoutReader{conn}); readErr == nil && reply.Err() != nil {
 				return reply, reply.Err()
 			}
 		}
 		return nil, noDaemon(socket, err)
 	}
-	reply, err := Read(patientReader{conn})
+	reply, err := Read(timeoutReader{conn})
 	if err != nil {
 		return nil, noDaemon(socket, err)
 	}
@@ -78,7 +78,7 @@ func Call(socket string, request Message, descriptors ...int) (Message, error) {
 
 func noDaemon(socket string, err error) error {
 	if op, ok := errors.AsType[*net.OpError](err); ok {
-		err = op.Err // without the address again
+		err = op.Err // op would repeat the socket's path
 	}
 	return fmt.Errorf("%w at %s (%w)", ErrNoDaemon, socket, err)
 }
@@ -101,11 +101,11 @@ func (w *descriptorWriter) Write(p []byte) (int, error) {
 	return n + 1, err
 }
 
-// patientReader waits anew after each sign of life.
-type patientReader struct{ net.Conn }
+// timeoutReader restarts the timeout at each read, so a busy daemon can keep its client waiting by sending "wait" fields.
+type timeoutReader struct{ net.Conn }
 
-func (r patientReader) Read(p []byte) (int, error) {
-	if err := r.SetReadDeadline(time.Now().Add(Patience)); err != nil {
+func (r timeoutReader) Read(p []byte) (int, error) {
+	if err := r.SetReadDeadline(time.Now().Add(Timeout)); err != nil {
 		return 0, err
 	}
 	return r.Conn.Read(p)

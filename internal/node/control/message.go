@@ -13,13 +13,13 @@ import (
 // DefaultSocket is where the daemon listens unless told otherwise.
 const DefaultSocket = "/run/iotrace/control.sock"
 
-// MaxMessage is the most bytes that a message may take.
+// MaxMessage is the maximum size of a message in bytes.
 const MaxMessage = 256 << 10
 
-// Prefix is what a program puts before a command in the path that it passes to access(2).
+// Prefix starts the path with which a traced program controls its own trace, as in access(Prefix+"pause", F_OK).
 const Prefix = "/dev/null/iotrace/"
 
-// MaxMark is the most bytes in the text of a mark.
+// MaxMark is the maximum length of a mark's text in bytes.
 const MaxMark = 256
 
 // ErrTooLong means that a message exceeds its limit.

@@ -13,7 +13,7 @@ import (
 
 const restartDaemon = "restart it (`systemctl restart iotrace`)"
 
-// daemonState is what came of a status request.
+// daemonState is the result of a status request.
 type daemonState struct {
 	socket string
 	reply  control.Message
@@ -25,39 +25,39 @@ func askDaemon(socket string) daemonState {
 	return daemonState{socket, reply, err}
 }
 
-// answers is true of a refusal too.
+// answers reports whether the daemon replied, even if with a refusal.
 func (d daemonState) answers() bool { return d.reply != nil }
 
-// absent is false of a daemon so stuck that its backlog is full.
+// absent reports whether no daemon is running. EAGAIN means that one is, but is stuck with a full listen backlog.
 func (d daemonState) absent() bool {
 	return control.IsAbsent(d.err) && !errors.Is(d.err, syscall.EAGAIN)
 }
 
-// check takes whether anything here depends on a daemon.
+// check examines the daemon. If needed is false, as for root on a node without the plugin, its absence is only a warning.
 func (d daemonState) check(needed bool) Check {
 	switch {
 	case errors.Is(d.err, fs.ErrPermission):
-		return failed("%v", d.err).mend("let every user reach %s and the folders above it", d.socket)
+		return failed("%v", d.err).fix("let every user reach %s and the folders above it", d.socket)
 	case d.absent():
 		c := warning("%v, so only root can trace, with `iotrace run`", d.err).
-			mend("as root, `systemctl enable --now iotrace` or `iotrace daemon`; if it listens elsewhere, give --socket")
+			fix("as root, `systemctl enable --now iotrace` or `iotrace daemon`; if it listens elsewhere, give --socket")
 		if needed {
 			c.Status = Failed
 		}
 		return c
 	case !d.answers():
-		return failed("the daemon is silent: %v", d.err).mend("read its log (`journalctl -u iotrace`), and %s", restartDaemon)
+		return failed("the daemon is silent: %v", d.err).fix("read its log (`journalctl -u iotrace`), and %s", restartDaemon)
 	case d.err != nil:
-		return warning("the daemon at %s refuses to give its status: %v", d.socket, d.err).mend("run this check as root")
+		return warning("the daemon at %s refuses to give its status: %v", d.socket, d.err).fix("run this check as root")
 	}
 	var faults []Check
 	if theirs := d.reply.Get("version"); theirs != version.String() {
 		faults = append(faults, warning("the daemon is version %s, but this iotrace is %s", theirs, version.String()).
-			mend("install one version, and %s", restartDaemon))
+			fix("install one version, and %s", restartDaemon))
 	}
 	if d.reply.Get("survives_restart") != "true" {
 		faults = append(faults, warning("running captures would not survive a restart of the daemon").
-			mend("mount a BPF file system on /sys/fs/bpf or set pin_dir to one, and restart it while nothing is traced"))
+			fix("mount a BPF file system on /sys/fs/bpf or set pin_dir to one, and restart it while nothing is traced"))
 	}
 	if faults != nil {
 		return combine(faults)

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package doctor is `iotrace doctor`: it checks what tracing needs on this node, and says how to mend what is amiss.
+// Package doctor is `iotrace doctor`: it checks what tracing needs on this node, and says how to fix what is wrong.
 package doctor
 
 import (
@@ -30,7 +30,7 @@ type Check struct {
 	Name   string `json:"name"`
 	Status Status `json:"status"`
 	Detail string `json:"detail"`
-	Mend   string `json:"mend,omitempty"`
+	Fix    string `json:"mend,omitempty"` // what to do about a warning or failure
 }
 
 // Report is all checks, in a fixed order.
@@ -45,7 +45,7 @@ func Examine(ctx context.Context, socket, configPath string) Report {
 	hostErr := loader.CheckHost()
 	daemon := askDaemon(socket)
 	disabled, configCheck := checkConfig(configPath)
-	slurmCheck, pluginCheck, hooked := checkSlurm(ctx, socket)
+	slurmCheck, pluginCheck, pluginListed := checkSlurm(ctx, socket)
 	probes := findProbes(daemon, hostErr, disabled)
 
 	var traceCheck Check
@@ -70,7 +70,7 @@ func Examine(ctx context.Context, socket, configPath string) Report {
 		probes.checkOptional(probes.checkFilemap).named("filemap"),
 		probes.checkOptional(probes.checkFentry).named("fentry"),
 		checkCgroups().named("cgroups"),
-		daemon.check(hooked || !privileged(hostErr)).named("daemon"),
+		daemon.check(pluginListed || !privileged(hostErr)).named("daemon"),
 		slurmCheck.named("slurm"),
 		pluginCheck.named("plugin"),
 		traceCheck.named("trace"),
@@ -79,7 +79,7 @@ func Examine(ctx context.Context, socket, configPath string) Report {
 	return Report{Version: version.String(), OK: !anyFailed, Checks: checks}
 }
 
-// WriteText prints a line for each check, and under it how to mend it.
+// WriteText prints a line for each check, and under it how to fix it.
 func (r Report) WriteText(w io.Writer) error {
 	var text []byte
 	for _, c := range r.Checks {
@@ -88,8 +88,8 @@ func (r Report) WriteText(w io.Writer) error {
 			status = "FAILED"
 		}
 		text = fmt.Appendf(text, "%-8s %-12s %s\n", status, c.Name, eventfmt.Printable(c.Detail))
-		if c.Mend != "" {
-			text = fmt.Appendf(text, "%-21s to mend: %s\n", "", eventfmt.Printable(c.Mend))
+		if c.Fix != "" {
+			text = fmt.Appendf(text, "%-21s to fix: %s\n", "", eventfmt.Printable(c.Fix))
 		}
 	}
 	_, err := w.Write(text)
@@ -112,8 +112,8 @@ func failed(format string, args ...any) Check {
 	return Check{Status: Failed, Detail: fmt.Sprintf(format, args...)}
 }
 
-func (c Check) mend(format string, args ...any) Check {
-	c.Mend = fmt.Sprintf(format, args...)
+func (c Check) fix(format string, args ...any) Check {
+	c.Fix = fmt.Sprintf(format, args...)
 	return c
 }
 
@@ -122,7 +122,7 @@ func (c Check) named(name string) Check {
 	return c
 }
 
-// combine makes one check of several faults, so that mending one does not merely uncover the next.
+// combine makes one check of several faults, so that the user sees them all in one run.
 func combine(faults []Check) Check {
 	all := faults[0]
 	for _, c := range faults[1:] {
@@ -130,7 +130,7 @@ func combine(faults []Check) Check {
 			all.Status = Failed
 		}
 		all.Detail += "; " + c.Detail
-		all.Mend += "; " + c.Mend
+		all.Fix += "; " + c.Fix
 	}
 	return all
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hpc-iotrace/iotrace/internal/node/config"
+	"github.com/hpc-iotrace/iotrace/internal/version"
 	"github.com/hpc-iotrace/iotrace/loader"
 )
 
@@ -33,25 +34,24 @@ func checkKernel() Check {
 	kernel := fmt.Sprintf("Linux %s on %s", release, unix.ByteSliceToString(name.Machine[:]))
 	switch {
 	case runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64":
-		return failed("%s, and iotrace is built for %s", kernel, runtime.GOARCH).mend("trace with a build for x86-64 or arm64")
+		return failed("%s, and iotrace is built for %s", kernel, runtime.GOARCH).fix("trace with a build for x86-64 or arm64")
 	case !recentEnough(release):
 		// Distributions backport, so only loading the programs can tell for sure.
-		return warning("%s is older than iotrace is designed for", kernel).mend("boot Linux 5.14, RHEL 8.10 or later")
+		return warning("%s is older than iotrace is designed for", kernel).fix("boot Linux 5.14, RHEL 8.10 or later")
 	}
 	return ok("%s", kernel)
 }
 
 func recentEnough(release string) bool {
 	const rhel810Build = 553
-	var major, minor, patch, build int
-	_, _ = fmt.Sscanf(release, "%d.%d.%d-%d", &major, &minor, &patch, &build) // what is not there stays zero
-	return major > 5 || major == 5 && minor >= 14 || strings.Contains(release, ".el8") && build >= rhel810Build
+	k := version.ParseKernel(release)
+	return k.Major > 5 || k.Major == 5 && k.Minor >= 14 || strings.Contains(release, ".el8") && k.Build >= rhel810Build
 }
 
 func checkBTF() Check {
 	if _, err := os.Stat(kernelBTF); err != nil {
-		return failed("the kernel does not describe its types: %v", err).
-			mend("mount sysfs, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y")
+		return failed("the kernel provides no BTF type information: %v", err).
+			fix("mount sysfs, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y")
 	}
 	return ok("%s", kernelBTF)
 }
@@ -65,9 +65,9 @@ func checkPrivileges(hostErr error, daemon daemonState) Check {
 	case daemon.answers():
 		return ok("user %d needs none, since the daemon traces", os.Geteuid())
 	case !privileged(hostErr):
-		return failed("no daemon answers, and %v", hostErr).mend("have root start the daemon, or use sudo")
+		return failed("no daemon answers, and %v", hostErr).fix("have root start the daemon, or use sudo")
 	}
-	return failed("%v", hostErr).mend("start the daemon, or run iotrace, outside this container or sandbox")
+	return failed("%v", hostErr).fix("start the daemon, or run iotrace, outside this container or sandbox")
 }
 
 // checkConfig also returns the probes that the file disables.
@@ -77,11 +77,11 @@ func checkConfig(path string) ([]string, Check) {
 	if errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 {
 		return nil, note("not checked: this user may not read %s", path)
 	} else if err != nil {
-		return nil, failed("%v", err).mend("correct %s; the daemon will not start until then", path)
+		return nil, failed("%v", err).fix("correct %s; the daemon will not start until then", path)
 	}
 	for _, probe := range settings.Disable {
 		if optional := loader.OptionalProbes(); !slices.Contains(optional, probe) {
-			return nil, failed("%s disables the unknown probe %q", path, probe).mend("name only %s", strings.Join(optional, ", "))
+			return nil, failed("%s disables the unknown probe %q", path, probe).fix("use only these names in `disable`: %s", strings.Join(optional, ", "))
 		}
 	}
 	if _, err := os.Stat(path); err != nil {
@@ -110,5 +110,5 @@ func checkCgroups() Check {
 	case v2:
 		return ok("v2")
 	}
-	return note("none in %s, so a task is only its first process and what descends from it", cgroupRoot)
+	return note("none is mounted in %s, so only a task's first process and its descendants are traced", cgroupRoot)
 }

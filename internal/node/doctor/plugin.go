@@ -22,34 +22,34 @@ func (s installation) checkPlugin(ctx context.Context, socket string) (Check, bo
 	stack := beside(s.conf, cmp.Or(s.settings["plugstackconfig"], "plugstack.conf"))
 	lines, err := readPlugstack(stack, 0)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return failed("%v", err).mend("make %s, and what it includes, readable by all and free of loops", stack), false
+		return failed("%v", err).fix("make %s, and what it includes, readable by all and free of loops", stack), false
 	}
 	if len(lines) == 0 {
 		return failed("%s does not load iotrace, so Slurm has no --iotrace", stack).
-			mend("%s, and add the line `optional /PATH/TO/iotrace.so` there", s.install()), false
+			fix("%s, and add the line `optional /PATH/TO/iotrace.so` there", s.installAdvice()), false
 	}
 	line := lines[0]
 	path, release, faults := s.checkFile(ctx, line)
 	if len(lines) > 1 {
-		faults = append(faults, warning("%s loads it again", lines[1].where).mend("keep one line"))
+		faults = append(faults, warning("%s loads it again", lines[1].where).fix("keep one line"))
 	}
 	switch line.kind {
 	case "optional":
 	case "required":
 		faults = append(faults, warning("%s says `required`, so every job fails if the plugin cannot load, as after an upgrade of Slurm", line.where).
-			mend("change it to `optional`"))
+			fix("change it to `optional`"))
 	default:
-		faults = append(faults, failed("%s starts with %q", line.where, line.kind).mend("change it to `optional`"))
+		faults = append(faults, failed("%s starts with %q", line.where, line.kind).fix("change it to `optional`"))
 	}
-	theirs := control.DefaultSocket
+	pluginSocket := control.DefaultSocket
 	for _, arg := range line.args {
 		if value, found := strings.CutPrefix(arg, "socket="); found {
-			theirs = value
+			pluginSocket = value
 		}
 	}
-	if !sameSocket(theirs, socket) {
-		faults = append(faults, failed("the plugin looks for the daemon at %s, not at %s", theirs, socket).
-			mend("put socket=%s on %s, or check the other with --socket", socket, line.where))
+	if !sameSocket(pluginSocket, socket) {
+		faults = append(faults, failed("the plugin looks for the daemon at %s, not at %s", pluginSocket, socket).
+			fix("put socket=%s on %s, or check the other with --socket", socket, line.where))
 	}
 	if faults != nil {
 		return combine(faults), true
@@ -57,11 +57,13 @@ func (s installation) checkPlugin(ctx context.Context, socket string) (Check, bo
 	return ok("%s, built for Slurm %s, from %s", path, release, line.where), true
 }
 
-func (s installation) install() string {
+// installAdvice says how to get a plugin that fits this Slurm.
+func (s installation) installAdvice() string {
 	return fmt.Sprintf("install the plugin's package for Slurm %s or build it (`make -C spankhook SLURM_PREFIX=%s`)",
 		cmp.Or(s.release, "YY.MM"), s.prefix())
 }
 
+// checkFile finds the plugin that a line of plugstack.conf names, and checks that it was built for this Slurm release.
 func (s installation) checkFile(ctx context.Context, line stackLine) (path, release string, faults []Check) {
 	path = line.file
 	if !filepath.IsAbs(path) {
@@ -74,17 +76,17 @@ func (s installation) checkFile(ctx context.Context, line stackLine) (path, rele
 		}
 		if path == line.file {
 			return "", "", []Check{failed("%s names %s, which is not in PluginDir (%s)", line.where, path, strings.Join(dirs, ":")).
-				mend("give its whole path, or %s", s.install())}
+				fix("give its absolute path, or %s", s.installAdvice())}
 		}
 	}
 	release, err := builtFor(path)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		faults = append(faults, failed("%v", err).mend("let every user read it, since srun loads it"))
+		faults = append(faults, failed("%v", err).fix("let every user read it, since srun loads it"))
 	case err != nil:
-		faults = append(faults, failed("%s names %s: %v", line.where, path, err).mend("%s", s.install()))
+		faults = append(faults, failed("%s names %s: %v", line.where, path, err).fix("%s", s.installAdvice()))
 	case s.release != "" && release != s.release:
-		faults = append(faults, failed("%s is built for Slurm %s, and Slurm %s will not load it", path, release, s.release).mend("%s", s.install()))
+		faults = append(faults, failed("%s is built for Slurm %s, and Slurm %s will not load it", path, release, s.release).fix("%s", s.installAdvice()))
 	}
 	return path, release, faults
 }
@@ -93,7 +95,7 @@ func (s installation) checkFile(ctx context.Context, line stackLine) (path, rele
 func builtFor(path string) (string, error) {
 	file, err := elf.Open(path)
 	if pathErr, isPath := errors.AsType[*fs.PathError](err); isPath && errors.Is(err, fs.ErrNotExist) {
-		return "", pathErr.Err // without the path again
+		return "", pathErr.Err // the caller already names the path
 	} else if isPath {
 		return "", err
 	} else if err != nil {
@@ -118,7 +120,7 @@ func builtFor(path string) (string, error) {
 	return "", errors.New("not a Slurm plugin, as it has no plugin_version")
 }
 
-// sameSocket allows for links, such as /var/run.
+// sameSocket reports whether two paths name one socket, also through a symbolic link such as /var/run.
 func sameSocket(a, b string) bool {
 	first, firstErr := os.Stat(a)
 	second, secondErr := os.Stat(b)

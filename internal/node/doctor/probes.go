@@ -10,11 +10,11 @@ import (
 	"github.com/hpc-iotrace/iotrace/loader"
 )
 
-// probes are what the daemon has loaded or, without its word, what this process could.
+// probes lists the BPF probes that the daemon has loaded or, if it does not answer, those that this process can load.
 type probes struct {
 	on      []string          // nil when not known
-	missing map[string]string // why the kernel refused
-	err     error             // of loading the base programs
+	missing map[string]string // for each probe that the kernel refused, the reason
+	err     error             // from loading the programs that every trace needs
 }
 
 func findProbes(daemon daemonState, hostErr error, disabled []string) probes {
@@ -52,12 +52,12 @@ func (p probes) has(probe string) bool { return slices.Contains(p.on, probe) }
 func (p probes) checkTracepoints() Check {
 	switch {
 	case errors.Is(p.err, loader.ErrNoPrivilege):
-		return failed("%v", p.err).mend("run as root on the node itself, and see /sys/kernel/security/lockdown")
+		return failed("%v", p.err).fix("run as root on the node itself, and see /sys/kernel/security/lockdown")
 	case p.err != nil:
 		return failed("%s", firstLine(p.err.Error())).
-			mend("boot Linux 5.14, RHEL 8.10 or later; if this is one, report all that `iotrace run -- true` prints")
+			fix("boot Linux 5.14, RHEL 8.10 or later; if the kernel is that recent, report the full output of `iotrace run -- true` as a bug")
 	case p.on == nil:
-		return note("not checked: that takes the daemon, or privileges and BTF")
+		return note("not checked: this needs a running daemon, or else root's privileges and BTF")
 	case p.has(loader.ProbeDirectReads):
 		return ok("system calls and processes are seen, with %s", loader.ProbeDirectReads)
 	}
@@ -71,13 +71,13 @@ func (p probes) checkOptional(check func() Check) Check {
 	return check()
 }
 
-// blind warns of a probe that is off, and takes what to do if the kernel is the cause.
-func (p probes) blind(probe, loss, remedy string) Check {
+// warnProbeOff says what goes unseen without a probe. remedy applies if the kernel refused it, not if it was disabled.
+func (p probes) warnProbeOff(probe, loss, remedy string) Check {
 	reason, refused := p.missing[probe]
 	if !refused {
-		return warning("%s, as %s is disabled", loss, probe).mend("take %q out of `disable` in the configuration, and restart the daemon", probe)
+		return warning("%s, as %s is disabled", loss, probe).fix("take %q out of `disable` in the configuration, and restart the daemon", probe)
 	}
-	return warning("%s, as %s does not load (%s)", loss, probe, reason).mend("%s", remedy)
+	return warning("%s, as %s does not load (%s)", loss, probe, reason).fix("%s", remedy)
 }
 
 func (p probes) checkURing() Check {
@@ -87,7 +87,7 @@ func (p probes) checkURing() Check {
 	if p.missing[loader.ProbeURing] == loader.ErrNoURing.Error() {
 		return ok("not needed: %v, so no job can use it", loader.ErrNoURing)
 	}
-	return p.blind(loader.ProbeURing, "I/O through io_uring is not seen", "if jobs use io_uring, boot Linux 6.0, RHEL 9.4 or later")
+	return p.warnProbeOff(loader.ProbeURing, "I/O through io_uring is not seen", "if jobs use io_uring, boot Linux 6.0, RHEL 9.4 or later")
 }
 
 func (p probes) checkFilemap() Check {
@@ -97,7 +97,7 @@ func (p probes) checkFilemap() Check {
 	case p.has(loader.ProbeFilemap):
 		return ok("page faults that the page cache serves are seen, without their times")
 	}
-	return p.blind(loader.ProbeFilemap, "page faults on mapped files are not seen", "boot Linux 6.12 or later, or a kernel that allows fentry")
+	return p.warnProbeOff(loader.ProbeFilemap, "page faults on mapped files are not seen", "boot Linux 6.12 or later, or a kernel that allows fentry")
 }
 
 func (p probes) fentryRemedy() string {
@@ -110,7 +110,7 @@ func (p probes) fentryRemedy() string {
 func (p probes) checkFentry() Check {
 	var states, losses []string
 	var faults []Check
-	for _, need := range []struct{ probe, cover, loss string }{
+	for _, need := range []struct{ probe, substitute, loss string }{
 		{loader.ProbeFentryFaults, loader.ProbeFilemap, "page faults on mapped files"},
 		{loader.ProbeFentryAIO, "", "libaio results that a program takes from the ring itself"},
 		{loader.ProbeFentryExecCloses, loader.ProbeExecCloses, "the files that an exec closes"},
@@ -119,17 +119,17 @@ func (p probes) checkFentry() Check {
 		switch {
 		case p.has(need.probe):
 			states = append(states, need.probe+" is on")
-		case p.has(need.cover):
-			states = append(states, need.cover+" stands in for "+need.probe)
+		case p.has(need.substitute):
+			states = append(states, need.substitute+" stands in for "+need.probe)
 		case refused:
-			// A kernel that refuses one usually refuses all, for one reason.
+			// A kernel that refuses one usually refuses all for the same reason, so they share the first warning.
 			losses = append(losses, need.loss)
 			if len(losses) == 1 {
 				faults = slices.Insert(faults, 0, Check{})
 			}
-			faults[0] = p.blind(need.probe, strings.Join(losses, ", and ")+" are not seen", p.fentryRemedy())
+			faults[0] = p.warnProbeOff(need.probe, strings.Join(losses, ", and ")+" are not seen", p.fentryRemedy())
 		default:
-			faults = append(faults, p.blind(need.probe, need.loss+" are not seen", ""))
+			faults = append(faults, p.warnProbeOff(need.probe, need.loss+" are not seen", ""))
 		}
 	}
 	if faults != nil {

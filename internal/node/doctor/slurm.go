@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	// controllerPatience is short because the controller is asked only for what can also be guessed.
-	controllerPatience = 3 * time.Second
-	programPatience    = 30 * time.Second
+	// controllerTimeout is short because the controller is asked only for what can also be guessed.
+	controllerTimeout = 3 * time.Second
+	programTimeout    = 30 * time.Second
 )
 
 var releasePattern = regexp.MustCompile(`(?m)^\S+ (\d\d\.\d\d)\.`)
@@ -33,9 +33,9 @@ type installation struct {
 }
 
 // checkSlurm also reports whether Slurm is set to load the plugin.
-func checkSlurm(ctx context.Context, socket string) (slurm, plugin Check, hooked bool) {
+func checkSlurm(ctx context.Context, socket string) (slurm, plugin Check, pluginListed bool) {
 	unchecked := note("not checked")
-	s := installation{program: cmp.Or(lookPath("scontrol"), lookPath("slurmd")), settings: map[string]string{}}
+	s := installation{program: findSlurm(), settings: map[string]string{}}
 	if s.program == "" {
 		return note("neither scontrol nor slurmd is on PATH; `iotrace run` needs no Slurm"), unchecked, false
 	}
@@ -43,26 +43,28 @@ func checkSlurm(ctx context.Context, socket string) (slurm, plugin Check, hooked
 		return note("%s is installed, but no slurm.conf was found; set $SLURM_CONF if there is one", s.program), unchecked, false
 	}
 	if err := readSlurmConf(s.conf, s.settings, 0); err != nil {
-		return failed("%v", err).mend("make Slurm's configuration readable, or set $SLURM_CONF to it"), unchecked, false
+		return failed("%v", err).fix("make Slurm's configuration readable, or set $SLURM_CONF to it"), unchecked, false
 	}
-	text, err := s.run(ctx, programPatience, "-V")
+	text, err := s.run(ctx, programTimeout, "-V")
 	if match := releasePattern.FindStringSubmatch(text); match != nil {
 		s.release = match[1]
 		slurm = ok("%s with %s", firstLine(text), s.conf)
 	} else {
-		slurm = warning("the release is unknown, so the plugin's is not compared: %v", cmp.Or(err, fmt.Errorf("it says %q", firstLine(text)))).
-			mend("make `%s -V` work", s.program)
+		slurm = warning("Slurm's release is unknown, so it is not compared with the plugin's: %v", cmp.Or(err, fmt.Errorf("it says %q", firstLine(text)))).
+			fix("make `%s -V` work", s.program)
 	}
-	plugin, hooked = s.checkPlugin(ctx, socket)
-	return slurm, plugin, hooked
+	plugin, pluginListed = s.checkPlugin(ctx, socket)
+	return slurm, plugin, pluginListed
 }
 
-func lookPath(name string) string {
-	path, err := exec.LookPath(name)
-	if err != nil {
-		return ""
+// findSlurm returns the path of scontrol or else of slurmd, or "" if neither is on PATH.
+func findSlurm() string {
+	for _, name := range []string{"scontrol", "slurmd"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
 	}
-	return path
+	return ""
 }
 
 // prefix is the folder that holds Slurm's bin and sbin.
@@ -75,7 +77,7 @@ func (s installation) findConf(ctx context.Context) string {
 	if path := os.Getenv("SLURM_CONF"); path != "" {
 		return path
 	}
-	// The last is where slurmd keeps what it fetched from the controller.
+	// The last folder is slurmd's cache in a configless cluster.
 	for _, dir := range []string{filepath.Join(s.prefix(), "etc"), "/etc/slurm", "/run/slurm/conf"} {
 		if path := filepath.Join(dir, "slurm.conf"); exists(path) {
 			return path
@@ -110,7 +112,7 @@ func (s installation) askController(ctx context.Context, name string) string {
 	if filepath.Base(s.program) != "scontrol" {
 		return ""
 	}
-	text, _ := s.run(ctx, controllerPatience, "show", "config")
+	text, _ := s.run(ctx, controllerTimeout, "show", "config")
 	for line := range strings.Lines(text) {
 		if key, value, _ := strings.Cut(line, "="); strings.TrimSpace(key) == name {
 			return strings.TrimSpace(value)
@@ -119,18 +121,18 @@ func (s installation) askController(ctx context.Context, name string) string {
 	return ""
 }
 
-func (s installation) run(ctx context.Context, patience time.Duration, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (s installation) run(ctx context.Context, timeout time.Duration, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, s.program, args...)
 	if s.conf != "" {
 		cmd.Env = append(os.Environ(), "SLURM_CONF="+s.conf)
 	}
-	var complaint bytes.Buffer
-	cmd.Stderr, cmd.WaitDelay = &complaint, time.Second
+	var stderr bytes.Buffer
+	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
 	output, err := cmd.Output()
-	if err != nil && complaint.Len() > 0 {
-		err = errors.New(firstLine(complaint.String()))
+	if err != nil && stderr.Len() > 0 {
+		err = errors.New(firstLine(stderr.String()))
 	}
 	return string(output), err
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// maxIncludeDepth ends a file that includes itself.
+// maxIncludeDepth stops the recursion when a file includes itself.
 const maxIncludeDepth = 16
 
 var settingPattern = regexp.MustCompile(`(\w+)\s*=\s*(?:"([^"]*)"|(\S*))`)
@@ -28,7 +28,7 @@ func readLines(path string, depth int) ([]string, error) {
 	return lines, err
 }
 
-// beside resolves a path that a configuration file names.
+// beside resolves a path relative to the folder of the configuration file that names it.
 func beside(file, path string) string {
 	if filepath.IsAbs(path) {
 		return path

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,8 +24,8 @@ const WorkloadCommand = "doctor-workload"
 const (
 	blocks    = 8
 	blockSize = 4096
-	// tracePatience is a last resort: `iotrace run` gives up on a silent daemon long before.
-	tracePatience = 2 * time.Minute
+	// traceTimeout is a last resort: `iotrace run` gives up on a silent daemon long before.
+	traceTimeout = 2 * time.Minute
 )
 
 // Workload creates a file, writes it, reads half of it back and closes it.
@@ -43,8 +44,8 @@ func Workload(path string) error {
 	return errors.Join(err, file.Close())
 }
 
-// workloadDid is what Workload does to its file.
-var workloadDid = []struct {
+// workloadOps lists the operations that Workload makes on its file.
+var workloadOps = []struct {
 	op           tracelog.Op
 	calls, bytes int64
 }{
@@ -57,19 +58,19 @@ var workloadDid = []struct {
 func checkTrace(ctx context.Context, socket, configPath, how string) Check {
 	dir, err := os.MkdirTemp("", "iotrace-doctor")
 	if err != nil {
-		return failed("%v", err).mend("set $TMPDIR to a folder that you can write")
+		return failed("%v", err).fix("set $TMPDIR to a folder that you can write")
 	}
 	defer os.RemoveAll(dir)
 	log, data, err := traceWorkload(ctx, dir, socket, configPath)
 	if err != nil {
-		return failed("tracing %s: %v", how, err).mend("try `iotrace run -- true`, and read the daemon's log (`journalctl -u iotrace`)")
+		return failed("tracing %s: %v", how, err).fix("try `iotrace run -- true`, and read the daemon's log (`journalctl -u iotrace`)")
 	}
 	compared, err := verify(log, data)
 	if err != nil {
 		return failed("the log made %s is wrong: %v", how, err).
-			mend("see that the site's default flags keep files in %s; if they do, report this output", os.TempDir())
+			fix("check that the site's default flags do not filter out files in %s; if they do not, report this output as a bug", os.TempDir())
 	}
-	return ok("%d writes and %d reads were traced %s, and the log's %s have them exactly", blocks, blocks/2, how, compared)
+	return ok("%d writes and %d reads were traced %s, and the log's %s match", blocks, blocks/2, how, compared)
 }
 
 // traceWorkload returns the paths of the log and of the workload's file.
@@ -81,7 +82,7 @@ func traceWorkload(ctx context.Context, dir, socket, configPath string) (log, da
 		return "", "", err
 	}
 	data, logs := filepath.Join(dir, "data"), filepath.Join(dir, "logs")
-	ctx, cancel := context.WithTimeout(ctx, tracePatience)
+	ctx, cancel := context.WithTimeout(ctx, traceTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, self, "run", "--socket", socket, "--config", configPath, "-o", logs, "--", self, WorkloadCommand, data)
 	cmd.Env = append(os.Environ(), "IOTRACE=") // the user's filters are not under test
@@ -91,19 +92,14 @@ func traceWorkload(ctx context.Context, dir, socket, configPath string) (log, da
 	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return "", "", errors.New(cmp.Or(said, cmp.Or(ctx.Err(), err).Error()))
 	}
-	_ = filepath.WalkDir(logs, func(path string, _ os.DirEntry, _ error) error {
-		if filepath.Ext(path) == ".iot" {
-			log = path
-		}
-		return nil
-	})
-	if log == "" {
+	found, _ := fs.Glob(os.DirFS(logs), "*/*.iot") // STEP/NAME.iot
+	if len(found) == 0 {
 		return "", "", fmt.Errorf("no log was written (%s)", said)
 	}
-	return log, data, nil
+	return filepath.Join(logs, found[0]), data, nil
 }
 
-// verify compares a log with what Workload did to the file at data, and says which of its parts.
+// verify compares a log with workloadOps for the file at data, and returns which parts of the log it compared.
 func verify(log, data string) (compared string, err error) {
 	reader, err := tracelog.Open(log)
 	if err != nil {
@@ -128,14 +124,14 @@ func verify(log, data string) (compared string, err error) {
 		return "", errors.New(damage.String())
 	}
 	// A site's default flags may leave events out, but totals count them still.
-	if err := totals.compare("totals"); err != nil || !plain(reader.Header().Flags) {
+	if err := totals.compare("totals"); err != nil || !onlyNamesFolder(reader.Header().Flags) {
 		return "totals", err
 	}
 	return "totals and events", events.compare("events")
 }
 
-// plain reports whether flags only name a folder.
-func plain(flags string) bool {
+// onlyNamesFolder reports whether flags are the defaults apart from dir=, so that no event is filtered out.
+func onlyNamesFolder(flags string) bool {
 	used, usedErr := options.Parse("", flags)
 	defaults, err := options.Parse("", "")
 	if usedErr != nil || err != nil {
@@ -155,9 +151,9 @@ func (s sums) add(path string, file *tracelog.File, op tracelog.Op, c tracelog.C
 }
 
 func (s sums) compare(what string) error {
-	for _, did := range workloadDid {
-		if got := s[did.op]; got.Calls != did.calls || got.Bytes != did.bytes {
-			return fmt.Errorf("for %v its %s have %d calls and %d bytes, not %d and %d", did.op, what, got.Calls, got.Bytes, did.calls, did.bytes)
+	for _, want := range workloadOps {
+		if got := s[want.op]; got.Calls != want.calls || got.Bytes != want.bytes {
+			return fmt.Errorf("for %v its %s have %d calls and %d bytes, not %d and %d", want.op, what, got.Calls, got.Bytes, want.calls, want.bytes)
 		}
 	}
 	return nil

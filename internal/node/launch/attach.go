@@ -2,18 +2,19 @@ package launch
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"github.com/hpc-iotrace/iotrace/internal/node/control"
 	"github.com/hpc-iotrace/iotrace/internal/options"
 )
 
-// stepCheck is how soon a new step of the job is found, and its end.
-const stepCheck = 500 * time.Millisecond
+// pollInterval is how often the request is repeated, to pick up the job's new steps and to notice its end.
+const pollInterval = 500 * time.Millisecond
 
-// Attach traces a Slurm job's step, or all if step is empty, until it or ctx ends. job.Command is unused.
+// Attach traces one step of a Slurm job, or every step if step is empty, until they end or ctx does. job.Command is unused.
 func Attach(ctx context.Context, job Job, id, step string) error {
-	if _, err := options.Parse(job.defaults(), job.Flags); err != nil {
+	if _, err := options.Parse(os.Getenv("IOTRACE"), job.Flags); err != nil {
 		return err
 	}
 	request, err := job.request("attach")
@@ -26,23 +27,23 @@ func Attach(ctx context.Context, job Job, id, step string) error {
 		return err
 	}
 	for err == nil && reply.Get("steps") != "0" && ctx.Err() == nil {
-		job.passOn(reply)
+		job.printReply(reply)
 		select {
 		case <-ctx.Done():
 			reply = nil
-		case <-time.After(stepCheck):
-			// The next daemon carries the captures on.
+		case <-time.After(pollInterval):
+			// If the daemon is restarting, keep waiting: its successor resumes the captures.
 			if reply, err = control.Call(job.Socket, request); control.IsAbsent(err) {
 				err = nil
 			}
 		}
 	}
-	last, lastErr := callPatiently(job.Socket, control.Request("detach"))
+	last, lastErr := callAcrossRestart(job.Socket, control.Request("detach"))
 	if err == nil {
 		err = lastErr
 	}
 	if lastErr == nil {
-		job.passOn(last)
+		job.printReply(last)
 	}
 	if dir := last.Get("dir"); dir != "" {
 		job.tell("logs are in " + dir)

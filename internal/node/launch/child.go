@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// find looks a command up as a shell would, and gives a shell's status if it cannot.
+// find looks a command up as a shell would, and on failure returns the exit status that a shell would.
 func find(name string) (program string, status int, err error) {
 	program, err = exec.LookPath(name)
 	switch {
@@ -40,7 +40,7 @@ func supervise(in inheritance, program string, argv []string) (syscall.WaitStatu
 	if err != nil {
 		return statusCannotRun << 8, fmt.Errorf("%s: %w", argv[0], err)
 	}
-	// This goes on after the command has ended, so that no signal cuts its log short.
+	// Signals are still caught after the command has ended, so that none kills this process before the log is complete.
 	go func() {
 		for s := range signals {
 			if fromKeyboard := (s == unix.SIGINT || s == unix.SIGQUIT) && inForeground(); !fromKeyboard {
@@ -67,7 +67,8 @@ func inForeground() bool {
 	return err == nil && int(group) == unix.Getpgrp()
 }
 
-// dieOf ends this process by a signal, leaving no core. It goes around Go's runtime, which would handle most.
+// dieOf kills this process with a signal, without a core dump. It uses raw system calls, because Go's runtime would catch
+// most signals.
 func dieOf(s syscall.Signal) {
 	runtime.LockOSThread()
 	var defaultAction action

@@ -21,15 +21,15 @@ const (
 // action is the kernel's struct sigaction, of which only the handler is set.
 type action [4]uintptr
 
-// signalState is what this process was started with, and the command must be too.
+// signalState is the signal dispositions and mask that this process was started with, which the command must inherit.
 type signalState struct {
 	actions [lastSignal + 1]action
 	mask    [2]uint32
 }
 
-// inheritedSignals undoes Go's start, which installs handlers and unblocks signals before any of a program's own code
-// runs. The runtime keeps what they were, but has no call that returns it, so that is read as a debugger would. A
-// binary without its symbol table knows only of the signals that Go has left ignored, such as nohup's.
+// inheritedSignals recovers the state from before Go's runtime installed its handlers and unblocked signals, which it does
+// before main runs. The runtime saves that state but has no API for it, so it is read from the runtime's variables as a
+// debugger would. A stripped binary can recover only the signals that Go leaves ignored, such as SIGHUP under nohup.
 func inheritedSignals() *signalState {
 	s := new(signalState)
 	for signal := 1; signal <= lastSignal; signal++ {
@@ -57,7 +57,7 @@ func readVariables(values map[string]any) {
 	}
 	defer self.Close()
 	symbols, _ := self.Symbols()
-	// A position-independent binary lies elsewhere than its symbols say.
+	// A position-independent binary is loaded at an offset from the addresses in its symbol table.
 	var shift uint64
 	for _, symbol := range symbols {
 		if symbol.Name == "runtime.GC" {
@@ -76,8 +76,8 @@ func readVariables(values map[string]any) {
 	}
 }
 
-// inheritedFileLimit returns the limit on open files from before Go raised it. Only an exec puts that back, and one
-// that fails leaves it so.
+// inheritedFileLimit returns the limit on open files from before Go raised it. Go has no API for that value, but
+// syscall.Exec restores it just before the exec, and leaves it restored if the exec fails.
 func inheritedFileLimit() (limit syscall.Rlimit, err error) {
 	var raised syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &raised); err != nil {
@@ -88,7 +88,7 @@ func inheritedFileLimit() (limit syscall.Rlimit, err error) {
 	return limit, errors.Join(err, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &raised))
 }
 
-// inheritance is what Go changes of a process, as it was before.
+// inheritance is the process state that Go's runtime changes at start, with its original values.
 type inheritance struct {
 	*signalState
 	fileLimit syscall.Rlimit

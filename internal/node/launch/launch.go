@@ -1,7 +1,9 @@
-// Package launch is `iotrace run`: it plays for one command the part that slurmstepd and the plugin play for a step.
+// Package launch implements `iotrace run` and `iotrace attach`. For one command, `run` does what slurmstepd and the plugin
+// do for a step: it registers with the daemon, starts the process, and reports its exit status.
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -23,7 +25,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/loader"
 )
 
-// The exit statuses for a command that did not run, as env(1) has them.
+// The exit statuses for a command that did not run. The first three are those of env(1).
 const (
 	statusCannotTrace = 125
 	statusCannotRun   = 126
@@ -48,9 +50,9 @@ func Run(job Job) (int, error) {
 	if err != nil {
 		return statusCannotTrace, err
 	}
-	// A reader that has left must not end this process in the command's place.
+	// Printing to a closed pipe must not kill this process, whose exit status has to be the command's.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE)
-	if _, err := options.Parse(job.defaults(), job.Flags); err != nil {
+	if _, err := options.Parse(os.Getenv("IOTRACE"), job.Flags); err != nil {
 		return statusBadFlags, err
 	}
 	program, status, err := find(job.Command[0])
@@ -61,20 +63,23 @@ func Run(job Job) (int, error) {
 	if err != nil {
 		return statusCannotTrace, err
 	}
-	task := addSlurmIDs(request)
+	for key, value := range slurm.OwnTask() {
+		request.Add(key, value)
+	}
+	task := cmp.Or(request.Get("task"), "0")
 	tracer, err := job.begin(request)
 	if err != nil {
 		return statusCannotTrace, err
 	}
 
 	ended, runErr := supervise(in, program, job.Command)
-	reply, err := tracer.call(control.Request("exit").Add("task", strconv.Itoa(task)).Add("status", strconv.Itoa(int(ended))))
+	reply, err := tracer.call(control.Request("exit").Add("task", task).Add("status", strconv.Itoa(int(ended))))
 	if err = errors.Join(err, tracer.close()); err != nil {
 		job.tell("the log may be unfinished: " + err.Error())
 	} else {
-		job.passOn(reply)
-		// One task speaks for a step.
-		if dir := reply.Get("dir"); dir != "" && task == 0 {
+		job.printReply(reply)
+		// Under srun, only one task prints the folder.
+		if dir := reply.Get("dir"); dir != "" && task == "0" {
 			job.tell("the log is in " + dir)
 		}
 	}
@@ -85,20 +90,7 @@ func Run(job Job) (int, error) {
 	return ended.ExitStatus(), runErr
 }
 
-// addSlurmIDs returns the task's id, which is zero outside Slurm.
-func addSlurmIDs(request control.Message) int {
-	t, ok := slurm.OwnTask()
-	if !ok {
-		return 0
-	}
-	request.Add("job", fmt.Sprint(t.Job)).Add("step", fmt.Sprint(t.Step)).Add("task", strconv.Itoa(t.ID)).Add("tasks", strconv.Itoa(t.Count)).
-		Add("job_name", t.JobName).Add("array_job", t.ArrayJob).Add("array_task", t.ArrayTask).Add("attempt", t.Attempt)
-	return t.ID
-}
-
-func (Job) defaults() string { return os.Getenv("IOTRACE") }
-
-func (job Job) passOn(reply control.Message) {
+func (job Job) printReply(reply control.Message) {
 	for _, message := range reply["message"] {
 		job.tell(message)
 	}
@@ -107,9 +99,9 @@ func (job Job) passOn(reply control.Message) {
 	}
 }
 
-// callPatiently waits for a daemon that is restarting, which will still finish the logs.
-func callPatiently(socket string, request control.Message) (control.Message, error) {
-	for deadline := time.Now().Add(control.Patience); ; time.Sleep(20 * time.Millisecond) {
+// callAcrossRestart retries while no daemon listens, since one that is restarting will still finish the logs.
+func callAcrossRestart(socket string, request control.Message) (control.Message, error) {
+	for deadline := time.Now().Add(control.Timeout); ; time.Sleep(20 * time.Millisecond) {
 		if reply, err := control.Call(socket, request); !control.IsAbsent(err) || time.Now().After(deadline) {
 			return reply, err
 		}
@@ -128,7 +120,7 @@ func (job Job) request(op string) (control.Message, error) {
 	}
 	host, _, _ = strings.Cut(host, ".")
 	request := control.Request(op).Add("host", host).Add("cwd", cwd).
-		Add("flags", job.Flags).Add("defaults", job.defaults()).Add("dir", job.Dir)
+		Add("flags", job.Flags).Add("defaults", os.Getenv("IOTRACE")).Add("dir", job.Dir)
 	room := maxCommandBytes
 	for _, arg := range job.Command {
 		if room -= len("arg=") + len(arg) + 1; room < 0 {
@@ -139,33 +131,35 @@ func (job Job) request(op string) (control.Message, error) {
 	return request, nil
 }
 
-// tracer is the node's daemon, or one in this process.
+// tracer sends requests to the node's daemon or, if there is none, to a daemon embedded in this process.
 type tracer struct {
 	call  func(request control.Message, descriptors ...int) (control.Message, error)
 	close func() error
 }
 
+// begin opens the capture, and returns the tracer that took it.
 func (job Job) begin(request control.Message) (*tracer, error) {
 	remote := &tracer{
 		call: func(m control.Message, descriptors ...int) (control.Message, error) {
 			if m.Get("op") == "exit" {
-				return callPatiently(job.Socket, m)
+				return callAcrossRestart(job.Socket, m)
 			}
 			return control.Call(job.Socket, m, descriptors...)
 		},
 		close: func() error { return nil },
 	}
 	_, absent := remote.call(request, unix.Stdout, unix.Stderr)
-	// The next daemon would resume what this one began, and trace the command a second time.
+	// The daemon died after it took the request, so its successor may resume that capture. End it and ask again: falling
+	// back on the embedded daemon would trace the command twice.
 	if control.HungUp(absent) {
-		if _, err := callPatiently(job.Socket, control.Request("end")); err == nil {
+		if _, err := callAcrossRestart(job.Socket, control.Request("end")); err == nil {
 			_, absent = remote.call(request, unix.Stdout, unix.Stderr)
 		}
 	}
 	if !errors.Is(absent, control.ErrNoDaemon) {
 		return remote, absent
 	}
-	// Older kernels charge maps to this limit, so loading lifts it. The command must not inherit that.
+	// Older kernels charge maps to this limit, so the loader raises it. It is restored before the command inherits it.
 	var memlock unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &memlock); err != nil {
 		return nil, err

@@ -12,12 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// execution is all that the child needs. Between fork and exec it may not enter Go's runtime.
+// execution holds everything that the child needs, prepared in advance: between fork and exec it may not call Go's runtime.
 type execution struct {
 	inheritance
 	program, shell       *byte
 	argv, shellArgv, env []*byte
-	failure              uintptr // a pipe for the error
+	failure              uintptr // a pipe to which the child writes errno if the exec fails
 }
 
 // spawn starts a program as a shell would. Package os would not pass on which signals are ignored and blocked.
@@ -39,7 +39,7 @@ func spawn(in inheritance, program string, argv []string) (*os.Process, error) {
 	defer failures.Close()
 	e.failure = failure.Fd()
 
-	// No handler of Go's may run in the child.
+	// Block every signal around the fork, so that none of Go's handlers runs in the child.
 	runtime.LockOSThread()
 	all, before := unix.Sigset_t{}, unix.Sigset_t{}
 	for i := range all.Val {

@@ -32,7 +32,7 @@ type Node struct {
 	QueuedBytes     int
 }
 
-// Job is the sums of one job's steps. No two have both the same ID and UID.
+// Job holds the sums over one job's steps. No two have both the same ID and UID.
 type Job struct {
 	ID     string
 	UID    int
@@ -55,8 +55,8 @@ var (
 
 	lostEvents   = nodeDesc("iotrace_lost_events_total", "Events that did not reach a log. Totals still count them.")
 	unattributed = nodeDesc("iotrace_unattributed_operations_total", "Operations that were counted without their file.")
-	unobserved   = nodeDesc("iotrace_unobserved_operations_total", "Operations that totals lack.")
-	untraced     = nodeDesc("iotrace_untraced_threads_total", "Threads that there was no room to follow.")
+	unobserved   = nodeDesc("iotrace_unobserved_operations_total", "Operations that are missing even from the totals.")
+	untraced     = nodeDesc("iotrace_untraced_threads_total", "Threads that were not traced because a limit on traced threads was reached.")
 	ringFill     = nodeDesc("iotrace_ring_fill_ratio", "Unread share of the fullest ring. Events are lost from 0.75.")
 	queued       = nodeDesc("iotrace_writer_queue_bytes", "Bytes that wait for the log writer that is furthest behind.")
 	captures     = nodeDesc("iotrace_captures", "Steps and commands that are being traced.")
@@ -66,11 +66,11 @@ var (
 
 type source func() (Node, error)
 
-// Describe names nothing, which has the registry check each scrape instead.
+// Describe sends no descriptions, which makes this an unchecked collector: the registry validates each scrape instead.
 func (source) Describe(chan<- *prometheus.Desc) {}
 
-func (look source) Collect(out chan<- prometheus.Metric) {
-	node, err := look()
+func (snapshot source) Collect(out chan<- prometheus.Metric) {
+	node, err := snapshot()
 	if err != nil {
 		out <- prometheus.NewInvalidMetric(captures, err)
 		return
@@ -110,7 +110,7 @@ func (look source) Collect(out chan<- prometheus.Metric) {
 	send(build, gauge, 1, version.String())
 }
 
-// label quotes what is not UTF-8, which would fail the whole scrape. Different names stay different.
+// label quotes a name that is not valid UTF-8, which would otherwise fail the scrape. Different names stay different.
 func label(name string) string {
 	if utf8.ValidString(name) {
 		return name
@@ -118,14 +118,14 @@ func label(name string) string {
 	return strconv.Quote(name)
 }
 
-// Serve answers at /metrics until stop is called. It calls look for each scrape.
-func Serve(address string, look func() (Node, error), logger *slog.Logger) (stop func(), err error) {
+// Serve answers at /metrics until stop is called. It calls snapshot for each scrape.
+func Serve(address string, snapshot func() (Node, error), logger *slog.Logger) (stop func(), err error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("metrics.listen: %w", err)
 	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(source(look))
+	registry.MustRegister(source(snapshot))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{
 		OfferedCompressions: []promhttp.Compression{promhttp.Identity, promhttp.Gzip}, MaxRequestsInFlight: 4,

@@ -14,13 +14,14 @@ import (
 // differs between releases, and task_special, which all tasks of a step share.
 var taskFolder = regexp.MustCompile(`/step_([^/]+)/(?:user/)?task_[0-9]+$`)
 
-// Cgroup is a cgroup that holds one task alone.
+// Cgroup is a cgroup that holds exactly one task.
 type Cgroup struct {
 	Hierarchy int // 0 for v2
 	Folder    string
 }
 
-// TaskCgroups picks from a task's /proc/PID/cgroup the cgroups that are its own, and finds them among mounts.
+// TaskCgroups returns the cgroups that a task does not share with other tasks. membership is the text of the task's
+// /proc/PID/cgroup, and mounts is used to find each cgroup's folder.
 func TaskCgroups(membership, step string, mounts []*mountinfo.Info) []Cgroup {
 	var own []Cgroup
 	for line := range strings.Lines(membership) {
@@ -34,7 +35,7 @@ func TaskCgroups(membership, step string, mounts []*mountinfo.Info) []Cgroup {
 		}
 		for _, m := range mounts {
 			below, ok := strings.CutPrefix(fields[2], strings.TrimSuffix(m.Root, "/")+"/")
-			if ok && holds(m, hierarchy, fields[1]) {
+			if ok && mountsHierarchy(m, hierarchy, fields[1]) {
 				own = append(own, Cgroup{hierarchy, path.Join(m.Mountpoint, below)})
 				break
 			}
@@ -43,7 +44,7 @@ func TaskCgroups(membership, step string, mounts []*mountinfo.Info) []Cgroup {
 	return own
 }
 
-func holds(m *mountinfo.Info, hierarchy int, controllers string) bool {
+func mountsHierarchy(m *mountinfo.Info, hierarchy int, controllers string) bool {
 	if hierarchy == 0 {
 		return m.FSType == "cgroup2"
 	}

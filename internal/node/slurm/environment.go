@@ -6,28 +6,21 @@ import (
 	"strconv"
 )
 
-// Task is how Slurm knows a process.
-type Task struct {
-	Job, Step           uint32
-	ID, Count           int
-	JobName             string
-	ArrayJob, ArrayTask string
-	Attempt             string // empty for the first
-}
-
-// OwnTask reports whether this process runs in a task of srun or in a batch script, and in which.
-func OwnTask() (Task, bool) {
-	valid := true
-	number := func(name, otherwise string) uint32 {
-		n, err := strconv.ParseInt(cmp.Or(os.Getenv(name), otherwise), 10, 64)
-		valid = valid && err == nil
-		return uint32(n) // Slurm prints a special step as a negative number in some releases
+// OwnTask returns the ids of the srun task or batch script that this process runs in, under the names that the daemon's
+// "run" request gives them (docs/protocol.md). Outside Slurm it returns nil.
+func OwnTask() map[string]string {
+	ids := map[string]string{
+		"job": os.Getenv("SLURM_JOB_ID"), "step": cmp.Or(os.Getenv("SLURM_STEP_ID"), strconv.FormatUint(batchStep, 10)),
+		"task": os.Getenv("SLURM_PROCID"), "tasks": cmp.Or(os.Getenv("SLURM_STEP_NUM_TASKS"), "1"),
 	}
-	t := Task{
-		Job: number("SLURM_JOB_ID", ""), Step: number("SLURM_STEP_ID", strconv.FormatUint(batchStep, 10)),
-		ID: int(number("SLURM_PROCID", "")), Count: int(number("SLURM_STEP_NUM_TASKS", "1")),
-		JobName: os.Getenv("SLURM_JOB_NAME"), ArrayJob: os.Getenv("SLURM_ARRAY_JOB_ID"), ArrayTask: os.Getenv("SLURM_ARRAY_TASK_ID"),
-		Attempt: os.Getenv("SLURM_RESTART_COUNT"),
+	for key, text := range ids {
+		n, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return nil
+		}
+		ids[key] = strconv.FormatUint(uint64(uint32(n)), 10) // some releases of Slurm print a special step as a negative number
 	}
-	return t, valid
+	ids["job_name"], ids["attempt"] = os.Getenv("SLURM_JOB_NAME"), os.Getenv("SLURM_RESTART_COUNT")
+	ids["array_job"], ids["array_task"] = os.Getenv("SLURM_ARRAY_JOB_ID"), os.Getenv("SLURM_ARRAY_TASK_ID")
+	return ids
 }

@@ -1,5 +1,5 @@
-// Package timens tells how far a time namespace moves a process's monotonic clock from the kernel's, which times every
-// event.
+// Package timens reads the offset of a process's time namespace. Events are timed by the kernel's monotonic clock, and
+// a process in a time namespace sees that clock shifted.
 package timens
 
 import (
@@ -9,10 +9,10 @@ import (
 	"time"
 )
 
-// Shift returns what a process's monotonic clock is ahead by. It is 0 on a kernel without time namespaces.
+// Shift returns how far a process's monotonic clock is ahead of the kernel's. It is 0 on a kernel without time namespaces.
 func Shift(pid int) time.Duration {
 	proc := "/proc/" + strconv.Itoa(pid)
-	// The file describes the namespace of the process's future children, which it may not have entered itself.
+	// timens_offsets describes the namespace of the process's future children, which it may not have entered itself.
 	own, _ := os.Readlink(proc + "/ns/time")
 	if children, _ := os.Readlink(proc + "/ns/time_for_children"); children != own {
 		return 0

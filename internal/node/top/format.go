@@ -18,13 +18,8 @@ import (
 // table adds the output formats to what the daemon sent.
 type table struct{ *activity.Table }
 
-func fetch(socket string, view activity.View, again bool) (*table, error) {
-	t, err := activity.Fetch(socket, view, again)
-	return &table{t}, err
-}
-
 // json returns the table as one line.
-func (t *table) json(now time.Time) []byte {
+func (t table) json(now time.Time) []byte {
 	b := fmt.Appendf(nil, `{"time":%q,"by":%q,"seconds":%.6f,"omitted":%d,"rows":[`,
 		now.UTC().Format(time.RFC3339Nano), t.By, t.Window.Seconds(), t.Omitted)
 	text := func(key, value string) {
@@ -96,14 +91,14 @@ func age(d time.Duration) string {
 }
 
 type column struct {
-	title  string
-	orders []string // those that it is marked for
-	left   bool
-	extra  bool // left out on a narrow terminal
-	cell   func(*activity.Row) string
+	title    string
+	orders   []string // the sort orders under which the title gets a "*"
+	left     bool     // aligned to the left
+	wideOnly bool     // left out on a narrow terminal
+	cell     func(*activity.Row) string
 }
 
-func (t *table) columns() []column {
+func (t table) columns() []column {
 	word := func(text string) string { return runewidth.Truncate(eventfmt.Quote(text), 16, "...") }
 	columns := []column{
 		{title: "JOB", left: true, orders: []string{"name"}, cell: func(r *activity.Row) string {
@@ -112,7 +107,7 @@ func (t *table) columns() []column {
 			}
 			return eventfmt.Quote(r.Job)
 		}},
-		{title: "USER", left: true, extra: t.By != "job", cell: func(r *activity.Row) string { return word(r.User) }},
+		{title: "USER", left: true, wideOnly: t.By != "job", cell: func(r *activity.Row) string { return word(r.User) }},
 	}
 	last := column{title: "WAITING IN", left: true, cell: func(r *activity.Row) string {
 		if r.LongestPath == "" {
@@ -122,7 +117,7 @@ func (t *table) columns() []column {
 	}}
 	switch t.By {
 	case "job":
-		columns = append(columns, column{title: "NAME", left: true, extra: true, cell: func(r *activity.Row) string { return word(r.Name) }})
+		columns = append(columns, column{title: "NAME", left: true, wideOnly: true, cell: func(r *activity.Row) string { return word(r.Name) }})
 	case "task":
 		columns = append(columns, column{title: "TASK", cell: func(r *activity.Row) string { return strconv.FormatInt(r.Task, 10) }})
 	default:
@@ -133,8 +128,8 @@ func (t *table) columns() []column {
 		column{title: "WRITE/s", orders: []string{"bandwidth", "write"}, cell: func(r *activity.Row) string { return size(t.Rate(r.Recent.Written)) }},
 		column{title: "OPS/s", orders: []string{"ops"}, cell: func(r *activity.Row) string { return count(t.Rate(r.Recent.Operations)) }},
 		column{title: "META/s", orders: []string{"meta"}, cell: func(r *activity.Row) string { return count(t.Rate(r.Recent.Metadata)) }},
-		column{title: "READ", extra: true, cell: func(r *activity.Row) string { return size(float64(r.Total.Read)) }},
-		column{title: "WRITTEN", extra: true, cell: func(r *activity.Row) string { return size(float64(r.Total.Written)) }},
+		column{title: "READ", wideOnly: true, cell: func(r *activity.Row) string { return size(float64(r.Total.Read)) }},
+		column{title: "WRITTEN", wideOnly: true, cell: func(r *activity.Row) string { return size(float64(r.Total.Written)) }},
 		column{title: "CALLS", cell: func(r *activity.Row) string { return strconv.FormatInt(r.InFlight, 10) }},
 		column{title: "AGE", orders: []string{"flight"}, cell: func(r *activity.Row) string {
 			if r.InFlight == 0 {
@@ -145,12 +140,12 @@ func (t *table) columns() []column {
 		last)
 }
 
-// lines returns a heading and at most so many rows. A width of zero is no limit.
-func (t *table) lines(width, most int) []string {
+// lines returns the heading and up to maxRows rows, fitted to a terminal's width. A width of zero means no limit.
+func (t table) lines(width, maxRows int) []string {
 	const wide, narrowestFigure = 110, 5
-	rows := t.Rows[:min(len(t.Rows), most)]
+	rows := t.Rows[:min(len(t.Rows), maxRows)]
 	lines := make([]string, 1+len(rows))
-	columns := slices.DeleteFunc(t.columns(), func(c column) bool { return c.extra && width > 0 && width < wide })
+	columns := slices.DeleteFunc(t.columns(), func(c column) bool { return c.wideOnly && width > 0 && width < wide })
 	for n, c := range columns {
 		cells := []string{c.title}
 		if slices.Contains(c.orders, t.Sort) {
@@ -164,7 +159,7 @@ func (t *table) lines(width, most int) []string {
 		for i, cell := range cells {
 			switch {
 			case n == len(columns)-1:
-				// A path's end says most.
+				// Cut a long path from the left, because its end is the more telling part.
 				if over := runewidth.StringWidth(lines[i]+cell) - width; width > 0 && over > 0 && i > 0 {
 					cell = runewidth.TruncateLeft(cell, over+len("..."), "...")
 				}
@@ -179,8 +174,8 @@ func (t *table) lines(width, most int) []string {
 	return lines
 }
 
-// note says what the first so many rows leave unsaid, if anything.
-func (t *table) note(shown int) string {
+// note returns the line below a table of which shown rows were printed: how many more there are, or that it is empty.
+func (t table) note(shown int) string {
 	if more := max(len(t.Rows)-shown, 0) + t.Omitted; more > 0 {
 		return fmt.Sprintf("and %d more", more)
 	} else if len(t.Rows) == 0 {
@@ -189,7 +184,7 @@ func (t *table) note(shown int) string {
 	return ""
 }
 
-func (t *table) text() []byte {
+func (t table) text() []byte {
 	lines := t.lines(0, len(t.Rows))
 	if note := t.note(len(t.Rows)); note != "" {
 		lines = append(lines, note)

@@ -30,7 +30,7 @@ type Options struct {
 	Once, JSON bool
 }
 
-// Run shows tables until the user has had enough. Where it has no terminal, it prints one after another.
+// Run shows tables until the user quits. Without a terminal, it prints one table after another.
 func Run(o Options, in *os.File, out io.Writer) error {
 	if err := o.Check(); err != nil {
 		return err
@@ -38,23 +38,23 @@ func Run(o Options, in *os.File, out io.Writer) error {
 	if o.Interval < minInterval || o.Interval > activity.MaxInterval {
 		return fmt.Errorf("--interval must be from 100ms to 1m, not %v", o.Interval)
 	}
-	t, err := fetch(o.Socket, o.View, false)
+	t, err := activity.Fetch(o.Socket, o.View, false)
 	if err != nil {
 		return err
 	}
 	if file, ok := out.(*os.File); ok && !o.Once && !o.JSON && os.Getenv("TERM") != "dumb" &&
 		term.IsTerminal(int(in.Fd())) && term.IsTerminal(int(file.Fd())) {
-		return (&screen{Options: o, in: in, out: file, table: t}).run()
+		return (&screen{Options: o, in: in, out: file, table: table{t}}).run()
 	}
 	for {
 		time.Sleep(o.Interval)
-		if t, err = fetch(o.Socket, o.View, false); err != nil {
+		if t, err = activity.Fetch(o.Socket, o.View, false); err != nil {
 			return err
 		}
 		if o.JSON {
-			_, err = out.Write(t.json(time.Now()))
+			_, err = out.Write(table{t}.json(time.Now()))
 		} else {
-			_, err = out.Write(t.text())
+			_, err = out.Write(table{t}.text())
 		}
 		if err != nil || o.Once {
 			return err
@@ -63,7 +63,7 @@ func Run(o Options, in *os.File, out io.Writer) error {
 }
 
 const (
-	// The alternate screen, without a cursor or wrapping, and back.
+	// These switch to the alternate screen with the cursor and line wrapping off, and back again.
 	enterScreen = "\x1b[?1049h\x1b[?25l\x1b[?7l"
 	leaveScreen = "\x1b[?7h\x1b[?25h\x1b[?1049l"
 	help        = "q quit | view: j job, t task, f file | sort: s next, b r w o m a n"
@@ -81,8 +81,8 @@ type screen struct {
 	Options
 	in, out *os.File
 	saved   *term.State
-	table   *table
-	problem error // with the last request; the daemon may be restarting
+	table   table
+	problem error // why the last request failed; top keeps running, since the daemon may be restarting
 }
 
 func (s *screen) enter() (err error) {
@@ -102,7 +102,7 @@ func (s *screen) leave() error {
 
 // suspend gives the terminal back while the process is stopped.
 func (s *screen) suspend() error {
-	// A signal to this very thread stops it before the call returns.
+	// The signal goes to the calling thread, so that the process has stopped before Tgkill returns.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	return errors.Join(s.leave(), syscall.Tgkill(os.Getpid(), syscall.Gettid(), syscall.SIGTSTP), s.enter())
@@ -117,7 +117,7 @@ func readKeys(in io.Reader) <-chan byte {
 			if err != nil {
 				return
 			}
-			// What follows an escape is a key such as an arrow.
+			// Ignore escape sequences, such as those of the arrow keys.
 			typed, _, _ := strings.Cut(string(buffer[:n]), "\x1b")
 			for _, key := range []byte(typed) {
 				keys <- key
@@ -128,7 +128,7 @@ func readKeys(in io.Reader) <-chan byte {
 }
 
 type answer struct {
-	table *table
+	table *activity.Table
 	err   error
 }
 
@@ -142,12 +142,12 @@ func (s *screen) run() (err error) {
 	}
 	ticker := time.NewTicker(s.Interval)
 	defer ticker.Stop()
-	// Keys work while the daemon takes its time.
+	// Requests run in a goroutine, so that keys work while the daemon is slow. A new view reuses the daemon's snapshots.
 	keys, answers := readKeys(s.in), make(chan answer, 1)
 	for asking, due, asked := false, false, s.View; err == nil; {
 		if !asking && (due || asked != s.View) {
 			go func(view activity.View, again bool) {
-				t, err := fetch(s.Socket, view, again)
+				t, err := activity.Fetch(s.Socket, view, again)
 				answers <- answer{t, err}
 			}(s.View, !due)
 			asking, due, asked = true, false, s.View
@@ -160,7 +160,7 @@ func (s *screen) run() (err error) {
 			due = true
 		case a := <-answers:
 			if asking, s.problem = false, a.err; a.err == nil {
-				s.table = a.table
+				s.table = table{a.table}
 			}
 		case received := <-signals:
 			if received != syscall.SIGWINCH {
@@ -189,7 +189,7 @@ func (s *screen) draw() error {
 	if err != nil || width == 0 || height == 0 {
 		width, height = 80, 24
 	}
-	const title, heading, frame = 0, 2, 4 // the last line is for a note
+	const title, heading, frame = 0, 2, 4 // two line numbers, and the count of lines that are not rows
 	t, shown := s.table, max(height-frame, 0)
 	lines := append([]string{fmt.Sprintf("iotrace top: by %s, sorted by %s, every %v", t.By, t.Sort, s.Interval), help}, t.lines(width, shown)...)
 	lines = append(lines, t.note(shown))
