@@ -80,6 +80,7 @@ compile_c() {
 check golangci-lint golangci
 check "go vet" go vet -tags=guest ./...
 check "go vet for other systems" vet_other_systems
+check apidiff scripts/api.sh
 check "C warnings" compile_c
 check clang-format "$clang_format" --dry-run -Werror "${c_sources[@]}"
 check tsc page_tool tsc --checkJs --strict
