@@ -9,7 +9,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
-	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/internal/reading/export"
 	"github.com/hpc-iotrace/iotrace/internal/reading/export/darshan"
 	"github.com/hpc-iotrace/iotrace/internal/reading/export/parquet"
@@ -21,17 +20,10 @@ const exportFormats = "parquet, perfetto, darshan or dxt"
 type exporter func(io.Writer, *export.Logs) (notes []string, err error)
 
 var exporters = map[string]exporter{
-	"parquet":  ofEvents(parquet.Write),
-	"perfetto": ofEvents(perfetto.Write),
-	"darshan":  func(w io.Writer, logs *export.Logs) ([]string, error) { return darshan.Write(w, logs) },
-	"dxt":      func(w io.Writer, logs *export.Logs) ([]string, error) { return darshan.WriteDXT(w, logs) },
-}
-
-// ofEvents adapts the writer of a format that holds only events. Its notes name the logs that hold only totals.
-func ofEvents(write func(io.Writer, export.Source, func() analysis.Gaps) error) exporter {
-	return func(w io.Writer, logs *export.Logs) ([]string, error) {
-		return export.TotalsOnly(logs), write(w, logs, logs.Gaps)
-	}
+	"parquet":  parquet.Write,
+	"perfetto": perfetto.Write,
+	"darshan":  darshan.Write,
+	"dxt":      darshan.WriteDXT,
 }
 
 func exportCommand() *cli.Command {

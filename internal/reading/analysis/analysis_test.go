@@ -228,12 +228,12 @@ func TestFindLogs(t *testing.T) {
 	must(t, os.Symlink("logs", dir+"/latest"))
 	must(t, os.Mkdir(dir+"/empty", 0o700))
 
-	logs, _, err := findLogs([]string{dir + "/latest", dir + "/logs", dir + "/logs/copy.bak"})
+	logs, _, err := Find([]string{dir + "/latest", dir + "/logs", dir + "/logs/copy.bak"})
 	if want := []string{dir + "/latest/0/a.iot", dir + "/logs/copy.bak"}; err != nil || !slices.Equal(logs, want) {
 		t.Errorf("found %q, %v; want %q", logs, err, want)
 	}
 	for path, want := range map[string]string{"/empty": "empty: no logs", "/typo": "typo: no such file"} {
-		if _, _, err := findLogs([]string{dir + "/logs", dir + path}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := Find([]string{dir + "/logs", dir + path}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

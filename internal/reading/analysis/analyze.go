@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -71,18 +73,20 @@ func Analyze(q Query, observers ...Observer) (*Summary, error) {
 
 // source is a chosen log.
 type source struct {
-	path string
-	log  *tracelog.Reader
+	log  *Log
 	span span
 }
 
 // choose returns the logs that the filter picks, in the order of their tasks, and the span of time that it picks.
 func choose(trace *Trace, f *Filter) ([]*source, span, error) {
 	sources := make([]*source, len(trace.logs))
-	inParallel(len(sources), func(i int) {
-		sources[i] = &source{path: trace.paths[i], log: trace.logs[i]}
-		sources[i].measure()
-	})
+	var measuring errgroup.Group
+	measuring.SetLimit(workers())
+	for i, log := range trace.logs {
+		sources[i] = &source{log: log}
+		measuring.Go(sources[i].measure)
+	}
+	_ = measuring.Wait() // the pass over the events meets the same errors, and reports them
 	var began int64
 	for _, s := range sources {
 		began = Earliest(began, s.span.first)
@@ -98,13 +102,13 @@ func choose(trace *Trace, f *Filter) ([]*source, span, error) {
 	}
 	slices.SortFunc(sources, func(a, b *source) int {
 		x, y := a.log.Header(), b.log.Header()
-		return cmp.Or(StepOf(x).Compare(StepOf(y)), cmp.Compare(x.Task, y.Task), cmp.Compare(a.path, b.path))
+		return cmp.Or(StepOf(x).Compare(StepOf(y)), cmp.Compare(x.Task, y.Task), cmp.Compare(a.log.path, b.log.path))
 	})
 	return sources, window, nil
 }
 
 // measure finds the log's span. It reads events only as far as the header and footer cannot tell it.
-func (s *source) measure() {
+func (s *source) measure() error {
 	h, footer := s.log.Header(), s.log.Footer()
 	s.span = span{h.Clock.Wall, h.Clock.Wall}
 	bounded := footer != nil && footer.End > h.Clock.Wall
@@ -113,19 +117,20 @@ func (s *source) measure() {
 	}
 	// Lifecycle events, which only class= turns on, come before the task's start.
 	if bounded && !strings.Contains(h.Flags, "class=") {
-		return
+		return nil
 	}
 	for e, err := range s.log.Events() {
 		if err != nil {
-			return // the pass over the events meets it again
+			return err
 		}
 		if s.span == (span{}) && s.log.Damage().HeaderLost {
 			s.span = span{e.Start, e.Start}
 		}
 		if s.span = s.span.join(spanOf(e)); bounded {
-			return
+			break
 		}
 	}
+	return nil
 }
 
 // missingLogs counts, for each step, the tasks that were to be traced and are asked for, but have no log.

@@ -119,7 +119,7 @@ func (d *decoder) run() {
 	defer close(d.out)
 	end, err := d.read()
 	if err != nil {
-		end = &logEnd{gaps: Gaps{Problems: []Problem{unreadable(d.path, err)}}}
+		end = &logEnd{gaps: Gaps{Problems: []Problem{unreadable(d.log.path, err)}}}
 	}
 	d.meter.Add(1)
 	d.out <- &batch{log: d.index, end: end}
@@ -129,7 +129,7 @@ func (d *decoder) read() (end *logEnd, err error) {
 	if err := d.sendEvents(); err != nil {
 		return nil, err
 	}
-	end = &logEnd{task: newTask(d.path, d.log.Header(), d.log.Footer()), totals: d.recount.rows}
+	end = &logEnd{task: newTask(d.log), totals: d.recount.rows}
 	if d.filter.needsEvents() {
 		err = d.log.Verify()
 	} else {
@@ -140,11 +140,11 @@ func (d *decoder) read() (end *logEnd, err error) {
 	}
 	end.totals = slices.DeleteFunc(end.totals, func(t tracelog.Total) bool { return !d.filter.picksFile(t.File) })
 	for i := range end.totals {
-		if isIO(end.totals[i].Op) {
+		if end.totals[i].Op.Kind().IsIO() {
 			end.task.add(&end.totals[i])
 		}
 	}
-	end.gaps.add(d.path, d.log)
+	end.gaps.add(d.log)
 	end.task.Complete, end.task.Events, end.task.LostEvents = len(end.gaps.Problems) == 0, d.events, d.lost
 	if footer := d.log.Footer(); footer != nil {
 		end.task.LostEvents = footer.Losses.Events
@@ -230,8 +230,9 @@ func (r *recount) add(e *tracelog.Event) {
 	})
 }
 
-func newTask(path string, h *tracelog.Header, footer *tracelog.Footer) *Task {
-	task := &Task{Label: Name(h.Label()), StepID: StepOf(h), Task: h.Task, Host: Name(h.Host), Log: Name(path)}
+func newTask(log *Log) *Task {
+	h, footer := log.Header(), log.Footer()
+	task := &Task{Label: Name(h.Label()), StepID: StepOf(h), Task: h.Task, Host: Name(h.Host), Log: Name(log.path)}
 	if footer == nil {
 		return task
 	}

@@ -27,8 +27,8 @@ type actor struct {
 	calls   int64
 	active  span // unset until seen
 	seen    bool
-	covered int64 // up to when its calls so far were under way
-	busy    [syncing + 1]time.Duration
+	covered int64                              // up to when its calls so far were under way
+	busy    [tracelog.OpKindCopy]time.Duration // by kind
 }
 
 // cover counts the part of a call that lies in bounds and that no earlier call covered. Calls come in start order.
@@ -40,12 +40,13 @@ func (a *actor) cover(e *tracelog.Event, bounds span) {
 		return
 	}
 	a.covered = fresh.last
-	if length := fresh.length(); e.Op == tracelog.OpCopy {
-		a.busy[reading] += length / 2
-		a.busy[writing] += length - length/2
-	} else {
-		a.busy[kindOf(e.Op)] += length
+	if kind := e.Op.Kind(); kind != tracelog.OpKindCopy {
+		a.busy[kind] += fresh.length()
+		return
 	}
+	read, write := (&tracelog.Event{Duration: fresh.length()}).SplitCopy()
+	a.busy[tracelog.OpKindRead] += read.Duration
+	a.busy[tracelog.OpKindWrite] += write.Duration
 }
 
 func (a *actor) see(s span) {
@@ -62,7 +63,8 @@ func (a *actor) count(c *sample) {
 
 // activity falls back on the sums where they count calls that have no event.
 func (a *actor) activity(sums *Sums, wall time.Duration, origin int64) Activity {
-	busy := Busy{Wall: wall, Read: a.busy[reading], Write: a.busy[writing], Meta: a.busy[metadata], Sync: a.busy[syncing]}
+	busy := Busy{Wall: wall, Read: a.busy[tracelog.OpKindRead], Write: a.busy[tracelog.OpKindWrite],
+		Meta: a.busy[tracelog.OpKindMeta], Sync: a.busy[tracelog.OpKindSync]}
 	if a.calls < sums.Calls {
 		scale := 1.0
 		if sums.Time > wall {

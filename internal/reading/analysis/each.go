@@ -10,9 +10,6 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// Find returns the logs that paths name, each once, and the folders that could not be searched.
-func Find(paths []string) (logs []string, problems []Problem, err error) { return findLogs(paths) }
-
 // Series is a set of logs that are read one at a time, in order of job, step and task.
 type Series struct {
 	members  []member
@@ -54,16 +51,12 @@ func (s *Series) RequireLog() error {
 
 // Headers returns the header of each log.
 func (s *Series) Headers() []*tracelog.Header {
-	headers := make([]*tracelog.Header, len(s.members))
-	for i, m := range s.members {
-		headers[i] = m.header
-	}
-	return headers
+	return each(s.members, func(m member) *tracelog.Header { return m.header })
 }
 
 // Each shows every log to visit, with its index in Headers. An error from visit ends it, unless the log can no
 // longer be read: that is a Problem, and the next log follows.
-func (s *Series) Each(visit func(i int, log *tracelog.Reader) error) error {
+func (s *Series) Each(visit func(i int, log *Log) error) error {
 	s.read = Gaps{}
 	for i, m := range s.members {
 		log, err := textlog.Open(m.path)
@@ -71,13 +64,14 @@ func (s *Series) Each(visit func(i int, log *tracelog.Reader) error) error {
 			s.read.Problems = append(s.read.Problems, unreadable(m.path, err))
 			continue
 		}
-		visitErr := visit(i, log)
+		known := &Log{Reader: log, path: m.path}
+		visitErr := visit(i, known)
 		if err := log.Verify(); err != nil {
 			s.read.Problems = append(s.read.Problems, unreadable(m.path, err))
 		} else if visitErr != nil {
 			return visitErr
 		}
-		s.read.add(m.path, log)
+		s.read.add(known)
 		log.Close()
 	}
 	return nil

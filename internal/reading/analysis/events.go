@@ -60,7 +60,7 @@ func (t *tally) Events(log int, events []tracelog.Event) {
 		if beginsPhase(e) {
 			t.enterPhase(e.Text, e.Start)
 		}
-		if !isIO(e.Op) {
+		if !e.Op.Kind().IsIO() {
 			continue
 		}
 		now.task.cover(e, now.span)
@@ -71,17 +71,22 @@ func (t *tally) Events(log int, events []tracelog.Event) {
 			rank.cover(e, now.span)
 		}
 		t.slowest.consider(e, now.header, t.origin)
-		e.Tally(func(file *tracelog.File, op tracelog.Op, c tracelog.Counts) {
-			if t.query.Filter.picksFile(file) {
-				t.addCall(e, rank, &tracelog.Total{File: file, Op: op, Counts: c})
-			}
-		})
+		if e.Op.Kind() == tracelog.OpKindCopy {
+			read, write := e.SplitCopy()
+			t.addCall(&read, rank)
+			t.addCall(&write, rank)
+		} else {
+			t.addCall(e, rank)
+		}
 	}
 }
 
 // addCall takes an event, or one side of a copy.
-func (t *tally) addCall(e *tracelog.Event, rank *actor, call *tracelog.Total) {
-	now := t.now
+func (t *tally) addCall(e *tracelog.Event, rank *actor) {
+	if e.Flags&tracelog.InFlight != 0 || !t.query.Filter.picksFile(e.File) {
+		return
+	}
+	now, call := t.now, &tracelog.Total{File: e.File, Op: e.Op, Counts: e.Counts()}
 	u := entry(now.uses, call.File)
 	c := now.sample(e, call, u)
 	u.add(&c)
@@ -101,27 +106,19 @@ func (t *tally) addCall(e *tracelog.Event, rank *actor, call *tracelog.Total) {
 }
 
 func (l *logState) sample(e *tracelog.Event, call *tracelog.Total, u *use) sample {
-	c := sample{kind: metadata, duration: call.Time, size: uncounted, pattern: uncounted, cache: uncounted}
-	offset := e.Offset
-	switch call.Op {
-	case tracelog.OpRead:
-		c.kind = reading
-	case tracelog.OpWrite:
-		if c.kind = writing; e.Op == tracelog.OpCopy {
-			offset = e.Offset2
-		}
-	case tracelog.OpClose:
+	c := sample{direction: directionOf(e.Op), duration: call.Time, size: uncounted, pattern: uncounted, cache: uncounted}
+	if e.Op == tracelog.OpClose {
 		delete(l.cursors, cursorKey{u, e.TID})
 	}
 	// The read that finds the end of a file says nothing of sizes or patterns.
-	if c.kind == metadata || call.Bytes == 0 {
+	if c.direction == noDirection || call.Bytes == 0 {
 		return c
 	}
 	c.size = sizeBin(call.Bytes)
-	if offset != tracelog.None {
-		c.pattern = l.pattern(u, e.TID, c.kind, offset, call.Bytes)
+	if e.Offset != tracelog.None {
+		c.pattern = l.pattern(u, e.TID, c.direction, e.Offset, call.Bytes)
 	}
-	if c.kind == reading {
+	if c.direction == reading {
 		u.judgeCache(&c, e, call)
 	}
 	return c
@@ -129,7 +126,7 @@ func (l *logState) sample(e *tracelog.Event, call *tracelog.Total, u *use) sampl
 
 // pattern goes by the thread's last access and by anyone's, so that threads which each scan a part of a file, and
 // threads which take turns at one scan, are both sequential.
-func (l *logState) pattern(u *use, tid int32, k kind, offset, bytes int64) int {
+func (l *logState) pattern(u *use, tid int32, k direction, offset, bytes int64) int {
 	if len(l.cursors) > mostCached {
 		clear(l.cursors)
 	}

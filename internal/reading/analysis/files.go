@@ -17,9 +17,9 @@ type place struct{ path, host string }
 
 // folder has no path on the host where the file alone was bound there under another name.
 func (p place) folder() place {
-	folder := place{path: folderOf(p.path)}
+	folder := place{path: filesystem.Folder(p.path)}
 	if p.host != "" && path.Base(p.host) == path.Base(p.path) {
-		folder.host = folderOf(p.host)
+		folder.host = filesystem.Folder(p.host)
 	}
 	return folder
 }
@@ -39,7 +39,7 @@ type fileTally struct {
 }
 
 func (t *tally) addFiles(log *logState, task *Task, totals []tracelog.Total, members map[int32]*mover) {
-	lastNames, mounts := renamedWhileOpen(totals), mountTable{list: log.header.Mounts}
+	lastNames, mounts := renamedWhileOpen(totals), filesystem.NewMounts(log.header.Mounts)
 	// A file tells its ranks apart by the last one, so each rank's rows must come together.
 	order := make([]int32, len(totals))
 	for i := range order {
@@ -50,14 +50,14 @@ func (t *tally) addFiles(log *logState, task *Task, totals []tracelog.Total, mem
 	}
 	for _, i := range order {
 		total := &totals[i]
-		if !isIO(total.Op) {
+		if !total.Op.Kind().IsIO() {
 			continue
 		}
 		if !isNamed(total.File) {
 			t.Unnamed.add(total)
 			continue
 		}
-		file := t.file(cmp.Or(lastNames[total.File.ID], total.File), task, &mounts)
+		file := t.file(cmp.Or(lastNames[total.File.ID], total.File), task, mounts)
 		file.add(total)
 		if name := Name(total.File.Path); name != file.Path {
 			file.FormerPaths = append(file.FormerPaths, name)
@@ -70,19 +70,19 @@ func (t *tally) addFiles(log *logState, task *Task, totals []tracelog.Total, mem
 				file.shape.merge(&u.shape)
 			}
 		}
-		if who := members[total.Rank]; who != nil && total.Bytes > 0 && kindOf(total.Op) <= writing {
+		if who := members[total.Rank]; who != nil && total.Bytes > 0 && directionOf(total.Op) != noDirection {
 			file.movedBy(who, total.Op == tracelog.OpWrite)
 		}
 	}
 }
 
-func (t *tally) file(f *tracelog.File, user *Task, mounts *mountTable) *fileTally {
+func (t *tally) file(f *tracelog.File, user *Task, mounts filesystem.Mounts) *fileTally {
 	file := entry(t.files, place{f.Path, f.HostPath})
 	switch {
 	case f.Mount != "" && !file.mountKnown:
-		file.Mount, file.FSType, file.mountKnown = Name(f.Mount), Name(mounts.fullType(f)), true
+		file.Mount, file.FSType, file.mountKnown = Name(f.Mount), Name(fullType(f, mounts)), true
 	case file.Mount == "" && file.lastTask != user:
-		mount := mounts.holding(cmp.Or(f.HostPath, f.Path))
+		mount := mounts.Holding(filesystem.HostPath(f))
 		file.Mount, file.FSType = Name(mount.Point), Name(mount.FSType)
 	}
 	if f.Layout != nil {
@@ -98,42 +98,12 @@ func (t *tally) file(f *tracelog.File, user *Task, mounts *mountTable) *fileTall
 	return file
 }
 
-// mountTable places a path that a call only named.
-type mountTable struct {
-	list    []tracelog.Mount
-	byPoint map[string]tracelog.Mount
-}
-
-func (m *mountTable) holding(path string) tracelog.Mount {
-	if m.byPoint == nil {
-		m.byPoint = make(map[string]tracelog.Mount, len(m.list))
-		for _, mount := range m.list {
-			m.byPoint[mount.Point] = mount // a later one hides an earlier
-		}
-	}
-	for {
-		mount, found := m.byPoint[path]
-		if found || path == "/" || path == "" {
-			return mount
-		}
-		path = folderOf(path)
-	}
-}
-
 // fullType adds the subtype, which older logs have only in their list of mounts.
-func (m *mountTable) fullType(f *tracelog.File) string {
-	if mount := m.holding(f.Mount); mount.Point == f.Mount && filesystem.Base(mount.FSType) == f.FSType {
+func fullType(f *tracelog.File, mounts filesystem.Mounts) string {
+	if mount, found := mounts[f.Mount]; found && filesystem.Base(mount.FSType) == f.FSType {
 		return mount.FSType
 	}
 	return f.FSType
-}
-
-// folderOf returns "" for a name that is no path, such as a pipe's.
-func folderOf(path string) string {
-	if !strings.HasPrefix(path, "/") {
-		return ""
-	}
-	return path[:max(strings.LastIndexByte(path, '/'), 1)]
 }
 
 func (t *tally) listFiles(s *Summary) {

@@ -13,9 +13,9 @@ import (
 
 const logSuffix = ".iot"
 
-// findLogs returns each log that paths name, once: a file whatever it is called, and the *.iot at any depth in a
+// Find returns each log that paths name, once: a file whatever it is called, and the *.iot at any depth in a
 // folder. A path that leads to no log is an error; a folder below it that cannot be listed is only a Problem.
-func findLogs(paths []string) (logs []string, problems []Problem, err error) {
+func Find(paths []string) (logs []string, problems []Problem, err error) {
 	if len(paths) == 0 {
 		return nil, nil, errors.New("name a log, or a folder of logs")
 	}

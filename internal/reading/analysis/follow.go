@@ -33,7 +33,7 @@ func Follow(ctx context.Context, paths []string, deliver func([]Followed) error)
 		var events []Followed
 		progress, open := false, 0
 		for _, path := range paths {
-			found, _, err := findLogs([]string{path})
+			found, _, err := Find([]string{path})
 			if err != nil {
 				open++ // not there yet
 			}
@@ -73,7 +73,9 @@ func (l *followedLog) read(events *[]Followed) (progress bool, err error) {
 	return l.Read(func(f *tracelog.Frame, _ error) {
 		l.header, l.finished = cmp.Or(l.header, f.Header), f.Footer != nil
 		for i := 0; i < len(f.Events) && l.header != nil; i++ {
-			*events = append(*events, Followed{l.header, f.Events[i]})
+			if isKnown(f.Events[i].Op) {
+				*events = append(*events, Followed{l.header, f.Events[i]})
+			}
 		}
 	})
 }

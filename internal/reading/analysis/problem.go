@@ -65,8 +65,12 @@ type Gaps struct {
 }
 
 // add comes after the log has been read, because some damage shows only then.
-func (g *Gaps) add(path string, log *tracelog.Reader) {
-	damage, footer := log.Damage(), log.Footer()
+func (g *Gaps) add(log *Log) {
+	path, damage, footer := log.path, log.Damage(), log.Footer()
+	if count := max(log.unknownEvents, log.unknownCalls); count > 0 {
+		g.addBlindSpot(BlindSpot{"unknown-operations",
+			"operations that this release of iotrace does not know were left out; read the logs with the release that wrote them", count, 1})
+	}
 	if damage.Unfinished {
 		g.Problems = append(g.Problems, Problem{Name(path), "unfinished", "the task still runs, or its log was cut"})
 		// To end in the middle of a frame is part of being unfinished.
@@ -80,33 +84,29 @@ func (g *Gaps) add(path string, log *tracelog.Reader) {
 	}
 	g.Problems = append(g.Problems, lossProblems(path, footer.Losses)...)
 	for _, spot := range footer.BlindSpots {
-		sum := g.blindSpot(spot)
-		sum.Count += spot.Count
-		sum.Tasks++
+		g.addBlindSpot(BlindSpot{Name(spot.ID), Name(spot.Message), spot.Count, 1})
 	}
 }
 
 // maxBlindSpots is far more kinds than a tracer has. A crafted footer may list a million.
 const maxBlindSpots = 100
 
-func (g *Gaps) blindSpot(spot tracelog.BlindSpot) *BlindSpot {
+func (g *Gaps) addBlindSpot(spot BlindSpot) {
 	for i := range g.BlindSpots {
-		if g.BlindSpots[i].ID == Name(spot.ID) || i == maxBlindSpots {
-			return &g.BlindSpots[i]
+		if sum := &g.BlindSpots[i]; sum.ID == spot.ID || i == maxBlindSpots {
+			sum.Count, sum.Tasks = sum.Count+spot.Count, sum.Tasks+spot.Tasks
+			return
 		}
 	}
 	if len(g.BlindSpots) == maxBlindSpots {
-		spot = tracelog.BlindSpot{ID: "others", Message: "further kinds, too many to list"}
+		spot.ID, spot.Message = "others", "further kinds, too many to list"
 	}
-	g.BlindSpots = append(g.BlindSpots, BlindSpot{ID: Name(spot.ID), Message: Name(spot.Message)})
-	return &g.BlindSpots[len(g.BlindSpots)-1]
+	g.BlindSpots = append(g.BlindSpots, spot)
 }
 
 func (g *Gaps) merge(other Gaps) {
 	g.Problems = append(g.Problems, other.Problems...)
 	for _, spot := range other.BlindSpots {
-		sum := g.blindSpot(tracelog.BlindSpot{ID: string(spot.ID), Message: string(spot.Message)})
-		sum.Count += spot.Count
-		sum.Tasks += spot.Tasks
+		g.addBlindSpot(spot)
 	}
 }

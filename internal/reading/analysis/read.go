@@ -6,8 +6,8 @@ import (
 	"iter"
 	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hpc-iotrace/iotrace/internal/textlog"
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -15,20 +15,6 @@ import (
 
 // workers is how many logs are read at once. The cap bounds memory and open files on a large machine.
 func workers() int { return min(runtime.GOMAXPROCS(0), 8) }
-
-// inParallel does each of n jobs, and begins them in order.
-func inParallel(n int, do func(int)) {
-	var next atomic.Int64
-	var group sync.WaitGroup
-	for range workers() {
-		group.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-				do(i)
-			}
-		})
-	}
-	group.Wait()
-}
 
 func noneReadable(problems []Problem) error {
 	if len(problems) == 1 {
@@ -39,25 +25,33 @@ func noneReadable(problems []Problem) error {
 
 // Trace is a set of logs whose events are read together.
 type Trace struct {
-	paths    []string
-	logs     []*tracelog.Reader
+	logs     []*Log
 	problems []Problem
+	wasRead  bool
 }
 
 // OpenTrace opens the logs that paths name. A log that cannot be read shows in Gaps; it is an error only that none can.
 func OpenTrace(paths []string) (*Trace, error) {
-	found, problems, err := findLogs(paths)
+	found, problems, err := Find(paths)
 	if err != nil {
 		return nil, err
 	}
 	logs, errs := make([]*tracelog.Reader, len(found)), make([]error, len(found))
-	inParallel(len(found), func(i int) { logs[i], errs[i] = textlog.Open(found[i]) })
+	var opening errgroup.Group
+	opening.SetLimit(workers())
+	for i := range found {
+		opening.Go(func() error {
+			logs[i], errs[i] = textlog.Open(found[i])
+			return errs[i]
+		})
+	}
+	_ = opening.Wait() // each error becomes a problem below
 	t := &Trace{problems: problems}
 	for i, path := range found {
 		if errs[i] != nil {
 			t.problems = append(t.problems, unreadable(path, errs[i]))
 		} else {
-			t.paths, t.logs = append(t.paths, path), append(t.logs, logs[i])
+			t.logs = append(t.logs, &Log{Reader: logs[i], path: path})
 		}
 	}
 	if len(t.logs) == 0 {
@@ -68,36 +62,36 @@ func OpenTrace(paths []string) (*Trace, error) {
 
 // Headers returns the header of each log.
 func (t *Trace) Headers() []*tracelog.Header {
-	headers := make([]*tracelog.Header, len(t.logs))
-	for i, log := range t.logs {
-		headers[i] = log.Header()
-	}
-	return headers
+	return each(t.logs, (*Log).Header)
 }
 
 // Events yields every event in start order, with the index of its log in Headers. The Event is reused.
 func (t *Trace) Events() iter.Seq2[int, *tracelog.Event] {
 	return func(yield func(int, *tracelog.Event) bool) {
-		for entry, err := range tracelog.Merge(t.logs...) {
+		t.wasRead = true
+		for entry, err := range tracelog.Merge(each(t.logs, func(l *Log) *tracelog.Reader { return l.Reader })...) {
 			if err != nil {
-				t.problems = append(t.problems, unreadable(t.paths[entry.Log], err))
-			} else if !yield(entry.Log, entry.Event) {
+				t.problems = append(t.problems, unreadable(t.logs[entry.Log].path, err))
+			} else if t.logs[entry.Log].admit(entry.Event) && !yield(entry.Log, entry.Event) {
 				return
 			}
 		}
 	}
 }
 
-// Gaps returns what the trace lacks. Ask after Events, which may find damage.
+// Gaps returns what the trace lacks. Some of that shows only in the events, so it reads them if Events has not.
 func (t *Trace) Gaps() Gaps {
-	gaps := Gaps{Problems: append([]Problem(nil), t.problems...)}
-	for i, log := range t.logs {
-		// Events passes by the totals, and Follow tells of no damage.
+	if !t.wasRead {
+		t.Events()(func(int, *tracelog.Event) bool { return true })
+	}
+	gaps := Gaps{Problems: slices.Clone(t.problems)}
+	for _, log := range t.logs {
+		// Events does not check the frames of totals.
 		err := log.Verify()
-		if err != nil && !slices.ContainsFunc(t.problems, func(p Problem) bool { return p.Log == Name(t.paths[i]) }) {
-			gaps.Problems = append(gaps.Problems, unreadable(t.paths[i], err))
+		if err != nil && !slices.ContainsFunc(t.problems, func(p Problem) bool { return p.Log == Name(log.path) }) {
+			gaps.Problems = append(gaps.Problems, unreadable(log.path, err))
 		}
-		gaps.add(t.paths[i], log)
+		gaps.add(log)
 	}
 	return gaps
 }

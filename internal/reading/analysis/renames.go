@@ -22,7 +22,7 @@ func renamedWhileOpen(totals []tracelog.Total) map[tracelog.FileID]*tracelog.Fil
 	}
 	lastNames := map[tracelog.FileID]*tracelog.File{}
 	for _, t := range totals {
-		if isIO(t.Op) && isNamed(t.File) && openedFiles[t.File.ID] && !seenNames[name{t.File.ID, t.File.Path}] {
+		if t.Op.Kind().IsIO() && isNamed(t.File) && openedFiles[t.File.ID] && !seenNames[name{t.File.ID, t.File.Path}] {
 			seenNames[name{t.File.ID, t.File.Path}] = true
 			lastNames[t.File.ID] = t.File
 		}

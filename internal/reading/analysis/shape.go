@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"slices"
 	"time"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 // histogram counts durations in eight buckets an octave. It holds only the buckets in use, each as bucket<<countBits |
@@ -83,9 +85,29 @@ const (
 	counters
 )
 
+// direction indexes what is kept apart for read calls and write calls.
+type direction int
+
+const (
+	reading direction = iota
+	writing
+	noDirection
+)
+
+// directionOf is narrower than the operation's kind: a page fault has no byte count, and so no size or pattern.
+func directionOf(op tracelog.Op) direction {
+	switch op {
+	case tracelog.OpRead:
+		return reading
+	case tracelog.OpWrite:
+		return writing
+	}
+	return noDirection
+}
+
 // sample is what one call adds to a shape.
 type sample struct {
-	kind                     kind // reading, writing, or metadata for any other call
+	direction                direction
 	duration                 time.Duration
 	size, pattern, cache     int // counters
 	judgedBytes, cachedBytes int64
@@ -105,11 +127,11 @@ type flow struct {
 
 // shape is a Profile in the making.
 type shape struct {
-	flows [2]*flow // by kind
+	flows [2]*flow // by direction
 	other histogram
 }
 
-func (s *shape) flow(k kind) *flow {
+func (s *shape) flow(k direction) *flow {
 	if s.flows[k] == nil {
 		s.flows[k] = new(flow)
 	}
@@ -117,11 +139,11 @@ func (s *shape) flow(k kind) *flow {
 }
 
 func (s *shape) add(c *sample) {
-	if c.kind == metadata {
+	if c.direction == noDirection {
 		s.other.add(c.duration)
 		return
 	}
-	f := s.flow(c.kind)
+	f := s.flow(c.direction)
 	f.add(c.duration)
 	f.counts[c.size]++
 	f.counts[c.pattern]++
@@ -139,7 +161,7 @@ func (s *shape) merge(other *shape) {
 		if from == nil {
 			continue
 		}
-		into := s.flow(kind(k))
+		into := s.flow(direction(k))
 		into.merge(&from.histogram)
 		into.judgedBytes += from.judgedBytes
 		into.cachedBytes += from.cachedBytes

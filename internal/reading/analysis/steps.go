@@ -55,7 +55,7 @@ func (s *stepTally) addLog(log *logState, task *Task, totals []tracelog.Total, o
 	}
 	sums := map[int32]*Sums{}
 	for i := range totals {
-		if total := &totals[i]; total.Rank != tracelog.None && isIO(total.Op) {
+		if total := &totals[i]; total.Rank != tracelog.None && total.Op.Kind().IsIO() {
 			entry(sums, total.Rank).add(total)
 		}
 	}

@@ -29,45 +29,17 @@ type Sums struct {
 	FaultTime    time.Duration `json:"fault_time_ns"`
 }
 
-// isIO leaves out forks, execs, exits and what the tracer says about itself.
-func isIO(op tracelog.Op) bool {
-	return op.Class()&(tracelog.ClassProcess|tracelog.ClassLifecycle|tracelog.ClassTracer) == 0
-}
-
-// kind is what a call's time counts as.
-type kind int
-
-const (
-	reading kind = iota
-	writing
-	metadata
-	syncing
-)
-
-func kindOf(op tracelog.Op) kind {
-	switch op {
-	case tracelog.OpRead, tracelog.OpFault:
-		return reading
-	case tracelog.OpWrite:
-		return writing
-	case tracelog.OpSync:
-		return syncing
-	default:
-		return metadata
-	}
-}
-
 func (s *Sums) add(t *tracelog.Total) {
 	s.Calls += t.Calls
 	s.Errors += t.Errors
 	s.Time += t.Time
-	switch kindOf(t.Op) {
-	case reading:
+	switch t.Op.Kind() {
+	case tracelog.OpKindRead:
 		s.ReadTime += t.Time
 		s.Storage.add(t)
-	case writing:
+	case tracelog.OpKindWrite:
 		s.WriteTime += t.Time
-	case syncing:
+	case tracelog.OpKindSync:
 		s.SyncTime += t.Time
 	default:
 		s.MetaTime += t.Time

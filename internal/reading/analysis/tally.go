@@ -54,7 +54,7 @@ func (t *tally) EndLog(log int, task *Task, totals []tracelog.Total) {
 
 	for i := range totals {
 		total := &totals[i]
-		if !isIO(total.Op) {
+		if !total.Op.Kind().IsIO() {
 			continue
 		}
 		entry(t.operations, total.Op).add(total)

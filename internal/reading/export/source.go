@@ -10,18 +10,9 @@ import (
 
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/internal/reading/progress"
-	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// Source is the logs to export, in order of job, step and task.
-type Source interface {
-	Headers() []*tracelog.Header
-	// Each shows one log at a time to visit, with its index in Headers. A log that can no longer be read is passed
-	// over, even if visit returns that error. Any other error ends it.
-	Each(visit func(i int, log *tracelog.Reader) error) error
-}
-
-// Logs is a Source that collects what its logs lack.
+// Logs are the logs to export, in order of job, step and task.
 type Logs struct {
 	*analysis.Series
 	// Progress, if it is a terminal, shows how far Each has come.
@@ -41,19 +32,20 @@ func Open(paths []string) (*Logs, error) {
 	return &Logs{series, io.Discard}, nil
 }
 
-// Each implements Source.
-func (l *Logs) Each(visit func(i int, log *tracelog.Reader) error) error {
+// Each is that of [analysis.Series], with a progress meter.
+func (l *Logs) Each(visit func(i int, log *analysis.Log) error) error {
 	p := progress.Start(l.Progress, "exporting logs", len(l.Headers()))
 	defer p.Done()
-	return l.Series.Each(func(i int, log *tracelog.Reader) error {
+	return l.Series.Each(func(i int, log *analysis.Log) error {
 		defer p.Add(1)
 		return visit(i, log)
 	})
 }
 
-// TotalsOnly returns a note if some logs kept no events, so that an empty export does not pass for an idle job.
-func TotalsOnly(src Source) (notes []string) {
-	terse, headers := 0, src.Headers()
+// TotalsOnly is for formats that hold events and no totals. It returns a note if some logs kept no events, so that
+// an empty export does not pass for an idle job.
+func (l *Logs) TotalsOnly() (notes []string) {
+	terse, headers := 0, l.Headers()
 	for _, h := range headers {
 		if slices.Contains(strings.Split(h.Flags, ","), "level=terse") {
 			terse++

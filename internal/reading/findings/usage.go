@@ -40,7 +40,7 @@ func isLookup(op tracelog.Op) bool {
 
 func (u *usage) add(t *tracelog.Total) {
 	u.isFolder = u.isFolder || t.File.Kind == tracelog.KindDirectory
-	if t.Op.Class() != tracelog.ClassProcess {
+	if t.Op.Kind().IsIO() {
 		u.time += t.Time
 	}
 	good := t.Counts
@@ -61,7 +61,7 @@ func (u *usage) add(t *tracelog.Total) {
 		u.faults += t.Calls
 	case tracelog.OpClose:
 		u.closeTime += t.Time
-	case tracelog.OpSeek, tracelog.OpLock, tracelog.OpAdvise:
+	case tracelog.OpSeek, tracelog.OpLock, tracelog.OpAdvise, tracelog.OpMmap: // of the kind metadata, but no metadata storm is made of these
 	case tracelog.OpOpen:
 		u.opens += good.Calls
 		u.metadata.Add(good)
@@ -74,7 +74,7 @@ func (u *usage) add(t *tracelog.Total) {
 		u.lists += t.Calls
 		u.metadata.Add(t.Counts)
 	default:
-		if t.Op.Class() == tracelog.ClassMeta {
+		if t.Op.Kind() == tracelog.OpKindMeta {
 			u.metadata.Add(t.Counts)
 		}
 	}

@@ -21,7 +21,8 @@ type Page struct {
 	charted, counted int64
 }
 
-// The kinds of operation that the charts tell apart.
+// The series of the charts of calls. They are the kinds of I/O, except that mappings and page faults have a series of
+// their own: they move no counted bytes, and would hide the read calls.
 const (
 	kindRead = iota
 	kindWrite
@@ -29,30 +30,12 @@ const (
 	kindSync
 	kindMapped
 	kinds
-	notIO = kinds
 )
 
-var kindNames = [kinds]string{"read", "write", "metadata", "sync", "mapped"}
-
-var kindOf = func() (table [256]uint8) {
-	for i := range table {
-		switch op := tracelog.Op(i); {
-		case op == tracelog.OpRead || op == tracelog.OpCopy:
-			table[i] = kindRead
-		case op == tracelog.OpWrite:
-			table[i] = kindWrite
-		case op.Class() == tracelog.ClassSync:
-			table[i] = kindSync
-		case op.Class() == tracelog.ClassMmap:
-			table[i] = kindMapped
-		case op.Class()&(tracelog.ClassProcess|tracelog.ClassLifecycle|tracelog.ClassTracer) != 0:
-			table[i] = notIO
-		default:
-			table[i] = kindMetadata
-		}
-	}
-	return table
-}()
+var (
+	kindNames = [kinds]string{"read", "write", "metadata", "sync", "mapped"}
+	seriesOf  = [...]uint8{tracelog.OpKindRead: kindRead, tracelog.OpKindWrite: kindWrite, tracelog.OpKindMeta: kindMetadata, tracelog.OpKindSync: kindSync}
+)
 
 // New returns a Page that has seen no events.
 func New() *Page { return &Page{} }
@@ -68,35 +51,25 @@ func (p *Page) Events(log int, events []tracelog.Event) {
 	task := int32(p.headers[log].Task)
 	for i := range events {
 		e := &events[i]
-		kind := kindOf[e.Op]
-		if kind == notIO || e.Flags&tracelog.InFlight != 0 {
+		if !e.Op.Kind().IsIO() || e.Flags&tracelog.InFlight != 0 {
 			if e.Op == tracelog.OpMark {
 				p.marks.add(&p.axis, e)
 			}
 			continue
 		}
-		read, written, calls := int64(0), int64(0), int64(1)
-		if kind <= kindWrite && e.Bytes > 0 {
-			if kind == kindRead {
-				read = e.Bytes
-				p.offsets.add(e.File, e.Offset, e, task, 1)
-			} else {
-				written = e.Bytes
-				p.offsets.add(e.File, e.Offset, e, task, -1)
-			}
-			if e.Op == tracelog.OpCopy {
-				written = e.Bytes
-				p.offsets.add(e.File2, e.Offset2, e, task, -1)
-			}
-		}
 		if e.Start < p.binStart || e.Start >= p.binEnd {
 			p.bin, p.binStart, p.binEnd = p.axis.binAround(e.Start)
 		}
-		p.calls[kind][p.bin]++
-		p.latencies.add(kind, e.Duration)
-		if e.Op == tracelog.OpCopy {
-			p.calls[kindWrite][p.bin]++
+		read, written, calls := int64(0), int64(0), int64(1)
+		if e.Op.Kind() == tracelog.OpKindCopy {
+			// The data flows in and out throughout the call, so both sides are drawn over all of its time.
+			from, to := e.SplitCopy()
+			to.Start = from.Start
+			read, _ = p.addCall(&from, task)
+			_, written = p.addCall(&to, task)
 			calls++
+		} else {
+			read, written = p.addCall(e, task)
 		}
 		p.charted += calls
 
@@ -119,11 +92,29 @@ func (p *Page) Events(log int, events []tracelog.Event) {
 	}
 }
 
+// addCall counts an event, or one side of a copy, in the current bin. It returns the bytes that the call moved.
+func (p *Page) addCall(e *tracelog.Event, task int32) (read, written int64) {
+	series := seriesOf[e.Op.Kind()]
+	if e.Op.Class() == tracelog.ClassMmap {
+		series = kindMapped
+	}
+	p.calls[series][p.bin]++
+	p.latencies.add(series, e.Duration)
+	if series > kindWrite || e.Bytes <= 0 {
+		return 0, 0
+	}
+	p.offsets.add(e, task)
+	if series == kindRead {
+		return e.Bytes, 0
+	}
+	return 0, e.Bytes
+}
+
 // EndLog implements analysis.Observer.
 func (p *Page) EndLog(_ int, _ *analysis.Task, totals []tracelog.Total) {
 	p.heat.endLog()
 	for i := range totals {
-		if kindOf[totals[i].Op] != notIO {
+		if totals[i].Op.Kind().IsIO() {
 			p.counted += totals[i].Calls
 		}
 	}

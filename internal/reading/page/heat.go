@@ -21,9 +21,7 @@ const (
 
 // heat gathers the rank-by-time map. Where tasks or ranks are too many, neighbours share a row.
 type heat struct {
-	headers     []*tracelog.Header
-	order       []int // the logs, by job, step and task
-	position    []int // of each log in order
+	headers     []*tracelog.Header // in order of job, step and task
 	tasksPerRow int
 	rankShift   int
 	rows        map[rowKey]*heatRow
@@ -52,7 +50,7 @@ func (l *lane) flush() {
 }
 
 type rowKey struct {
-	tasks int   // a position, divided by tasksPerRow
+	tasks int   // a log's index, divided by tasksPerRow
 	ranks int32 // a rank, shifted by rankShift, or None
 }
 
@@ -74,21 +72,12 @@ func (r *heatRow) merge(other *heatRow) {
 func (h *heat) begin(headers []*tracelog.Header) {
 	h.headers, h.rows, h.ranksSeen = headers, map[rowKey]*heatRow{}, map[int32]bool{}
 	h.tasksPerRow = max(1, (len(headers)+maxTaskRows-1)/maxTaskRows)
-	h.order, h.position = make([]int, len(headers)), make([]int, len(headers))
 	for log := range headers {
-		h.order[log] = log
-	}
-	slices.SortStableFunc(h.order, func(a, b int) int {
-		return cmp.Or(compareSteps(headers[a], headers[b]), cmp.Compare(headers[a].Task, headers[b].Task))
-	})
-	for position, log := range h.order {
-		h.position[log] = position
 		// A task that did no I/O is worth seeing too.
-		h.rowAt(rowKey{position / h.tasksPerRow, tracelog.None})
+		h.rowAt(rowKey{log / h.tasksPerRow, tracelog.None})
 	}
 }
 
-// compareSteps puts numbers in their order.
 func compareSteps(a, b *tracelog.Header) int {
 	return analysis.StepOf(a).Compare(analysis.StepOf(b))
 }
@@ -133,7 +122,7 @@ func (h *heat) bytes() (read, written []int64) {
 }
 
 func (h *heat) findRow(log int, rank int32) *heatRow {
-	key := rowKey{h.position[log] / h.tasksPerRow, tracelog.None}
+	key := rowKey{log / h.tasksPerRow, tracelog.None}
 	if rank < 0 || h.tasksPerRow > 1 {
 		return h.rows[key]
 	}
@@ -184,7 +173,7 @@ type heatData struct {
 func (h *heat) data() heatData {
 	h.joinLoneRanks()
 	keys := slices.SortedFunc(maps.Keys(h.rows), func(a, b rowKey) int {
-		return cmp.Or(compareSteps(h.header(a.tasks*h.tasksPerRow), h.header(b.tasks*h.tasksPerRow)),
+		return cmp.Or(compareSteps(h.headers[a.tasks*h.tasksPerRow], h.headers[b.tasks*h.tasksPerRow]),
 			cmp.Compare(h.rows[a].highRank, h.rows[b].highRank), cmp.Compare(a.tasks, b.tasks))
 	})
 	d := heatData{Columns: bins}
@@ -218,12 +207,10 @@ func (h *heat) joinLoneRanks() {
 	}
 }
 
-func (h *heat) header(position int) *tracelog.Header { return h.headers[h.order[position]] }
-
 func (h *heat) describe(key rowKey) (label string, members int) {
 	from := key.tasks * h.tasksPerRow
-	members = min(h.tasksPerRow, len(h.order)-from)
-	first, last, row := h.header(from), h.header(from+members-1), h.rows[key]
+	members = min(h.tasksPerRow, len(h.headers)-from)
+	first, last, row := h.headers[from], h.headers[from+members-1], h.rows[key]
 	switch {
 	case row.ranks > 1:
 		return fmt.Sprintf("%sranks %d–%d", h.stepOf(first), row.lowRank, row.highRank), row.ranks
@@ -239,7 +226,7 @@ func (h *heat) describe(key rowKey) (label string, members int) {
 
 // stepOf names as much of a step as sets it apart from the others.
 func (h *heat) stepOf(header *tracelog.Header) string {
-	switch first, last := h.header(0), h.header(len(h.order)-1); {
+	switch first, last := h.headers[0], h.headers[len(h.headers)-1]; {
 	case first.Job != last.Job || first.Attempt != last.Attempt:
 		return text(analysis.StepOf(header).Title(), 40) + " "
 	case first.Step != last.Step:

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/hpc-iotrace/iotrace/internal/filesystem"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -58,15 +59,15 @@ type access struct {
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func (o *offsets) add(file *tracelog.File, offset int64, e *tracelog.Event, task int32, sign float32) {
-	if file == nil || offset < 0 {
+func (o *offsets) add(e *tracelog.Event, task int32) {
+	file, bytes := e.File, e.Bytes
+	if file == nil || e.Offset < 0 {
 		return
 	}
-	bytes := e.Bytes
 	slot := &o.recent[uint64(uintptr(unsafe.Pointer(file)))*0x9e3779b97f4a7c15>>52]
 	t := *slot
 	if t == nil || t.file != file {
-		if t = o.trackOf(cmp.Or(file.HostPath, file.Path), bytes); t == nil {
+		if t = o.trackOf(filesystem.HostPath(file), bytes); t == nil {
 			return
 		}
 		t.file, *slot = file, t
@@ -96,7 +97,10 @@ func (o *offsets) add(file *tracelog.File, offset int64, e *tracelog.Event, task
 	if who == tracelog.None {
 		who = task
 	}
-	s.kept[place] = access{e.Start, offset, sign * float32(bytes), who}
+	if e.Op == tracelog.OpWrite {
+		bytes = -bytes
+	}
+	s.kept[place] = access{e.Start, e.Offset, float32(bytes), who}
 }
 
 func (o *offsets) trackOf(path string, bytes int64) *track {

@@ -9,19 +9,19 @@ import (
 )
 
 // Write writes a binary log. The notes tell the user what the format could not hold.
-func Write(w io.Writer, src export.Source) (notes []string, err error) {
-	return write(w, src, (*job).writeBinary)
+func Write(w io.Writer, logs *export.Logs) (notes []string, err error) {
+	return write(w, logs, (*job).writeBinary)
 }
 
 // WriteDXT writes what darshan-dxt-parser prints for the log that Write makes.
-func WriteDXT(w io.Writer, src export.Source) (notes []string, err error) {
-	return write(w, src, (*job).writeText)
+func WriteDXT(w io.Writer, logs *export.Logs) (notes []string, err error) {
+	return write(w, logs, (*job).writeText)
 }
 
-func write(w io.Writer, src export.Source, render func(*job, *bufio.Writer) error) ([]string, error) {
-	j := newJob(src.Headers())
+func write(w io.Writer, logs *export.Logs, render func(*job, *bufio.Writer) error) ([]string, error) {
+	j := newJob(logs.Headers())
 	defer j.close()
-	if err := src.Each(j.addLog); err != nil {
+	if err := logs.Each(j.addLog); err != nil {
 		return nil, err
 	}
 	if err := j.finish(); err != nil {

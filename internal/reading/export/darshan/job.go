@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -37,9 +38,7 @@ func newJob(headers []*tracelog.Header) *job {
 	j := &job{ranks: 1, files: map[uint64]*file{}, mounts: map[string]*mount{}, heatmaps: map[int64]*heatmap{}}
 	j.lead = &tracelog.Header{UID: tracelog.None}
 	for _, h := range headers {
-		if h.Clock.Wall > 0 && (j.start == 0 || h.Clock.Wall < j.start) {
-			j.start = h.Clock.Wall
-		}
+		j.start = analysis.Earliest(j.start, max(h.Clock.Wall, 0))
 		if h.Tasks > j.lead.Tasks || h.Tasks == j.lead.Tasks && (j.lead.Step == "batch" || j.lead.Step == "") {
 			j.lead = h
 		}

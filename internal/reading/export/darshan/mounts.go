@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpc-iotrace/iotrace/internal/filesystem"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -16,16 +17,14 @@ type mount struct {
 }
 
 // mountOf returns nil if the mount is not known. A call that only names a path leaves it to the task's mount table.
-func (j *job) mountOf(f *tracelog.File, mounted map[string]string) *mount {
+func (j *job) mountOf(f *tracelog.File, mounted filesystem.Mounts) *mount {
 	if f == nil || !path.IsAbs(f.Path) {
 		return nil
 	}
 	point, fsType := f.Mount, f.FSType
 	if point == "" || f.HostPath != "" {
-		for point = cmp.Or(f.HostPath, f.Path); mounted[point] == "" && point != "/" && point != "."; {
-			point = path.Dir(point)
-		}
-		fsType = mounted[point]
+		holding := mounted.Holding(filesystem.HostPath(f))
+		point, fsType = holding.Point, holding.FSType
 	}
 	if fsType == "" {
 		return nil

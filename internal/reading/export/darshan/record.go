@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 )
 
 // The two directions, in the order that the POSIX module lists them.
@@ -23,9 +25,6 @@ const (
 	unknown    = -1 // Darshan's value for a counter that could not be measured
 	sharedRank = -1
 )
-
-// sizeEdges are the largest sizes of all but the last bucket of a histogram.
-var sizeEdges = [...]int64{100, 1 << 10, 10 << 10, 100 << 10, 1 << 20, 4 << 20, 10 << 20, 100 << 20, 1 << 30}
 
 // The places of the counters of a POSIX record, version 4. One marked "2" is for reads, and the next for writes.
 const (
@@ -59,7 +58,7 @@ const (
 	slowestRank      = 67
 	counterCount     = 69
 
-	buckets     = len(sizeEdges) + 1
+	buckets     = len(analysis.SizeEdges) + 1
 	commonCount = 4
 )
 

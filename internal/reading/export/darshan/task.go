@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/hpc-iotrace/iotrace/internal/filesystem"
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -12,7 +14,7 @@ type task struct {
 	*job
 	host     string
 	ownRank  int64 // of processes that no launcher gave one
-	mounted  map[string]string
+	mounted  filesystem.Mounts
 	usages   []*usage
 	byKey    map[usageKey]*usage
 	last     *usage
@@ -25,7 +27,7 @@ type usageKey struct {
 	rank int64
 }
 
-func (j *job) addLog(_ int, log *tracelog.Reader) error {
+func (j *job) addLog(_ int, log *analysis.Log) error {
 	totals, err := log.Totals()
 	if err != nil {
 		return err
@@ -54,10 +56,7 @@ func (j *job) addLog(_ int, log *tracelog.Reader) error {
 }
 
 func (j *job) newTask(h *tracelog.Header, totals []tracelog.Total) *task {
-	t := &task{job: j, host: escape(h.Host), byKey: map[usageKey]*usage{}, mounted: map[string]string{}}
-	for _, m := range h.Mounts {
-		t.mounted[m.Point] = m.FSType
-	}
+	t := &task{job: j, host: escape(h.Host), byKey: map[usageKey]*usage{}, mounted: filesystem.NewMounts(h.Mounts)}
 	lowest := int64(math.MaxInt64)
 	for _, total := range totals {
 		if rank := int64(total.Rank); rank >= 0 {
@@ -74,7 +73,7 @@ func (j *job) newTask(h *tracelog.Header, totals []tracelog.Total) *task {
 func (t *task) key(f *tracelog.File, rank int32) usageKey {
 	key := usageKey{unnamed, t.ownRank}
 	if f != nil && f.Path != "" {
-		key.path = cmp.Or(f.HostPath, f.Path)
+		key.path = filesystem.HostPath(f)
 	}
 	if rank >= 0 {
 		key.rank = int64(rank)
@@ -139,15 +138,13 @@ func (t *task) addEvent(e *tracelog.Event) error {
 	if e.Flags&tracelog.InFlight != 0 {
 		return nil
 	}
-	if e.Op == tracelog.OpCopy {
-		// The totals give each side half of the time.
-		middle := s.start + (s.end-s.start)/2
-		return cmp.Or(t.addTransfer(e, reading, e.File, e.Offset, span{s.start, middle}),
-			t.addTransfer(e, writing, e.File2, e.Offset2, span{middle, s.end}))
+	if e.Op.Kind() == tracelog.OpKindCopy {
+		read, write := e.SplitCopy()
+		return cmp.Or(t.addEvent(&read), t.addEvent(&write))
 	}
 	kind, timed := timerOf(e.Op)
 	if e.Op == tracelog.OpRead || e.Op == tracelog.OpWrite {
-		return t.addTransfer(e, kind, e.File, e.Offset, s)
+		return t.addTransfer(e, kind, s)
 	}
 	if u := t.find(e.File, e.Rank); u != nil && timed {
 		u.discountOverlap(kind, s)
@@ -176,15 +173,15 @@ func (t *task) addOther(u *usage, e *tracelog.Event, s span) {
 	}
 }
 
-func (t *task) addTransfer(e *tracelog.Event, direction int, f *tracelog.File, offset int64, s span) error {
+func (t *task) addTransfer(e *tracelog.Event, direction int, s span) error {
 	if e.Errno != 0 {
 		return nil
 	}
-	u, length := t.use(f, e.Rank), max(e.Bytes, 0)
+	u, length := t.use(e.File, e.Rank), max(e.Bytes, 0)
 	u.discountOverlap(direction, s)
-	u.addTransfer(direction, offset, length, s)
+	u.addTransfer(direction, e.Offset, length, s)
 	t.heatmapOf(u.rank).add(direction, length, s)
-	t.segments.add(&u.tracks[direction], segment{offset, length, s})
+	t.segments.add(&u.tracks[direction], segment{e.Offset, length, s})
 	if u.tracks[reading].count+u.tracks[writing].count == maxSegments {
 		return t.putSegments(u)
 	}

@@ -3,6 +3,7 @@ package darshan
 import (
 	"slices"
 
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -28,15 +29,17 @@ var counterOf = map[tracelog.Op]int{
 	tracelog.OpRename: renameSources,
 }
 
-// timerOf says whose time an operation's is. Darshan takes a sync for part of writing.
-func timerOf(op tracelog.Op) (kind int, timed bool) {
-	switch op {
-	case tracelog.OpRead:
-		return reading, true
-	case tracelog.OpWrite, tracelog.OpSync:
-		return writing, true
+// timerOf returns the timer that an operation's time goes to. Darshan counts a sync as writing, and times neither
+// mappings nor page faults.
+func timerOf(op tracelog.Op) (timer int, timed bool) {
+	timed = op.Kind().IsIO() && op.Class() != tracelog.ClassMmap
+	switch op.Kind() {
+	case tracelog.OpKindRead:
+		return reading, timed
+	case tracelog.OpKindWrite, tracelog.OpKindSync:
+		return writing, timed
 	}
-	return timerMeta, op.Class() == tracelog.ClassMeta
+	return timerMeta, timed
 }
 
 func (u *usage) addTotal(t *tracelog.Total) {
@@ -66,7 +69,7 @@ func (u *usage) addTransfer(direction int, offset, length int64, s span) {
 	}
 	u.lastDirection = direction
 	u.events[direction]++
-	bucket, _ := slices.BinarySearch(sizeEdges[:], length)
+	bucket, _ := slices.BinarySearch(analysis.SizeEdges[:], length)
 	u.counters[histograms+direction*buckets+bucket]++
 	u.sizes.add(length, 1)
 	u.stamp(stampData+direction, seconds(s.start), seconds(s.end))

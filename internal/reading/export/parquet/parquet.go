@@ -2,11 +2,11 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"runtime"
 	"strconv"
-	"sync/atomic"
 
 	pq "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress/zstd"
@@ -15,7 +15,6 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/internal/reading/export"
 	"github.com/hpc-iotrace/iotrace/internal/version"
-	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 const (
@@ -26,19 +25,16 @@ const (
 	maxWorkers     = 8
 )
 
-// Write writes the events of src, log after log, and then in the file's metadata what gaps says that they lack.
-func Write(w io.Writer, src export.Source, gaps func() analysis.Gaps) error {
+// Write writes the events, log after log. What the logs lack goes into the file's metadata.
+func Write(w io.Writer, logs *export.Logs) (notes []string, err error) {
 	t := newTable(w)
-	if err := src.Each(t.addLog); err != nil {
-		return err
+	if err := logs.Each(t.addLog); err != nil {
+		return nil, err
 	}
-	if err := t.writeBatch(); err != nil {
-		return err
+	if err := cmp.Or(t.writeBatch(), t.describe(logs.Gaps())); err != nil {
+		return nil, err
 	}
-	if err := t.describe(gaps()); err != nil {
-		return err
-	}
-	return t.out.Close()
+	return logs.TotalsOnly(), t.out.Close()
 }
 
 type table struct {
@@ -46,7 +42,7 @@ type table struct {
 	out     *pq.GenericWriter[any]
 	batch   []row
 	inGroup int
-	scratch [][]pq.Value // for each worker
+	scratch [][]pq.Value // for each column
 	nulls   []pq.Value
 }
 
@@ -54,14 +50,14 @@ func newTable(w io.Writer) *table {
 	t := &table{
 		out: pq.NewGenericWriter[any](w, newSchema(), pq.Compression(&zstd.Codec{Level: zstd.SpeedFastest}),
 			pq.DataPageVersion(1), pq.CreatedBy("iotrace", version.String(), "")),
-		scratch: make([][]pq.Value, min(runtime.GOMAXPROCS(0), maxWorkers)),
+		scratch: make([][]pq.Value, len(columns)+len(detailColumns)),
 		nulls:   make([]pq.Value, batchRows),
 	}
 	t.reset()
 	return t
 }
 
-func (t *table) addLog(_ int, log *tracelog.Reader) error {
+func (t *table) addLog(_ int, log *analysis.Log) error {
 	task := newTaskValues(log.Header())
 	for e, err := range log.Events() {
 		if err != nil {
@@ -91,15 +87,11 @@ func (t *table) writeBatch() error {
 		}
 	}
 	var workers errgroup.Group
-	var taken atomic.Int32
-	for worker := range t.scratch {
+	workers.SetLimit(min(runtime.GOMAXPROCS(0), maxWorkers))
+	for i, writer := range writers {
 		workers.Go(func() error {
-			for i := int(taken.Add(1)) - 1; i < len(writers); i = int(taken.Add(1)) - 1 {
-				if _, err := writers[i].WriteRowValues(t.values(&t.scratch[worker], i, rows, present)); err != nil {
-					return err
-				}
-			}
-			return nil
+			_, err := writer.WriteRowValues(t.values(i, rows, present))
+			return err
 		})
 	}
 	if err := workers.Wait(); err != nil {
@@ -113,7 +105,8 @@ func (t *table) writeBatch() error {
 	return t.out.Flush()
 }
 
-func (t *table) values(scratch *[]pq.Value, column int, rows []row, presentDetails uint64) []pq.Value {
+func (t *table) values(column int, rows []row, presentDetails uint64) []pq.Value {
+	scratch := &t.scratch[column]
 	switch detail := column - len(columns); {
 	case detail < 0:
 		*scratch = columns[column].fill((*scratch)[:0], rows)
@@ -127,18 +120,10 @@ func (t *table) values(scratch *[]pq.Value, column int, rows []row, presentDetai
 
 func (t *table) describe(gaps analysis.Gaps) error {
 	t.out.SetKeyValueMetadata("iotrace.complete", strconv.FormatBool(len(gaps.Problems) == 0))
-	for _, pair := range []struct {
-		key  string
-		list any // never nil, which would be null
-	}{
-		{"iotrace.problems", append([]analysis.Problem{}, gaps.Problems...)},
-		{"iotrace.blind_spots", append([]analysis.BlindSpot{}, gaps.BlindSpots...)},
-	} {
-		value, err := json.Marshal(pair.list)
-		if err != nil {
-			return err
-		}
-		t.out.SetKeyValueMetadata(pair.key, string(value))
-	}
-	return nil
+	// Neither list may be nil, which JSON would show as null.
+	problems, problemsErr := json.Marshal(append([]analysis.Problem{}, gaps.Problems...))
+	spots, spotsErr := json.Marshal(append([]analysis.BlindSpot{}, gaps.BlindSpots...))
+	t.out.SetKeyValueMetadata("iotrace.problems", string(problems))
+	t.out.SetKeyValueMetadata("iotrace.blind_spots", string(spots))
+	return cmp.Or(problemsErr, spotsErr)
 }

@@ -16,34 +16,31 @@ var categories = map[tracelog.Class]string{
 	tracelog.ClassProcess: "process", tracelog.ClassLifecycle: "lifecycle", tracelog.ClassTracer: "tracer",
 }
 
-// Write writes a group of tracks for each log of src, and then one for what gaps says that they lack.
-func Write(w io.Writer, src export.Source, gaps func() analysis.Gaps) error {
+// Write writes a group of tracks for each log, and then one for what the logs lack.
+func Write(w io.Writer, logs *export.Logs) (notes []string, err error) {
 	enc := newEncoder(w)
 	var began int64
-	err := src.Each(func(i int, log *tracelog.Reader) error {
-		if wall := log.Header().Clock.Wall; wall > 0 {
-			began = analysis.Earliest(began, wall)
-		}
+	err = logs.Each(func(i int, log *analysis.Log) error {
+		began = analysis.Earliest(began, max(log.Header().Clock.Wall, 0))
 		return writeLog(enc, i+1, log)
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	writeGaps(enc, len(src.Headers())+1, began, gaps())
-	return enc.err
+	writeGaps(enc, len(logs.Headers())+1, began, logs.Gaps())
+	return logs.TotalsOnly(), enc.err
 }
 
-func writeLog(enc *encoder, number int, log *tracelog.Reader) error {
+func writeLog(enc *encoder, number int, log *analysis.Log) error {
 	task := enc.group(number, taskName(log.Header()))
 	threads := map[[2]int32]*thread{}
 	for e, err := range log.Events() {
 		if err := cmp.Or(err, enc.err); err != nil {
 			return err
 		}
-		category := cmp.Or(categories[e.Op.Class()], "other")
-		enc.start(category, eventName(e))
+		enc.start(categories[e.Op.Class()], eventName(e))
 		enc.arguments(e)
-		if class := e.Op.Class(); e.Op == tracelog.OpMark || class == tracelog.ClassTracer || class == tracelog.ClassLifecycle {
+		if class := e.Op.Class(); class == tracelog.ClassTracer || class == tracelog.ClassLifecycle {
 			enc.emit(typeInstant, task, e.Start)
 			continue
 		}
