@@ -8,9 +8,10 @@ export BPF2GO_CC ?= $(call llvm_tool,clang)
 export BPF2GO_STRIP ?= $(call llvm_tool,llvm-strip)
 
 PREFIX ?= /usr/local
+as_root = "'$(CURDIR)/scripts/as-root.sh'"
 has_slurm = [ -n "$(SLURM_PREFIX)" ] || $(CC) $(CPPFLAGS) -include slurm/spank.h -E -x c /dev/null >/dev/null 2>&1
 
-.PHONY: build iotrace plugin install package generate demo demo-slurm test test-quick test-kernels test-kernel lint format fuzz bench soak clean
+.PHONY: build iotrace plugin install package generate demo demo-slurm test test-quick test-kernels test-kernel test-darshan test-lustre lint format fuzz bench soak clean
 
 build: iotrace
 	@if $(has_slurm); then \
@@ -47,7 +48,7 @@ demo: iotrace
 
 demo-slurm:
 	@scripts/install-packages.sh slurm
-	@scripts/with-binaries.sh iotrace workload iotrace.so -- go run -exec "'$(CURDIR)/scripts/as-root.sh'" ./tests/cluster/demo
+	@scripts/with-binaries.sh iotrace workload iotrace.so -- go run -exec $(as_root) ./tests/cluster/demo
 
 test:
 	@scripts/install-packages.sh bpf slurm mpi tools live browser
@@ -69,6 +70,13 @@ test-kernel:
 	go test -v -count=1 -timeout=90m ./tests/vm -run 'TestGuests/^($(SUITES))' \
 		-kernel "$$(realpath -m -- $(KERNEL))" -modules "$$(realpath -m -- $(MODULES))" -append "$(APPEND)"
 
+test-darshan:
+	@scripts/with-binaries.sh iotrace workload -- go test -count=1 -tags=darshan -exec $(as_root) -run Darshan ./tests/export
+
+test-lustre:
+	@[ -n "$(LUSTRE)" ] || { echo "Usage: make test-lustre LUSTRE=/mnt/a/test:/mnt/b/test (one folder, through two mounts)" >&2; exit 2; }
+	@IOTRACE_TEST_LUSTRE="$(LUSTRE)" scripts/with-binaries.sh iotrace workload -- go test -count=1 -tags=lustre -exec $(as_root) ./tests/vm/lustre
+
 lint:
 	@scripts/install-packages.sh bpf lint
 	@scripts/lint.sh
@@ -84,12 +92,12 @@ fuzz:
 
 bench:
 	@scripts/install-packages.sh bpf slurm tools bench
-	@scripts/with-binaries.sh iotrace workload iotrace.so -- go run -exec "'$(CURDIR)/scripts/as-root.sh'" ./tests/bench $(BENCH)
+	@scripts/with-binaries.sh iotrace workload iotrace.so -- go run -exec $(as_root) ./tests/bench $(BENCH)
 
 soak:
 	@scripts/install-packages.sh slurm tools
 	@scripts/with-binaries.sh iotrace workload iotrace.so -- \
-		go test -v -count=1 -timeout=30m -exec "'$(CURDIR)/scripts/as-root.sh'" ./tests/soak -steps 2000 -width 256 $(SOAK)
+		go test -v -count=1 -timeout=30m -exec $(as_root) ./tests/soak -steps 2000 -width 256 $(SOAK)
 
 clean:
 	rm -rf bin dist

@@ -13,6 +13,7 @@ page=internal/reading/page
 clang=${BPF2GO_CC:-$(command -v clang-16 || echo clang)}
 clang_format=$(command -v clang-format-16 || echo clang-format)
 warnings=(-Wall -Wextra -Werror)
+tags=guest,darshan,lustre
 export CGO_ENABLED=0
 
 c_sources=()
@@ -34,7 +35,7 @@ page_tool() {
 }
 
 if [[ ${1:-} == --format ]]; then
-	go fmt ./... && go -C tests/duckdb/query fmt . && "$clang_format" -i "${c_sources[@]}" && page_tool biome format --write
+	gofmt -w . && "$clang_format" -i "${c_sources[@]}" && page_tool biome format --write
 	exit
 fi
 
@@ -49,8 +50,14 @@ golangci() {
 		echo "Installing golangci-lint $golangci_version in $golangci_dir"
 		GOBIN=$golangci_dir go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_version" || return
 	fi
-	"$golangci_dir/golangci-lint" run --build-tags=guest ./... &&
+	"$golangci_dir/golangci-lint" run --build-tags="$tags" ./... &&
+		(cd tests/page && "$golangci_dir/golangci-lint" run ./...) &&
 		(cd tests/duckdb/query && CGO_ENABLED=1 "$golangci_dir/golangci-lint" run ./...)
+}
+
+# tests/page imports this module, so a change of dependencies here must be repeated there.
+tidy() {
+	go mod tidy -diff && go -C tests/page mod tidy -diff
 }
 
 # The reading side is promised to build on macOS, and the workload runs on every ABI that is traced.
@@ -78,7 +85,8 @@ compile_c() {
 }
 
 check golangci-lint golangci
-check "go vet" go vet -tags=guest ./...
+check "go vet" go vet -tags="$tags" ./...
+check "go mod tidy" tidy
 check "go vet for other systems" vet_other_systems
 check apidiff scripts/api.sh
 check "C warnings" compile_c

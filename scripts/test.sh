@@ -22,6 +22,7 @@ status=0
 scripts/with-binaries.sh "${binaries[@]}" -- \
 	go test -count=1 -timeout=20m -exec "'$PWD/scripts/as-root.sh'" "${packages[@]}" || status=1
 if [[ ${1:-} != --quick ]]; then
+	scripts/with-binaries.sh iotrace workload -- go -C tests/page test -count=1 -exec "'$PWD/scripts/as-root.sh'" . || status=1
 	echo "Testing under the race detector."
 	mapfile -t units < <(grep -v /tests/ <<<"$list")
 	CGO_ENABLED=1 go test -count=1 -race -timeout=20m "${units[@]}" || status=1

@@ -8,7 +8,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -209,56 +208,4 @@ func (l *darshanLog) expect(t *testing.T, name string, rank int64, want string) 
 		}
 	}
 	return record
-}
-
-// compareWithParsers has Darshan's own tools, where they are installed, confirm the decoder and the text.
-func (l *darshanLog) compareWithParsers(t *testing.T, path, text string) {
-	t.Helper()
-	run := func(tool string) (string, bool) {
-		if _, err := exec.LookPath(tool); err != nil {
-			t.Logf("%s is not on PATH, so only the test's decoder reads the export", tool)
-			return "", false
-		}
-		cmd := exec.Command(tool, path)
-		if l.partial != 0 {
-			cmd = exec.Command(tool, "--show-incomplete", path)
-		}
-		return harness.Start(t, cmd).Succeed(t).Stdout, true
-	}
-	if printed, ran := run("darshan-dxt-parser"); ran {
-		if before, rest, found := strings.Cut(printed, "#            This happens when"); found {
-			_, after, _ := strings.Cut(rest, " files.\n")
-			printed = before + after
-		}
-		if text != printed {
-			t.Errorf("dxt differs from darshan-dxt-parser:\n%.3000s\nwant:\n%.3000s", text, printed)
-		}
-	}
-	printed, ran := run("darshan-parser")
-	if !ran {
-		return
-	}
-	got := map[string]string{}
-	for line := range strings.Lines(printed) {
-		if f := strings.Split(line, "\t"); f[0] == "POSIX" || f[0] == "LUSTRE" {
-			got[f[1]+" "+f[5]+" "+f[3]] = f[4]
-		}
-	}
-	for key, record := range l.layouts {
-		for i, c := range record.Components {
-			cell := fmt.Sprintf("%d %s LUSTRE_COMP%d_STRIPE_", key.Rank, key.Name, i+1)
-			sameInDarshan(t, cell, got[cell+"SIZE"]+" "+got[cell+"COUNT"], fmt.Sprint(c.Size, c.Count))
-		}
-	}
-	for key, record := range l.records {
-		for i, counter := range posixCounters {
-			want := fmt.Sprint(record.Counters[i])
-			if counter == "RENAMED_FROM" {
-				want = fmt.Sprint(uint64(record.Counters[i]))
-			}
-			if cell := fmt.Sprintf("%d %s POSIX_%s", key.Rank, key.Name, counter); got[cell] != want {
-				t.Errorf("darshan-parser has %q for %s, want %s", got[cell], cell, want)
-			}
-		}
-	}
 }

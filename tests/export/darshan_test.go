@@ -41,6 +41,9 @@ int main(void) {
 }
 `
 
+// darshanChecks are applied to every export. The build tag darshan adds those that run Darshan's own tools.
+var darshanChecks []func(t *testing.T, log *darshanLog, path, text string)
+
 // exportDarshan returns the binary export, the text, and the notes.
 func exportDarshan(t *testing.T, logs harness.Logs) (log *darshanLog, text, notes string) {
 	t.Helper()
@@ -52,7 +55,9 @@ func exportDarshan(t *testing.T, logs harness.Logs) (log *darshanLog, text, note
 	lines, err := os.ReadFile(out + ".txt")
 	harness.Check(t, err)
 	log = decodeDarshan(t, data)
-	log.compareWithParsers(t, out+".darshan", string(lines))
+	for _, check := range darshanChecks {
+		check(t, log, out+".darshan", string(lines))
+	}
 	return log, string(lines), notes
 }
 

@@ -100,7 +100,8 @@ func findModuleRoot() (string, error) {
 		return "", err
 	}
 	for ; dir != "/"; dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+		// A go.mod would not do: some tests have modules of their own.
+		if _, err := os.Stat(filepath.Join(dir, "cmd", "iotrace")); err == nil {
 			return dir, nil
 		}
 	}

@@ -81,7 +81,7 @@ func (g Guest) buildTests(t harness.T, bin string) {
 	arch := []string{"GOARCH=" + g.Kernel.Arch}
 	onHost(t, arch, "go", "build", "-o", bin+"/", "./tests/workload")
 	for _, suite := range g.Suites {
-		onHost(t, arch, "go", "test", "-c", "-vet=off", "-tags=guest", "-o", bin+"/"+path.Base(suite)+".test", suite)
+		onHost(t, arch, "go", "test", "-c", "-vet=off", "-tags=guest,lustre", "-o", bin+"/"+path.Base(suite)+".test", suite)
 	}
 }
 

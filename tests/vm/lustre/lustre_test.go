@@ -1,4 +1,4 @@
-//go:build linux && guest
+//go:build linux && lustre
 
 // Package lustre holds the tests that need a Lustre with two OSTs, and its client to themselves: they drop its caches
 // and read its counters. IOTRACE_TEST_LUSTRE names one folder through two mounts, as in /mnt/a:/mnt/b.
