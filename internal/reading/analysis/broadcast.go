@@ -57,7 +57,8 @@ func broadcast(sources []*source, q *Query, window span, observers []Observer) (
 	go func() {
 		defer close(decoding)
 		for i, s := range sources {
-			d := &decoder{source: s, index: i, filter: &q.Filter, window: window, meter: meter, out: make(chan *batch, batchesAhead)}
+			d := &decoder{source: s, index: i, filter: &q.Filter, window: window, meter: meter, out: make(chan *batch, batchesAhead),
+				rowOf: map[totalKey]int{}}
 			decoding <- d.out
 			go d.run()
 		}
@@ -112,7 +113,9 @@ type decoder struct {
 
 	batch        *batch
 	events, lost int64
-	recount      recount
+	// Where the filter is too fine for the log's own totals, these take their place.
+	totals []tracelog.Total
+	rowOf  map[totalKey]int
 }
 
 func (d *decoder) run() {
@@ -129,7 +132,7 @@ func (d *decoder) read() (end *logEnd, err error) {
 	if err := d.sendEvents(); err != nil {
 		return nil, err
 	}
-	end = &logEnd{task: newTask(d.log), totals: d.recount.rows}
+	end = &logEnd{task: newTask(d.log), totals: d.totals}
 	if d.filter.needsEvents() {
 		err = d.log.Verify()
 	} else {
@@ -183,7 +186,7 @@ func (d *decoder) sendEvents() error {
 			d.events++
 			d.send(e)
 			if f.needsEvents() {
-				d.recount.add(e)
+				d.recount(e)
 			}
 		}
 	}
@@ -203,30 +206,22 @@ func (d *decoder) send(e *tracelog.Event) {
 	}
 }
 
-// recount makes totals from events.
-type recount struct {
-	rows   []tracelog.Total
-	places map[recountKey]int
-}
-
-type recountKey struct {
+type totalKey struct {
 	file *tracelog.File
 	rank int32
 	op   tracelog.Op
 }
 
-func (r *recount) add(e *tracelog.Event) {
-	if r.places == nil {
-		r.places = map[recountKey]int{}
-	}
+// recount adds an event to totals that are made from the chosen events.
+func (d *decoder) recount(e *tracelog.Event) {
 	e.Tally(func(file *tracelog.File, op tracelog.Op, c tracelog.Counts) {
-		key := recountKey{file, e.Rank, op}
-		if place, known := r.places[key]; known {
-			r.rows[place].Add(c)
+		key := totalKey{file, e.Rank, op}
+		if row, known := d.rowOf[key]; known {
+			d.totals[row].Add(c)
 			return
 		}
-		r.places[key] = len(r.rows)
-		r.rows = append(r.rows, tracelog.Total{File: file, Op: op, Rank: e.Rank, Counts: c})
+		d.rowOf[key] = len(d.totals)
+		d.totals = append(d.totals, tracelog.Total{File: file, Op: op, Rank: e.Rank, Counts: c})
 	})
 }
 

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -100,10 +101,10 @@ func (b *Busy) setShare() {
 
 // spread must be given a value at least.
 func spread(values []int64) Spread {
-	s, n := Spread{Min: values[0], Max: values[0]}, float64(len(values))
+	s, n := Spread{Min: slices.Min(values), Max: slices.Max(values)}, float64(len(values))
 	var sum, squares float64
 	for _, v := range values {
-		s.Min, s.Max, sum = min(s.Min, v), max(s.Max, v), sum+float64(v)
+		sum += float64(v)
 	}
 	s.Mean = sum / n
 	for _, v := range values {

@@ -42,8 +42,8 @@ func pathOrNone(file *tracelog.File) string {
 	return file.Path
 }
 
-// unknownErrno stands for the failures that only totals count.
-const unknownErrno = "unknown"
+// UnknownErrno stands for the failures that only totals count.
+const UnknownErrno = "unknown"
 
 type failureTally struct {
 	Failure
@@ -88,7 +88,7 @@ func (t *tally) site(stack *tracelog.Stack) *CallSite {
 	frames := each(stack.Frames, frameText)
 	site := entry(t.sites, strings.Join(frames, "\x00"))
 	if site.Stack == nil {
-		site.Stack = each(frames, func(frame string) Name { return Name(frame) })
+		site.Stack = toNames(frames)
 	}
 	if len(t.now.sites) > mostCached/32 {
 		clear(t.now.sites)

@@ -73,9 +73,8 @@ func (f *Filter) AddFolder(folder string) {
 
 // Picks judges an event of the log with that header, in a trace that began at that time.
 func (f *Filter) Picks(h *tracelog.Header, e *tracelog.Event, began int64) bool {
-	return f.PicksLog(h) && f.picksCall(e) && (f.picksFile(e.File) || f.picksFile(e.File2)) &&
-		(f.Since == nil || e.Start >= f.Since.at(began)) &&
-		(f.Until == nil || e.Start <= f.Until.at(began))
+	window := f.window(began)
+	return f.PicksLog(h) && f.picksCall(e) && (f.picksFile(e.File) || f.picksFile(e.File2)) && window.first <= e.Start && e.Start <= window.last
 }
 
 // PicksLog judges by step and task.

@@ -49,6 +49,9 @@ type Transfers struct {
 	CachedShare *float64 `json:"cached_share,omitempty"` // by bytes; also nil unless nearly all reads have events
 }
 
+// Patterned returns the number of calls whose access pattern is known.
+func (t *Transfers) Patterned() int64 { return t.Sequential + t.Strided + t.Random }
+
 // Latency has percentiles that are right to within 7%.
 type Latency struct {
 	Events int64         `json:"events"`

@@ -35,10 +35,7 @@ type mover struct {
 func newStepTally(h *tracelog.Header, missing int) *stepTally {
 	step := &Step{
 		StepID: StepOf(h), User: Name(h.User), JobName: Name(h.JobName), ArrayJob: Name(h.ArrayJob), ArrayTask: Name(h.ArrayTask),
-		Flags: Name(h.Flags), Tasks: h.Tasks, MissingLogs: missing,
-	}
-	for _, word := range h.Command {
-		step.Command = append(step.Command, Name(word))
+		Command: toNames(h.Command), WorkDir: h.WorkDir, Flags: Name(h.Flags), Tasks: h.Tasks, MissingLogs: missing,
 	}
 	return &stepTally{Step: step, hosts: map[Name]int{}, ranks: map[int32]*rankTally{}}
 }
@@ -125,7 +122,7 @@ func balance(by string, peers []peer) *Balance {
 	return &Balance{
 		By: by, Count: len(peers),
 		Time:    spread(each(peers, func(p peer) int64 { return int64(p.Time) })),
-		Bytes:   spread(each(peers, func(p peer) int64 { return p.bytes() })),
+		Bytes:   spread(each(peers, func(p peer) int64 { return p.Bytes() })),
 		Calls:   spread(each(peers, func(p peer) int64 { return p.Calls })),
 		Slowest: slowest.name, Start: slowest.Start, End: slowest.End, MedianEnd: ends[(len(ends)-1)/2],
 	}

@@ -2,6 +2,7 @@
 package analysis
 
 import (
+	"strings"
 	"time"
 
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
@@ -12,6 +13,13 @@ type Name string
 
 // MarshalJSON escapes all that a terminal would obey, which encoding/json does not.
 func (n Name) MarshalJSON() ([]byte, error) { return eventfmt.JSONString(string(n)), nil }
+
+func toNames(texts []string) []Name { return each(texts, func(text string) Name { return Name(text) }) }
+
+// JoinNames joins names, each quoted if a terminal or a reader could mistake it.
+func JoinNames(names []Name, between string) string {
+	return strings.Join(each(names, func(n Name) string { return eventfmt.Quote(string(n)) }), between)
+}
 
 // Summary is the report on a set of logs. Its JSON form is described in docs/report.md.
 //
@@ -61,6 +69,7 @@ type Step struct {
 	ArrayJob    Name          `json:"array_job,omitempty"`
 	ArrayTask   Name          `json:"array_task,omitempty"`
 	Command     []Name        `json:"command,omitempty"`
+	WorkDir     string        `json:"-"`
 	Flags       Name          `json:"flags"`
 	Tasks       int           `json:"tasks"`
 	Logs        int           `json:"logs"`
@@ -98,6 +107,9 @@ type Rank struct {
 	Sums
 	Activity
 }
+
+// UnnamedPhase is how to show the phase without a name.
+const UnnamedPhase = "(before any mark)"
 
 // Phase is what tasks did from a mark with one text up to their next mark.
 type Phase struct {

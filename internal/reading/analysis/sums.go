@@ -87,9 +87,10 @@ func (s *Sums) merge(other *Sums) {
 	s.FaultTime += other.FaultTime
 }
 
-func (s *Sums) bytes() int64 { return s.BytesRead + s.BytesWritten }
+// Bytes returns the bytes read and written.
+func (s *Sums) Bytes() int64 { return s.BytesRead + s.BytesWritten }
 
 // weight ranks by bytes. What a program takes from a mapping cannot be counted, so a low estimate stands in for it.
 func (s *Sums) weight() int64 {
-	return s.bytes() + max(s.FaultStorage.Bytes, max(s.Faults, s.Mappings)*smallestPage)
+	return s.Bytes() + max(s.FaultStorage.Bytes, max(s.Faults, s.Mappings)*smallestPage)
 }

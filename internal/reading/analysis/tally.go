@@ -59,7 +59,7 @@ func (t *tally) EndLog(log int, task *Task, totals []tracelog.Total) {
 		}
 		entry(t.operations, total.Op).add(total)
 		if total.Errors > 0 && now.task.calls == 0 {
-			t.failures.add(unknownErrno, total.File, total.Errors, 0)
+			t.failures.add(UnknownErrno, total.File, total.Errors, 0)
 		}
 	}
 	step := t.step(now.header)

@@ -9,7 +9,6 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/internal/reading/findings"
-	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 // Run is one side of a comparison.
@@ -27,14 +26,13 @@ type Run struct {
 	FileCount   int               `json:"file_count"`
 
 	summary *analysis.Summary
-	origin  origin
 }
 
 // Read analyses the run at path.
 func Read(path string, q analysis.Query) (*Run, error) {
 	r := &Run{Path: analysis.Name(path)}
 	q.Paths, q.Top = []string{path}, 0
-	s, err := analysis.Analyze(q, findings.New(), &r.origin)
+	s, err := analysis.Analyze(q, findings.New())
 	if err != nil {
 		return nil, err
 	}
@@ -68,27 +66,14 @@ var number = regexp.MustCompile(`[0-9]+`)
 
 // generalize takes out of a path what is expected to differ from run to run.
 func (r *Run) generalize(name analysis.Name) string {
-	path := string(name)
-	if below, ok := strings.CutPrefix(path+"/", r.origin.workDir+"/"); ok {
+	path, first := string(name), r.summary.Steps[0]
+	if below, ok := strings.CutPrefix(path+"/", first.WorkDir+"/"); ok {
 		path = below
 	}
 	return number.ReplaceAllStringFunc(path, func(digits string) string {
-		if digits == r.origin.job {
+		if digits == string(first.Job) {
 			return "\x00"
 		}
 		return digits
 	})
 }
-
-// origin observes only where a run began.
-type origin struct{ job, workDir string }
-
-func (o *origin) Begin(headers []*tracelog.Header, _, _ int64) {
-	if len(headers) > 0 {
-		o.job, o.workDir = headers[0].Job, headers[0].WorkDir
-	}
-}
-
-func (*origin) Events(int, []tracelog.Event)                 {}
-func (*origin) EndLog(int, *analysis.Task, []tracelog.Total) {}
-func (*origin) Finish(*analysis.Summary)                     {}

@@ -22,8 +22,9 @@ type observer struct {
 
 // New returns an observer that fills Summary.Findings, ranked by the time at stake.
 func New() analysis.Observer {
-	o := &observer{steps: map[analysis.StepID]*step{}}
+	o := &observer{steps: map[analysis.StepID]*step{}, writes: writeMap{hasRanks: map[int32]bool{}}}
 	o.watch.writes = &o.writes
+	o.watch.reset()
 	return o
 }
 
@@ -50,7 +51,7 @@ func (o *observer) EndLog(log int, task *analysis.Task, totals []tracelog.Total)
 	facts := survey(totals)
 	// Without every open, some of the writes may be appends.
 	if seen.opens >= facts.opens {
-		o.writes.trust(int32(log), facts.hasRanks)
+		o.writes.hasRanks[int32(log)] = facts.hasRanks
 	}
 	loads := newLoads(task, totals, facts.hasRanks)
 	judge := judge{facts: facts, job: &o.job}

@@ -223,9 +223,9 @@ func TestOverlapAgreesWithAByteMap(t *testing.T) {
 }
 
 func TestFullWriteMapStillFindsOverlap(t *testing.T) {
-	var m writeMap
+	m := writeMap{hasRanks: map[int32]bool{}}
 	for log := range int32(2) {
-		m.trust(log, false)
+		m.hasRanks[log] = false
 		for i := range int64(maxExtents) {
 			m.add(extent{1, i * 8192, i*8192 + 1, writer{log, tracelog.None}})
 		}

@@ -2,20 +2,19 @@ package findings
 
 import (
 	"fmt"
+	"hash/fnv"
 	"path"
+	"slices"
 	"strings"
 
+	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 func under(name string, folders ...string) bool {
-	for _, folder := range folders {
-		if strings.HasPrefix(name, folder) && (len(name) == len(folder) || name[len(folder)] == '/') {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(folders, func(folder string) bool { return options.Within(name, folder) })
 }
 
 // isStored leaves out pipes, devices and the kernel's own files, to which no advice on storage applies.
@@ -63,11 +62,9 @@ func isPythonProbe(name string) bool {
 
 // hashName is FNV-1a: unseeded, so that the same logs always give the same report.
 func hashName(name string) uint64 {
-	h := uint64(14695981039346656037)
-	for i := range len(name) {
-		h = (h ^ uint64(name[i])) * 1099511628211
-	}
-	return mix(h)
+	h := fnv.New64a()
+	h.Write([]byte(name))
+	return mix(h.Sum64())
 }
 
 func mix(h uint64) uint64 {
@@ -83,22 +80,7 @@ func rankName(step analysis.StepID, task int, rank int32) string {
 	return fmt.Sprintf("task %d of step %s", task, step.Title())
 }
 
-func size(bytes int64) string {
-	if bytes < 1<<10 {
-		return fmt.Sprintf("%d B", bytes)
-	}
-	value, unit := float64(bytes)/1024, 0
-	for ; value >= 1024; value /= 1024 {
-		unit++
-	}
-	return fmt.Sprintf("%.1f %ciB", value, "KMGTPE"[unit])
-}
-
-func counted(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+// counted writes no commas, like the other numbers in a finding's message.
+func counted(n int64, noun string) string { return strings.ReplaceAll(units.Counted(n, noun), ",", "") }
 
 func ratio(part, whole int64) float64 { return float64(part) / float64(max(whole, 1)) }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpc-iotrace/iotrace/internal/filesystem"
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -49,13 +50,6 @@ type writeMap struct {
 	extents  []extent
 	dropMask uint64
 	hasRanks map[int32]bool // of each log whose offsets can be trusted
-}
-
-func (m *writeMap) trust(log int32, hasRanks bool) {
-	if m.hasRanks == nil {
-		m.hasRanks = map[int32]bool{}
-	}
-	m.hasRanks[log] = hasRanks
 }
 
 func (m *writeMap) drops(e extent) bool { return mix(e.file+uint64(e.start>>16))&m.dropMask != 0 }
@@ -142,7 +136,7 @@ func (m *writeMap) findings(headers []*tracelog.Header, files []*analysis.File, 
 	return []analysis.Finding{{
 		ID: "overlapping-writes", Path: analysis.Name(where.chief()), Rank: analysis.Name(rankName(analysis.StepOf(h), h.Task, first.rank)),
 		Message: analysis.Name(fmt.Sprintf("the writes of %d ranks overlap in at least %s of %s",
-			len(writers), size(bytes), counted(int64(len(byPath)), "file"))),
+			len(writers), units.Size(bytes), counted(int64(len(byPath)), "file"))),
 		Advice: "Give each rank its own range or file, or let one rank write what they share: " +
 			"the last writer wins, and the ranks fight over the file's locks.",
 		Stake:    time.Duration(float64(writes.Time) * min(ratio(2*bytes, writes.Bytes), 1)),

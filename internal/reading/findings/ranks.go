@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -146,7 +147,7 @@ func (s *step) loneRank() *analysis.Finding {
 		return &analysis.Finding{
 			ID: "one-rank-io", Path: analysis.Name(top.largest[way].path), Rank: analysis.Name(s.name(top)),
 			Message: analysis.Name(fmt.Sprintf("one rank of %d does %.0f%% of the %s: %s moves %s",
-				ranks, 100*share, [...]string{"reading", "writing"}[way], s.name(top), size(bytes))),
+				ranks, 100*share, [...]string{"reading", "writing"}[way], s.name(top), units.Size(bytes))),
 			Advice:   "Let every rank, or one on each node, move its own part: collective MPI-IO, parallel HDF5, or a file for each.",
 			Stake:    time.Duration(float64(top.time) * ratio(bytes, top.moved()) * ratio(int64(ranks-1), int64(ranks))),
 			Evidence: evidence{"ranks": float64(ranks), "bytes": float64(bytes), "share": share},
@@ -178,7 +179,7 @@ func (s *step) straggler(known []*load) *analysis.Finding {
 		return &analysis.Finding{
 			ID: "straggler", Path: analysis.Name(largest.path), Rank: analysis.Name(s.name(top)),
 			Message: analysis.Name(fmt.Sprintf("a straggler: %s moves %s, and the median of the others %s",
-				s.name(top), size(top.moved()), size(median))),
+				s.name(top), units.Size(top.moved()), units.Size(median))),
 			Advice:   "Divide the data more evenly among the ranks, or hand out work as ranks become free.",
 			Stake:    time.Duration(float64(top.time) * ratio(top.moved()-median, top.moved())),
 			Evidence: evidence{"ranks": float64(len(known)), "bytes": float64(top.moved()), "median_bytes": float64(median)},

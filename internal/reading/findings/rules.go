@@ -1,6 +1,10 @@
 package findings
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/hpc-iotrace/iotrace/internal/reading/units"
+)
 
 // cause is a reason to blame calls on files.
 type cause int
@@ -48,7 +52,7 @@ var rules = [causes]rule{
 	misaligned: {
 		id: "misaligned-access", least: 500,
 		describe: func(a *account) (string, evidence) {
-			message, figures := describeCalls("reads or writes misaligned to blocks or stripes of " + size(a.heaviest.unit))(a)
+			message, figures := describeCalls("reads or writes misaligned to blocks or stripes of " + units.Size(a.heaviest.unit))(a)
 			figures["alignment"] = float64(a.heaviest.unit)
 			return message, figures
 		},
@@ -58,7 +62,7 @@ var rules = [causes]rule{
 		id: "repeated-reads", least: 500,
 		describe: func(a *account) (string, evidence) {
 			return fmt.Sprintf("the same bytes are read again and again: at least %s reread, in about %s of %s",
-					size(a.Bytes), counted(a.Calls, "read"), counted(a.files(), "file")),
+					units.Size(a.Bytes), counted(a.Calls, "read"), counted(a.files(), "file")),
 				evidence{"calls": float64(a.Calls), "repeated_bytes": float64(a.Bytes)}
 		},
 		advice: "Read the data once and keep it in memory, or enlarge the library's cache; if it does not fit, copy it to node-local storage.",
@@ -67,7 +71,7 @@ var rules = [causes]rule{
 		id: "fsync-per-write", gate: 50, least: 100,
 		describe: func(a *account) (string, evidence) {
 			return fmt.Sprintf("%d syncs (fsync or O_SYNC) for %d writes of %s on average, to %s",
-					a.count, a.Calls, size(a.mean()), counted(a.files(), "file")),
+					a.count, a.Calls, units.Size(a.mean()), counted(a.files(), "file")),
 				evidence{"syncs": float64(a.count), "writes": float64(a.Calls), "bytes": float64(a.Bytes)}
 		},
 		advice: "Sync once for each checkpoint or batch, and drop O_SYNC and O_DSYNC; in a database, put many changes in one transaction.",
@@ -76,7 +80,7 @@ var rules = [causes]rule{
 		id: "many-small-files", least: 1000,
 		describe: func(a *account) (string, evidence) {
 			mean := a.Bytes / a.count
-			return fmt.Sprintf("%d small files, opened to move only %s each on average", a.files(), size(mean)),
+			return fmt.Sprintf("%d small files, opened to move only %s each on average", a.files(), units.Size(mean)),
 				evidence{"bytes": float64(a.Bytes), "mean_bytes": float64(mean)}
 		},
 		advice: "Pack them into a few large files (tar, HDF5, SquashFS, a container image), or unpack them on node-local storage.",
@@ -85,7 +89,7 @@ var rules = [causes]rule{
 		id: "open-close-churn", least: 500,
 		describe: func(a *account) (string, evidence) {
 			return fmt.Sprintf("%s opened and closed %d times, to move %s each time on average",
-					counted(a.files(), "file"), a.count, size(a.Bytes/a.count)),
+					counted(a.files(), "file"), a.count, units.Size(a.Bytes/a.count)),
 				evidence{"opens": float64(a.count), "bytes": float64(a.Bytes)}
 		},
 		advice: "Open the file once, outside the loop, and keep it open.",
@@ -112,7 +116,7 @@ var rules = [causes]rule{
 
 func describeCalls(what string) func(*account) (string, evidence) {
 	return func(a *account) (string, evidence) {
-		return fmt.Sprintf("%d %s, of %s on average, in %s", a.Calls, what, size(a.mean()), counted(a.files(), "file")),
+		return fmt.Sprintf("%d %s, of %s on average, in %s", a.Calls, what, units.Size(a.mean()), counted(a.files(), "file")),
 			evidence{"calls": float64(a.Calls), "bytes": float64(a.Bytes), "mean_bytes": float64(a.mean())}
 	}
 }

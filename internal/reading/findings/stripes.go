@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 )
 
 const (
@@ -30,7 +31,7 @@ func oneStripe(files []*analysis.File) []analysis.Finding {
 	}
 	found.Path = worst.Path
 	found.Message = analysis.Name(fmt.Sprintf("%d ranks write %s to a file of one stripe, so one storage target takes it all",
-		worst.Shared.Writers, size(worst.BytesWritten)))
+		worst.Shared.Writers, units.Size(worst.BytesWritten)))
 	found.Advice = "Stripe the folder before the file is made (lfs setstripe -c 8 DIR, or MPI-IO's hint striping_factor), " +
 		"and remove the old file, which keeps its layout."
 	found.Evidence["ranks"], found.Evidence["bytes"] = float64(worst.Shared.Writers), float64(worst.BytesWritten)

@@ -108,9 +108,6 @@ func (w *watch) add(e *tracelog.Event) {
 			w.open(e)
 		}
 	case isLookup(e.Op) && e.Errno != enoent && e.Errno != enotdir && e.File != nil:
-		if w.seen.otherErrors == nil {
-			w.seen.otherErrors = map[usageKey]int64{}
-		}
 		if key := (usageKey{e.File.Path, e.Rank}); len(w.seen.otherErrors) < maxMarked || w.seen.otherErrors[key] > 0 {
 			w.seen.otherErrors[key]++
 		}
@@ -131,9 +128,6 @@ func (w *watch) open(e *tracelog.Event) {
 	if old == 0 && len(w.openFlags) >= maxMarked {
 		w.seen.opens-- // as good as unseen
 		return
-	}
-	if w.openFlags == nil {
-		w.openFlags = map[*tracelog.File]uint16{}
 	}
 	w.openFlags[e.File] = flags
 	if s := w.streams[streamKey{e.File, e.Rank, true}]; s != nil {
@@ -237,9 +231,7 @@ func (w *watch) stream(key streamKey) *stream {
 	}
 	s := w.streams[key]
 	if s == nil {
-		if w.streams == nil {
-			w.streams = map[streamKey]*stream{}
-		} else if len(w.streams) >= maxStreams {
+		if len(w.streams) >= maxStreams {
 			w.forgetQuietStreams()
 		}
 		w.made++
@@ -282,7 +274,11 @@ func (w *watch) end() *sightings {
 			seen.patterns[key] = &s.pattern
 		}
 	}
-	w.streams, w.openFlags, w.seen = nil, nil, sightings{}
-	clear(w.recent[:])
+	w.reset()
 	return &seen
+}
+
+func (w *watch) reset() {
+	w.streams, w.openFlags, w.seen = map[streamKey]*stream{}, map[*tracelog.File]uint16{}, sightings{otherErrors: map[usageKey]int64{}}
+	clear(w.recent[:])
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 )
 
 // overview is the top of the page, which needs no script.
@@ -44,7 +44,7 @@ func cut[From, To any](all []From, most int, convert func(From) To) (list cutLis
 		list.Items = append(list.Items, convert(item))
 	}
 	if len(all) > most {
-		list.LeftOut = fmt.Sprintf("Cut to %s of %s. For all, use --format json.", count(most), count(len(all)))
+		list.LeftOut = fmt.Sprintf("Cut to %s of %s. For all, use --format json.", units.Count(most), units.Count(len(all)))
 	}
 	return list
 }
@@ -54,7 +54,7 @@ func newOverview(s *analysis.Summary) overview {
 	if len(s.Steps) > 0 {
 		// The step with the most tasks says most about a job.
 		step := slices.MaxFunc(s.Steps, func(a, b *analysis.Step) int { return cmp.Compare(a.Logs, b.Logs) })
-		o.Command = command(step.Command, 300)
+		o.Command = clip(analysis.JoinNames(step.Command, " "), 300)
 		if step.Job != "" && !slices.ContainsFunc(s.Steps, func(other *analysis.Step) bool { return other.Job != step.Job }) {
 			o.Title = "I/O of job " + text(step.Job, 40)
 		}
@@ -76,7 +76,7 @@ func newOverview(s *analysis.Summary) overview {
 	o.Figures = []figure{
 		{"wall time", duration(s.Wall)}, {inIO, percent(s.Busy.Share)},
 		{"read", size(s.Total.BytesRead)}, {"written", size(s.Total.BytesWritten)},
-		{"calls", count(s.Total.Calls)}, {"failed", count(s.Total.Errors)}, {"files", count(s.FileCount)},
+		{"calls", units.Count(s.Total.Calls)}, {"failed", units.Count(s.Total.Errors)}, {"files", units.Count(s.FileCount)},
 	}
 	o.Shares = shares(&s.Busy)
 	return o
@@ -96,15 +96,15 @@ func shares(b *analysis.Busy) (all []share) {
 }
 
 func verdict(s *analysis.Summary) string {
-	words := fmt.Sprintf("%s in %s", several(s.Events, "event"), several(len(s.Tasks), "log"))
+	words := fmt.Sprintf("%s in %s", units.Counted(s.Events, "event"), units.Counted(len(s.Tasks), "log"))
 	if s.LostEvents > 0 {
-		words += ", " + several(s.LostEvents, "event") + " lost"
+		words += ", " + units.Counted(s.LostEvents, "event") + " lost"
 	}
 	if s.MissingLogs > 0 {
-		words += ", " + several(s.MissingLogs, "log") + " missing"
+		words += ", " + units.Counted(s.MissingLogs, "log") + " missing"
 	}
 	if len(s.Problems) > 0 {
-		words += ", " + several(len(s.Problems), "problem")
+		words += ", " + units.Counted(len(s.Problems), "problem")
 	}
 	return words + "."
 }
@@ -115,16 +115,16 @@ func facts(s *analysis.Summary) string {
 		hosts[t.Host] = true
 		endings[ending(t)]++
 	}
-	parts := []string{several(len(s.Steps), "step"), several(len(s.Tasks), "task") + " on " + several(len(hosts), "host")}
+	parts := []string{units.Counted(len(s.Steps), "step"), units.Counted(len(s.Tasks), "task") + " on " + units.Counted(len(hosts), "host")}
 	if len(s.Ranks) > 0 {
-		parts = append(parts, several(len(s.Ranks), "rank"))
+		parts = append(parts, units.Counted(len(s.Ranks), "rank"))
 	}
 	if !s.Start.IsZero() {
 		parts = append(parts, s.Start.UTC().Format("2006-01-02 15:04:05 UTC"))
 	}
 	for _, end := range slices.Sorted(maps.Keys(endings)) {
 		if len(endings) > 1 {
-			end += " (" + several(endings[end], "task") + ")"
+			end += " (" + units.Counted(endings[end], "task") + ")"
 		}
 		parts = append(parts, end)
 	}
@@ -141,19 +141,4 @@ func ending(t *analysis.Task) string {
 		return "unfinished"
 	}
 	return "end not seen"
-}
-
-func command(words []analysis.Name, room int) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = eventfmt.Quote(string(word))
-	}
-	return clip(strings.Join(quoted, " "), room)
-}
-
-func several[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return count(n) + " " + noun + "s"
 }

@@ -10,6 +10,7 @@ import (
 	"io"
 
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 	"github.com/hpc-iotrace/iotrace/internal/version"
 )
 
@@ -85,10 +86,10 @@ func (p *Page) notes() (notes []string) {
 			"latencies and access patterns need events; trace the job again with them to see those."}
 	case p.charted < p.counted:
 		notes = append(notes, fmt.Sprintf("The charts show %s of %s calls. The rest have no event, because the capture's "+
-			"flags left them out or they were lost; the totals count them.", count(p.charted), count(p.counted)))
+			"flags left them out or they were lost; the totals count them.", units.Count(p.charted), units.Count(p.counted)))
 	}
 	if p.marks.leftOut > 0 {
-		notes = append(notes, several(p.marks.leftOut, "mark")+" left out where they crowd.")
+		notes = append(notes, units.Counted(p.marks.leftOut, "mark")+" left out where they crowd.")
 	}
 	return notes
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 )
 
 // pathRoom holds the longest path whole, unless it is full of escapes.
@@ -87,7 +88,7 @@ func tabulate[T any](l listing, items []T, fill func(*row, T)) table {
 	}
 	if total := max(l.total, len(items)); len(t.Rows) < total {
 		t.Note = fmt.Sprintf("Cut to %s of %s: %s. For all, use --format json --top 0.",
-			count(len(t.Rows)), count(total), cmp.Or(l.kept, "the first in the report's order"))
+			units.Count(len(t.Rows)), units.Count(total), cmp.Or(l.kept, "the first in the report's order"))
 	}
 	for i := len(t.Columns) - 1; i > 0; i-- {
 		if slices.ContainsFunc(t.Rows, func(cells []any) bool { return !isBlank(cells[i], t.Columns[i]) }) {
@@ -146,7 +147,7 @@ func (r *row) transfers(t *analysis.Transfers) {
 	}
 	r.add("Bandwidth", "bandwidth", bandwidth)
 	r.latency("", t.Latency)
-	placed := t.Sequential + t.Strided + t.Random
+	placed := t.Patterned()
 	r.share("Sequential", t.Sequential, placed)
 	r.share("Strided", t.Strided, placed)
 	r.share("Random", t.Random, placed)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 )
 
 const mostTime = "those with the most I/O time"
@@ -15,7 +16,7 @@ func tables(s *analysis.Summary) []table {
 	files := tabulate(listing{"files", "Files", s.FileCount, 400, ""}, s.Files, fileRow)
 	if u := &s.Unnamed; u.Calls > 0 {
 		files.Note += fmt.Sprintf(" On no file, or on one whose name was lost: %s calls, %s read, %s written.",
-			count(u.Calls), size(u.BytesRead), size(u.BytesWritten))
+			units.Count(u.Calls), size(u.BytesRead), size(u.BytesWritten))
 	}
 	mounts := tabulate(listing{"mounts", "Mounts", 0, 40, ""}, s.Mounts, mountRow)
 	for _, fsType := range s.StorageNotKnown[:min(len(s.StorageNotKnown), 10)] {
@@ -54,7 +55,7 @@ func fileRow(r *row, f *analysis.File) {
 	r.view = "Names"
 	r.text("Mount", f.Mount)
 	r.text("Type", f.FSType)
-	r.add("On the host", "path", hostPath(f.HostPath))
+	r.path("On the host", f.HostPath)
 	layout := cmp.Or(f.Layout, &analysis.Layout{})
 	r.add("Stripes", "count", known(int64(layout.StripeCount), f.Layout != nil))
 	r.add("Stripe size", "bytes", known(layout.StripeSize, f.Layout != nil))
@@ -69,13 +70,6 @@ func fileRow(r *row, f *analysis.File) {
 		notes = append(notes, "was "+name(former, pathRoom))
 	}
 	r.add("Notes", "path", clip(strings.Join(notes, "; "), pathRoom))
-}
-
-func hostPath(path analysis.Name) string {
-	if path == "" {
-		return ""
-	}
-	return name(path, pathRoom)
 }
 
 func sharedRow(r *row, f *analysis.File) {
@@ -102,7 +96,7 @@ func familyRow(r *row, f *analysis.Family) {
 
 func folderRow(r *row, f *analysis.Folder) {
 	r.path("Folder", f.Path)
-	r.add("On the host", "path", hostPath(f.HostPath))
+	r.path("On the host", f.HostPath)
 	r.count("Files", int64(f.Files))
 	r.sums(&f.Sums)
 	r.profile(f.Profile)
@@ -121,12 +115,12 @@ func operationRow(r *row, o *analysis.Operation) {
 	r.time("I/O time", o.Time)
 	r.count("Calls", o.Calls)
 	r.count("Errors", o.Errors)
-	r.add("Bytes", "bytes", o.BytesRead+o.BytesWritten)
+	r.add("Bytes", "bytes", o.Bytes())
 	r.latency("", o.Latency)
 }
 
 func phaseRow(r *row, p *analysis.Phase) {
-	r.text("Phase", cmp.Or(p.Name, "(before any mark)"))
+	r.text("Phase", cmp.Or(p.Name, analysis.UnnamedPhase))
 	r.count("Tasks", int64(p.Tasks))
 	r.sums(&p.Sums)
 	r.activity(&p.Activity)
@@ -137,7 +131,7 @@ func stepRow(r *row, s *analysis.Step) {
 	r.view = "Launch"
 	r.text("Job name", s.JobName)
 	r.text("User", s.User)
-	r.add("Command", "path", command(s.Command, 1000))
+	r.add("Command", "path", clip(analysis.JoinNames(s.Command, " "), 1000))
 	r.text("Flags", s.Flags)
 	r.count("Tasks", int64(s.Tasks))
 	r.count("Logs", int64(s.Logs))
@@ -162,7 +156,7 @@ func balanceRow(r *row, s *analysis.Step) {
 		r.add("Variation", "share", ratio(of.CV, 1))
 	}
 	r.step(s.StepID)
-	r.add("Across", "text", fmt.Sprintf("%s %ss", count(b.Count), b.By))
+	r.add("Across", "text", fmt.Sprintf("%s %ss", units.Count(b.Count), b.By))
 	spread("I/O time", "time", b.Time)
 	r.text("Slowest", b.Slowest)
 	r.time("Its first call", b.Start)

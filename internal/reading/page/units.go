@@ -31,11 +31,3 @@ func percent(share float64) string {
 	}
 	return scaled(100*share, 1, "%")
 }
-
-func count[N int | int64](n N) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
-}

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/term"
 )
 
 const (
@@ -22,21 +24,12 @@ type Meter struct {
 	stop  func()
 }
 
-// Start shows "what: N%" from a second on, if stderr is a terminal; it may be nil. With a total of 0 it shows the count.
+// Start shows "what: N%" from a second on, if stderr is a terminal; it may be nil.
 func Start(stderr io.Writer, what string, total int) *Meter {
-	if !isTerminal(stderr) {
+	if file, ok := stderr.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
 		return &Meter{stop: func() {}}
 	}
 	return start(stderr, what, total)
-}
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := file.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0 && os.Getenv("TERM") != "dumb"
 }
 
 func start(w io.Writer, what string, total int) *Meter {
@@ -51,7 +44,7 @@ func start(w io.Writer, what string, total int) *Meter {
 				}
 				return
 			case <-time.After(wait):
-				_, _ = fmt.Fprintf(w, "%s%s: %s", eraseLine, what, m.figure(int64(total)))
+				_, _ = fmt.Fprintf(w, "%s%s: %d%%", eraseLine, what, min(100*m.count.Load()/int64(max(total, 1)), 100))
 			}
 		}
 	})
@@ -60,13 +53,6 @@ func start(w io.Writer, what string, total int) *Meter {
 		drawing.Wait()
 	})
 	return m
-}
-
-func (m *Meter) figure(total int64) string {
-	if total <= 0 {
-		return fmt.Sprint(m.count.Load())
-	}
-	return fmt.Sprintf("%d%%", min(100*m.count.Load()/total, 100))
 }
 
 // Add counts n more.

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/internal/reading/diff"
+	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 )
 
 // DiffText writes a comparison as tables.
@@ -30,7 +30,7 @@ func DiffText(out io.Writer, d *diff.Diff) error {
 	writeChangedRows(w, "Operations", d.Operations[:min(len(d.Operations), mostOperations)])
 	writeChangedRows(w, "Mounts", d.Mounts)
 	writeChangedRows(w, "Phases", d.Phases)
-	title := fmt.Sprintf("Files: %s changed, %s did not", count(int64(d.Changed)), count(int64(d.Unchanged)))
+	title := fmt.Sprintf("Files: %s changed, %s did not", units.Count(d.Changed), units.Count(d.Unchanged))
 	if len(d.Files) < d.Changed {
 		title += " (--top 0 lists all that changed)"
 	} else if d.Changed == 0 {
@@ -64,26 +64,25 @@ func writeRun(w *bufio.Writer, side string, r, other *diff.Run) {
 }
 
 func writeChangedTotals(w *bufio.Writer, a, b *diff.Run) {
-	t := table{firstNumber: 1, numbers: 3, rows: [][]string{{"", "A", "B", "CHANGE"}}}
+	t := newTable([]string{""}, []string{"A", "B", "CHANGE"})
 	add := func(name string, format func(int64) string, get func(*diff.Run) int64) {
 		if x, y := get(a), get(b); x != 0 || y != 0 {
-			t.rows = append(t.rows, []string{name, format(x), format(y), change(x, y)})
+			t.add(name, format(x), format(y), change(x, y))
 		}
 	}
-	nanoseconds := func(n int64) string { return duration(time.Duration(n)) }
-	add("Tasks", count, func(r *diff.Run) int64 { return int64(r.Tasks) })
-	add("Failed tasks", count, func(r *diff.Run) int64 { return int64(r.FailedTasks) })
+	add("Tasks", units.Count, func(r *diff.Run) int64 { return int64(r.Tasks) })
+	add("Failed tasks", units.Count, func(r *diff.Run) int64 { return int64(r.FailedTasks) })
 	add("Wall time", nanoseconds, func(r *diff.Run) int64 { return int64(r.Wall) })
 	add("I/O time", nanoseconds, func(r *diff.Run) int64 { return int64(r.Total.Time) })
 	add("  read", nanoseconds, func(r *diff.Run) int64 { return int64(r.Total.ReadTime) })
 	add("  write", nanoseconds, func(r *diff.Run) int64 { return int64(r.Total.WriteTime) })
 	add("  metadata", nanoseconds, func(r *diff.Run) int64 { return int64(r.Total.MetaTime) })
 	add("  sync", nanoseconds, func(r *diff.Run) int64 { return int64(r.Total.SyncTime) })
-	add("Read", size, func(r *diff.Run) int64 { return r.Total.BytesRead })
-	add("Written", size, func(r *diff.Run) int64 { return r.Total.BytesWritten })
-	add("Calls", count, func(r *diff.Run) int64 { return r.Total.Calls })
-	add("Errors", count, func(r *diff.Run) int64 { return r.Total.Errors })
-	add("Files", count, func(r *diff.Run) int64 { return int64(r.FileCount) })
+	add("Read", units.Size, func(r *diff.Run) int64 { return r.Total.BytesRead })
+	add("Written", units.Size, func(r *diff.Run) int64 { return r.Total.BytesWritten })
+	add("Calls", units.Count, func(r *diff.Run) int64 { return r.Total.Calls })
+	add("Errors", units.Count, func(r *diff.Run) int64 { return r.Total.Errors })
+	add("Files", units.Count, func(r *diff.Run) int64 { return int64(r.FileCount) })
 	w.WriteString("\n")
 	t.write(w)
 }
@@ -92,19 +91,15 @@ func writeChangedRows(w *bufio.Writer, title string, rows []diff.Row) {
 	if len(rows) == 0 {
 		return
 	}
-	t := table{numbers: 7, rows: [][]string{{"CALLS A", "B", "BYTES A", "B", "TIME A", "B", "CHANGE", "NAME"}}}
+	t := newTable(nil, []string{"CALLS A", "B", "BYTES A", "B", "TIME A", "B", "CHANGE"}, "NAME")
 	for _, row := range rows {
 		a, b := row.Sides()
-		name := word(row.Name)
+		name := phaseName(row.Name) // only a phase can lack a name
 		if row.NameB != "" {
 			name += " -> " + word(row.NameB)
-		} else if row.Name == "" {
-			name = "(before any mark)"
 		}
-		t.rows = append(t.rows, []string{
-			count(a.Calls), count(b.Calls), size(a.BytesRead + a.BytesWritten), size(b.BytesRead + b.BytesWritten),
-			duration(a.Time), duration(b.Time), change(int64(a.Time), int64(b.Time)), name,
-		})
+		t.add(units.Count(a.Calls), units.Count(b.Calls), units.Size(a.Bytes()), units.Size(b.Bytes()),
+			duration(a.Time), duration(b.Time), change(int64(a.Time), int64(b.Time)), name)
 	}
 	fmt.Fprintf(w, "\n%s\n", title)
 	t.write(w)

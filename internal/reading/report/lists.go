@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 )
 
 // unnamedRow cannot be mistaken for a path, which is quoted when it has a space.
@@ -27,7 +28,7 @@ func (p *printer) files() {
 	for _, file := range files {
 		t.addSums(nil, &file.Sums, file.Profile, p.fileName(file))
 	}
-	if unnamed := &p.s.Unnamed; unnamed.Calls > 0 && all || unnamed.BytesRead+unnamed.BytesWritten > 0 {
+	if unnamed := &p.s.Unnamed; unnamed.Calls > 0 && all || unnamed.Bytes() > 0 {
 		t.addSums(nil, unnamed, nil, unnamedRow)
 	}
 	t.print(heading("Files", len(files), p.s.FileCount), !all)
@@ -43,7 +44,7 @@ func (p *printer) boundPath(path, onHost analysis.Name) string {
 func (p *printer) fileName(file *analysis.File) string {
 	name := p.boundPath(file.Path, file.HostPath)
 	if l := file.Layout; l != nil {
-		name += fmt.Sprintf(" (%s of %s)", counted(int64(l.StripeCount), "stripe"), size(l.StripeSize))
+		name += fmt.Sprintf(" (%s of %s)", units.Counted(l.StripeCount, "stripe"), units.Size(l.StripeSize))
 	}
 	if file.PathCut {
 		name += " (cut)"
@@ -60,7 +61,7 @@ func (p *printer) fileName(file *analysis.File) string {
 func (p *printer) folders() {
 	t := p.newSumTable([]string{"FILES"}, "FOLDER")
 	for _, folder := range p.s.Folders {
-		t.addSums([]string{count(int64(folder.Files))}, &folder.Sums, folder.Profile, p.boundPath(folder.Path, folder.HostPath))
+		t.addSums([]string{units.Count(folder.Files)}, &folder.Sums, folder.Profile, p.boundPath(folder.Path, folder.HostPath))
 	}
 	t.print(heading("Folders", len(p.s.Folders), p.s.FolderCount), false)
 }
@@ -81,7 +82,7 @@ func (p *printer) sharing() {
 func (p *printer) operations() {
 	t := newTable([]string{"OP"}, []string{"CALLS", "ERRORS", "BYTES", "I/O TIME", "SHARE", "P50", "P90", "P99", "MAX"})
 	for _, op := range p.s.Operations {
-		t.add(append([]string{op.Op, count(op.Calls), count(op.Errors), size(op.BytesRead + op.BytesWritten), duration(op.Time),
+		t.add(append([]string{op.Op, units.Count(op.Calls), units.Count(op.Errors), units.Size(op.Bytes()), duration(op.Time),
 			share(op.Time, p.s.Total.Time)}, percentiles(op.Latency)...)...)
 	}
 	p.section("Operations", t, false)
@@ -90,7 +91,7 @@ func (p *printer) operations() {
 		if x != nil && x.Sizes != nil {
 			row := []string{way}
 			for _, n := range x.Sizes {
-				row = append(row, count(n))
+				row = append(row, units.Count(n))
 			}
 			t.add(row...)
 		}
@@ -102,17 +103,17 @@ func (p *printer) operations() {
 	p.section("Access sizes, in bytes", t, false)
 }
 
-func phaseName(phase *analysis.Phase) string {
-	if phase.Name == "" {
-		return "(before any mark)"
+func phaseName(name analysis.Name) string {
+	if name == "" {
+		return analysis.UnnamedPhase
 	}
-	return word(phase.Name)
+	return word(name)
 }
 
 func (p *printer) phases() {
 	t := p.newSumTable([]string{"FROM", "TO", "I/O"}, "PHASE")
 	for _, phase := range p.s.Phases {
-		t.addSums([]string{duration(phase.Start), duration(phase.End), busyShare(&phase.Busy)}, &phase.Sums, phase.Profile, phaseName(phase))
+		t.addSums([]string{duration(phase.Start), duration(phase.End), busyShare(&phase.Busy)}, &phase.Sums, phase.Profile, phaseName(phase.Name))
 	}
 	t.print("Phases", false)
 }
@@ -133,7 +134,7 @@ func (p *printer) ranks() {
 func (p *printer) calls() {
 	t := newTable([]string{"STEP", "TASK", "OP"}, []string{"TOOK", "AT", "RESULT"}, "PATH")
 	for _, call := range p.s.Slowest {
-		result := cmp.Or(call.Errno, size(call.Bytes))
+		result := cmp.Or(call.Errno, units.Size(call.Bytes))
 		if call.InFlight {
 			result = "in flight"
 		}
@@ -143,16 +144,16 @@ func (p *printer) calls() {
 
 	t = newTable([]string{"ERRNO"}, []string{"CALLS"}, "PATH")
 	for _, failure := range p.s.Failures {
-		t.add(failure.Errno, count(failure.Count), "(on "+counted(int64(failure.PathCount), "path")+")")
+		t.add(failure.Errno, units.Count(failure.Count), "(on "+units.Counted(failure.PathCount, "path")+")")
 		for _, failed := range failure.Paths {
-			t.add("", count(failed.Count), p.path(failed.Path))
+			t.add("", units.Count(failed.Count), p.path(failed.Path))
 		}
 	}
 	p.section("Errors", t, false)
 
 	t = newTable(nil, []string{"I/O TIME", "CALLS", "BYTES"}, "STACK")
 	for _, site := range p.s.CallSites {
-		figures := []string{duration(site.Time), count(site.Calls), size(site.BytesRead + site.BytesWritten)}
+		figures := []string{duration(site.Time), units.Count(site.Calls), units.Size(site.Bytes())}
 		for _, frame := range site.Stack {
 			t.add(slices.Concat(figures, []string{word(frame)})...)
 			clear(figures)

@@ -6,13 +6,8 @@ import (
 	"time"
 
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 )
-
-func newTable(before, numbers []string, after ...string) *table {
-	return &table{firstNumber: len(before), numbers: len(numbers), rows: [][]string{slices.Concat(before, numbers, after)}}
-}
-
-func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
 
 // sumTable has the sums between other columns.
 type sumTable struct {
@@ -26,18 +21,18 @@ type sumCell struct{ heading, text string }
 // cells leaves out mappings and storage where the whole trace has none.
 func (p *printer) cells(s *analysis.Sums) []sumCell {
 	total := &p.s.Total
-	cells := []sumCell{{"READ", size(s.BytesRead)}, {"WRITTEN", size(s.BytesWritten)}}
+	cells := []sumCell{{"READ", units.Size(s.BytesRead)}, {"WRITTEN", units.Size(s.BytesWritten)}}
 	if total.Storage.Bytes > 0 && p.Verbose {
 		cells = append(cells, sumCell{"STORAGE", fetched(s.Storage)})
 	}
 	if total.Mappings > 0 || total.Faults > 0 {
-		cells = append(cells, sumCell{"MAPS", count(s.Mappings)}, sumCell{"FAULTS", count(s.Faults)})
+		cells = append(cells, sumCell{"MAPS", units.Count(s.Mappings)}, sumCell{"FAULTS", units.Count(s.Faults)})
 	}
 	if !p.Verbose {
-		return append(cells, sumCell{"CALLS", count(s.Calls)}, sumCell{"I/O TIME", duration(s.Time)})
+		return append(cells, sumCell{"CALLS", units.Count(s.Calls)}, sumCell{"I/O TIME", duration(s.Time)})
 	}
-	return append(cells, sumCell{"READS", count(s.Reads)}, sumCell{"WRITES", count(s.Writes)}, sumCell{"OPENS", count(s.Opens)},
-		sumCell{"STATS", count(s.Stats)}, sumCell{"ERRORS", count(s.Errors)}, sumCell{"I/O TIME", duration(s.Time)})
+	return append(cells, sumCell{"READS", units.Count(s.Reads)}, sumCell{"WRITES", units.Count(s.Writes)}, sumCell{"OPENS", units.Count(s.Opens)},
+		sumCell{"STATS", units.Count(s.Stats)}, sumCell{"ERRORS", units.Count(s.Errors)}, sumCell{"I/O TIME", duration(s.Time)})
 }
 
 func (p *printer) newSumTable(before []string, after ...string) *sumTable {
@@ -68,7 +63,7 @@ func (t *sumTable) addTransfers(way string, x *analysis.Transfers, name string) 
 	if x == nil {
 		return
 	}
-	usual, placed := "-", x.Sequential+x.Strided+x.Random
+	usual, placed := "-", x.Patterned()
 	if len(x.Sizes) > 0 && slices.Max(x.Sizes) > 0 {
 		usual = sizeBins[slices.Index(x.Sizes, slices.Max(x.Sizes))]
 	}
@@ -91,13 +86,15 @@ func percentiles(l *analysis.Latency) []string {
 	return []string{duration(l.P50), duration(l.P90), duration(l.P99), duration(l.Max)}
 }
 
-func bandwidth(t *analysis.Transfers) string { return size(int64(min(t.Bandwidth, 1<<62))) + "/s" }
+func bandwidth(t *analysis.Transfers) string {
+	return units.Size(int64(min(t.Bandwidth, 1<<62))) + "/s"
+}
 
 func fetched(f analysis.Fetched) string {
 	if !f.Known() {
 		return "-"
 	}
-	return size(f.Bytes)
+	return units.Size(f.Bytes)
 }
 
 func cachedShare(t *analysis.Transfers) string {

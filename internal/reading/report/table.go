@@ -3,7 +3,7 @@ package report
 import (
 	"bufio"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 	"unicode/utf8"
 )
@@ -14,13 +14,24 @@ type table struct {
 	rows                 [][]string
 }
 
-func (t *table) write(w *bufio.Writer) {
+func newTable(before, numbers []string, after ...string) *table {
+	return &table{firstNumber: len(before), numbers: len(numbers), rows: [][]string{slices.Concat(before, numbers, after)}}
+}
+
+func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
+
+func (t *table) widths() []int {
 	widths := make([]int, len(t.rows[0]))
 	for _, row := range t.rows {
 		for i, cell := range row {
 			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
 		}
 	}
+	return widths
+}
+
+func (t *table) write(w *bufio.Writer) {
+	widths := t.widths()
 	for _, row := range t.rows {
 		for i, cell := range row {
 			switch {
@@ -34,35 +45,6 @@ func (t *table) write(w *bufio.Writer) {
 		}
 		w.WriteByte('\n')
 	}
-}
-
-func count(n int64) string {
-	sign, digits := "", fmt.Sprint(n)
-	if rest, negative := strings.CutPrefix(digits, "-"); negative {
-		sign, digits = "-", rest
-	}
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return sign + digits
-}
-
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return count(n) + " " + noun
-}
-
-func size(n int64) string {
-	if n < 1024 {
-		return fmt.Sprintf("%d B", n)
-	}
-	value, unit := float64(n)/1024, 0
-	for ; value >= 1023.95; unit++ {
-		value /= 1024
-	}
-	return fmt.Sprintf("%.1f %ciB", value, "KMGTPE"[unit])
 }
 
 func duration(d time.Duration) string {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 )
 
 // TextOptions say how much Text writes. The zero value is one screen.
@@ -98,7 +99,7 @@ func few[Row any](p *printer, rows []Row, room int) []Row {
 
 func heading(title string, listed, all int) string {
 	if listed < all {
-		return fmt.Sprintf("%s: the top %s of %s", title, count(int64(listed)), count(int64(all)))
+		return fmt.Sprintf("%s: the top %s of %s", title, units.Count(listed), units.Count(all))
 	}
 	return title
 }
@@ -109,11 +110,7 @@ func (p *printer) section(title string, t *table, fit bool) {
 		return
 	}
 	if last, room := len(t.rows[0])-1, screenWidth-2; fit {
-		for i := range last {
-			width := 0
-			for _, row := range t.rows {
-				width = max(width, utf8.RuneCountInString(row[i]))
-			}
+		for _, width := range t.widths()[:last] {
 			room -= width + 2
 		}
 		for _, row := range t.rows {
@@ -131,10 +128,10 @@ func (p *printer) state() {
 	} else if s.MissingLogs > 0 {
 		state = "PARTIAL"
 	}
-	p.line("Trace %s: %s, %s, %s lost", state, counted(int64(len(s.Tasks)), "task"), counted(s.Events, "event"), count(s.LostEvents))
+	p.line("Trace %s: %s, %s, %s lost", state, units.Counted(len(s.Tasks), "task"), units.Counted(s.Events, "event"), units.Count(s.LostEvents))
 	var gaps, flags []string
 	if s.MissingLogs > 0 {
-		gaps = append(gaps, "no log for "+counted(int64(s.MissingLogs), "task")+" of these steps")
+		gaps = append(gaps, "no log for "+units.Counted(s.MissingLogs, "task")+" of these steps")
 	}
 	for _, problem := range s.Problems {
 		gaps = append(gaps, problem.String())
@@ -150,7 +147,7 @@ func (p *printer) state() {
 		p.paragraph("  ", gap)
 	}
 	if len(shown) < len(gaps) {
-		p.line("  and %s more, which --verbose lists", count(int64(len(gaps)-len(shown))))
+		p.line("  and %s more, which --verbose lists", units.Count(len(gaps)-len(shown)))
 	}
 	for _, step := range s.Steps {
 		if text := word(step.Flags); !usualFlags.MatchString(string(step.Flags)) && !slices.Contains(flags, text) {
@@ -215,7 +212,7 @@ func (p *printer) steps() {
 		if owner == "" {
 			row = append(row, elide(word(step.User), 10), elide(word(step.JobName), 12))
 		}
-		t.add(append(row, endings[step.StepID], count(int64(step.Logs)), duration(step.Wall), busyShare(b), share(b.Read, b.Wall),
+		t.add(append(row, endings[step.StepID], units.Count(step.Logs), duration(step.Wall), busyShare(b), share(b.Read, b.Wall),
 			share(b.Write, b.Wall), share(b.Meta, b.Wall), share(b.Sync, b.Wall), launched(step))...)
 	}
 	title := heading("Steps"+owner, len(steps), len(p.s.Steps)) + ", with the share of wall time in I/O"
@@ -246,28 +243,28 @@ func (p *printer) overview() {
 		p.transfers("Written", total.BytesWritten, total.Writes, s.Profile.Write)
 	}
 	if len(s.StorageNotKnown) > 0 && (p.Verbose || !total.Storage.Known()) {
-		p.line("Cache     not known on %s, where the kernel does not count what a task fetches", joinWords(s.StorageNotKnown, " and "))
+		p.line("Cache     not known on %s, where the kernel does not count what a task fetches", analysis.JoinNames(s.StorageNotKnown, " and "))
 	}
 	text := fmt.Sprintf("%s of the I/O time; %s, %s, %s", share(total.MetaTime, total.Time),
-		counted(total.Opens, "open"), counted(total.Stats, "stat"), counted(total.Errors, "failed call"))
-	if len(s.Failures) > 0 && s.Failures[0].Errno != "unknown" {
-		text += fmt.Sprintf(" (%s %s)", count(s.Failures[0].Count), s.Failures[0].Errno)
+		units.Counted(total.Opens, "open"), units.Counted(total.Stats, "stat"), units.Counted(total.Errors, "failed call"))
+	if len(s.Failures) > 0 && s.Failures[0].Errno != analysis.UnknownErrno {
+		text += fmt.Sprintf(" (%s %s)", units.Count(s.Failures[0].Count), s.Failures[0].Errno)
 	}
 	p.line("Metadata  %s", text)
 	if p.Verbose {
 		return
 	}
 	for _, file := range few(p, s.SharedFiles, 1) {
-		p.line("Shared    %s on %s (%s writing): %s", counted(int64(file.Shared.Ranks), "rank"),
-			counted(int64(file.Shared.Hosts), "node"), count(int64(file.Shared.Writers)), p.path(file.Path))
+		p.line("Shared    %s on %s (%s writing): %s", units.Counted(file.Shared.Ranks, "rank"),
+			units.Counted(file.Shared.Hosts, "node"), units.Count(file.Shared.Writers), p.path(file.Path))
 	}
 	for _, f := range few(p, s.Families, 1) {
-		p.line("Per rank  %s of %s on %s: %s", counted(int64(f.Files), "file"), counted(int64(f.Ranks), "rank"),
-			counted(int64(f.Hosts), "node"), p.path(f.Pattern))
+		p.line("Per rank  %s of %s on %s: %s", units.Counted(f.Files, "file"), units.Counted(f.Ranks, "rank"),
+			units.Counted(f.Hosts, "node"), p.path(f.Pattern))
 	}
 	if len(s.Phases) > 0 {
 		phase := slices.MaxFunc(s.Phases, func(a, b *analysis.Phase) int { return cmp.Compare(a.Time, b.Time) })
-		p.line("Phases    %s; %s has %s of the I/O time", count(int64(len(s.Phases))), phaseName(phase), share(phase.Time, total.Time))
+		p.line("Phases    %s; %s has %s of the I/O time", units.Count(len(s.Phases)), phaseName(phase.Name), share(phase.Time, total.Time))
 	}
 	for _, call := range few(p, s.Slowest, 1) {
 		p.line("Longest   %s %s at %s: %s", duration(call.Duration), call.Op, duration(call.Start), p.path(call.Path))
@@ -278,11 +275,11 @@ func (p *printer) transfers(title string, bytes, calls int64, t *analysis.Transf
 	if t == nil {
 		return
 	}
-	text := fmt.Sprintf("%s in %s, %s", size(bytes), counted(calls, "call"), bandwidth(t))
+	text := fmt.Sprintf("%s in %s, %s", units.Size(bytes), units.Counted(calls, "call"), bandwidth(t))
 	if t.Latency != nil {
 		text += ", median " + duration(t.Latency.P50)
 	}
-	if placed := t.Sequential + t.Strided + t.Random; placed > 0 {
+	if placed := t.Patterned(); placed > 0 {
 		text += ", " + share(t.Sequential, placed) + " sequential"
 	}
 	if t.CachedShare != nil {
@@ -300,10 +297,10 @@ func (p *printer) balance() {
 			t.add(name, unit(s.Min), unit(int64(s.Mean+0.5)), unit(s.Max), fmt.Sprintf("%.2f", s.CV))
 		}
 		add("I/O time", b.Time, nanoseconds)
-		if add("bytes", b.Bytes, size); p.Verbose {
-			add("calls", b.Calls, count)
+		if add("bytes", b.Bytes, units.Size); p.Verbose {
+			add("calls", b.Calls, units.Count)
 		}
-		p.section(fmt.Sprintf("Across the %s of %s", counted(int64(b.Count), b.By), word(step.Title())), t, false)
+		p.section(fmt.Sprintf("Across the %s of %s", units.Counted(b.Count, b.By), word(step.Title())), t, false)
 		text := "  slowest: " + eventfmt.Printable(string(b.Slowest))
 		if b.End > 0 {
 			text += fmt.Sprintf(", from %s to %s; half were done at %s", duration(b.Start), duration(b.End), duration(b.MedianEnd))
@@ -343,12 +340,4 @@ func (p *printer) path(name analysis.Name) string {
 
 func word(name analysis.Name) string { return eventfmt.Quote(string(name)) }
 
-func words(names []analysis.Name) string { return joinWords(names, " ") }
-
-func joinWords(names []analysis.Name, between string) string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = word(name)
-	}
-	return strings.Join(quoted, between)
-}
+func words(names []analysis.Name) string { return analysis.JoinNames(names, " ") }
