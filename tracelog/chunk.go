@@ -264,7 +264,7 @@ func (c *Chunk) AppendFrame(dst []byte, seq uint32) []byte {
 	if !c.unsorted {
 		raw = appendIntField(raw, fieldSorted, 1)
 	}
-	tables := c.table.weight() + stacksWeight(c.columns[columnFrames])
+	tables := c.tablesWeight()
 	cuts := make([]cut, 0, 2*chunkFields)
 	noise := false
 	for id, column := range c.columns {

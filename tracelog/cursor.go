@@ -6,6 +6,7 @@ import "unsafe"
 type cursor struct {
 	frame *frame
 	log   int // index among the merged readers
+	count int // events in the chunk, known once it is loaded
 	done  int // events already passed
 	loads int
 
@@ -16,16 +17,17 @@ type cursor struct {
 	rows    *sortedRows
 }
 
-// load reads the chunk and moves to the current event. With compact set, an unsorted chunk is encoded again in order,
-// which takes longer than to keep its rows but a twentieth of the memory.
+// load reads the chunk and moves to the current event, which stays nil for a block of lines of which none parses. With
+// compact set, an unsorted chunk is encoded again in order. That is slower than keeping its rows, but takes a twentieth
+// of the memory.
 func (c *cursor) load(r *Reader, compact bool, spare *spareRows) error {
 	d, err := r.openChunk(c.frame)
-	if err != nil {
+	if err != nil || d.count <= c.done {
 		return err
 	}
-	if !d.sorted {
+	if c.count = d.count; !d.sorted {
 		rows := spare.take()
-		if !rows.fill(d, int(c.frame.count)) {
+		if !rows.fill(d) {
 			spare.give(rows)
 			return errMalformed
 		}
@@ -38,7 +40,7 @@ func (c *cursor) load(r *Reader, compact bool, spare *spareRows) error {
 			chunk.Add(&rows.events[key.row])
 		}
 		spare.give(rows)
-		d = chunk.decoder(d.namesSize)
+		d = chunk.decoder()
 	}
 	for range c.done {
 		if !d.next() {

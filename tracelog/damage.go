@@ -2,7 +2,6 @@ package tracelog
 
 import (
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -46,20 +45,24 @@ func (d Damage) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// Damage returns the damage found so far. Opening a log finds cuts and gaps, but a corrupt frame shows only when it is
-// read: ask after Events or Verify.
+// Damage returns the damage found so far. Opening a log finds cuts and gaps, but a corrupt frame or line shows only when
+// it is read, so call Verify first. Reading both Events and Totals does as well.
 func (r *Reader) Damage() Damage {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	d := r.damage
-	d.CorruptFrames = int64(len(r.corrupt))
 	var indexed int64
 	for i := range r.frames {
-		if f := &r.frames[i]; f.kind == kindChunk {
-			indexed += int64(f.count)
-			if r.corrupt[f] {
-				d.MissingEvents += int64(f.count)
-			}
+		f := &r.frames[i]
+		var events int64
+		if f.kind == kindChunk {
+			events = int64(f.count) - int64(f.badLines)
+		}
+		indexed += events
+		d.MissingFrames += int64(f.badLines)
+		if f.corrupt {
+			d.CorruptFrames++
+			d.MissingEvents += events
 		}
 	}
 	if r.footer != nil && r.footer.Events > indexed {
@@ -68,37 +71,32 @@ func (r *Reader) Damage() Damage {
 	return d
 }
 
-// Verify checks the checksum of every frame, so that Damage covers the whole log. It decompresses nothing. An error is
-// one of input.
+// Verify checks every frame, so that Damage covers the whole log. In a binary log it compares checksums and decompresses
+// nothing. In a text or jsonl log it parses the lines that have not been read yet. An error means that the file could
+// not be read.
 func (r *Reader) Verify() error {
-	var body []byte
 	for i := range r.frames {
 		f := &r.frames[i]
-		body = slices.Grow(body[:0], int(f.bodySize))[:f.bodySize]
-		if err := r.readAt(body, f.bodyAt); err != nil {
-			return r.named(err)
+		body, err := r.readBody(f)
+		if err == nil && r.lines {
+			_, err = r.hasBadLines(f)
+		} else if err == nil && checksum(body) != f.bodySum {
+			err = errMalformed
 		}
-		if checksum(body) != f.bodySum {
-			r.noteCorrupt(f)
+		if err := r.noteDamage(f, err); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// noteDamage records err if it is a fault in f's bytes, and returns any other error.
+// noteDamage marks f as corrupt if err is a fault in its bytes, and returns any other error.
 func (r *Reader) noteDamage(f *frame, err error) error {
 	if !errors.Is(err, errMalformed) {
 		return err
 	}
-	r.noteCorrupt(f)
-	return nil
-}
-
-func (r *Reader) noteCorrupt(f *frame) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.corrupt == nil {
-		r.corrupt = make(map[*frame]bool)
-	}
-	r.corrupt[f] = true
+	f.corrupt = true
+	return nil
 }

@@ -8,13 +8,13 @@ type chunkDecoder struct {
 	columns    [allFields]scanner
 	files      []*File
 	stacks     []*Stack
+	count      int // of events
 	sorted     bool
 	size       int // about how much memory it holds
-	namesSize  int // the part of size that files and stacks take
 }
 
-func newChunkDecoder(raw []byte, known *fileSet, admit admission) (*chunkDecoder, error) {
-	d := new(chunkDecoder)
+func newChunkDecoder(raw []byte, count uint32, known *fileSet, admit admission) (*chunkDecoder, error) {
+	d := &chunkDecoder{count: int(count)}
 	if !splitFields(raw, d.columns[:]) {
 		return nil, errMalformed
 	}
@@ -26,16 +26,16 @@ func newChunkDecoder(raw []byte, known *fileSet, admit admission) (*chunkDecoder
 	if err != nil {
 		return nil, err
 	}
-	d.files, d.namesSize = files, weight+stacks
-	d.sorted, d.size = d.columns[fieldSorted].int() == 1, len(raw)+d.namesSize
+	d.files = files
+	d.sorted, d.size = d.columns[fieldSorted].int() == 1, len(raw)+weight+stacks
 	d.reset()
 	d.cover(len(d.files) - 1)
 	return d, nil
 }
 
-// decoder reads c back without the way through a frame.
-func (c *Chunk) decoder(namesSize int) *chunkDecoder {
-	d := &chunkDecoder{files: append([]*File{nil}, c.table.files...), sorted: !c.unsorted, size: namesSize}
+// decoder reads c's columns back directly, without making a frame of them.
+func (c *Chunk) decoder() *chunkDecoder {
+	d := &chunkDecoder{files: append([]*File{nil}, c.table.files...), count: c.count, sorted: !c.unsorted, size: c.tablesWeight()}
 	for id, column := range c.columns {
 		d.columns[id].data = column
 		d.size += cap(column)

@@ -56,6 +56,8 @@ func (t *fileTable) weight() (weight int) {
 	return weight
 }
 
+func (c *Chunk) tablesWeight() int { return c.table.weight() + stacksWeight(c.columns[columnFrames]) }
+
 // stacksWeight is what the structures of a column of call sites take, besides their strings.
 func stacksWeight(column []byte) (weight int) {
 	for s := (scanner{data: column}); s.left() > 0 && !s.failed; {

@@ -2,7 +2,6 @@ package tracelog
 
 import (
 	"bytes"
-	"fmt"
 )
 
 const (
@@ -11,18 +10,24 @@ const (
 	maxHeadSearch = 64 << 20
 )
 
-// frame is a lead and its place in the log.
+// frame is an entry of a Reader's index: a lead and the place of its body. In a text or jsonl log the body is a block of
+// lines, and the lead is made up from them.
 type frame struct {
 	lead
 	bodyAt   int64
-	afterGap bool  // frames are missing just before it
-	excess   int64 // its part of the Reader's, under the same mutex
+	afterGap bool // frames are missing just before it
+
+	// The Reader's mutex guards these, which are set when the body is read.
+	corrupt  bool
+	parsed   bool   // badLines is known
+	badLines uint32 // the lines of a block that do not parse
+	excess   int64  // the frame's part of Reader.excess
 }
 
 func (f *frame) end() int64 { return f.bodyAt + int64(f.bodySize) }
 
-// index finds the frames by their leads, and notes what lies between them.
-func (r *Reader) index(size int64) error {
+// indexFrames finds the frames of a binary log by their leads, and notes what lies between them.
+func (r *Reader) indexFrames(size int64) error {
 	var at, nextSeq int64
 	// Bodies that overlap are read twice, so a crafted nest of them must not be followed without end.
 	overlapLeft := size
@@ -52,9 +57,9 @@ func (r *Reader) index(size int64) error {
 	}
 	r.damage.TrailingBytes = size - at
 	if len(r.frames) == 0 {
-		return r.whyNoFrames(size)
+		return ErrNotLog
 	}
-	return nil
+	return r.readMetadata()
 }
 
 // findFrame returns the frame at the given offset or, failing that, the next whole one.
@@ -67,8 +72,8 @@ func (r *Reader) findFrame(at, size int64, mayOverlap bool) (frame, bool, error)
 	}
 	// If the last body lost bytes, the next lead lies within its stated length.
 	if last := &r.frames[len(r.frames)-1]; mayOverlap && last.end() == at {
-		body := make([]byte, last.bodySize)
-		if err := r.readAt(body, last.bodyAt); err != nil {
+		body, err := r.readBody(last)
+		if err != nil {
 			return frame{}, false, err
 		}
 		if checksum(body) != last.bodySum {
@@ -94,8 +99,7 @@ func (r *Reader) searchFrame(from, to, size int64) (frame, bool, error) {
 			i += skip
 			l, intact := parseLead(window[i:])
 			if intact && l.version > FormatVersion {
-				return frame{}, false, fmt.Errorf("%w: it is version %d, and this program reads up to %d; upgrade iotrace",
-					ErrNewerFormat, l.version, FormatVersion)
+				return frame{}, false, newerFormat(int(l.version))
 			}
 			if f := (frame{lead: l, bodyAt: from + int64(i) + leadSize}); intact && l.withinLimits() && f.end() <= size {
 				return f, true, nil
@@ -103,18 +107,4 @@ func (r *Reader) searchFrame(from, to, size int64) (frame, bool, error) {
 		}
 	}
 	return frame{}, false, nil
-}
-
-func (r *Reader) whyNoFrames(size int64) error {
-	if size <= 0 {
-		return fmt.Errorf("%w: it is empty", ErrNotLog)
-	}
-	head := make([]byte, min(size, int64(len(leadMagic))))
-	if err := r.readAt(head, 0); err != nil {
-		return err
-	}
-	if bytes.HasPrefix([]byte(leadMagic), head) {
-		return fmt.Errorf("%w: it starts like one, but is cut or damaged within its header", ErrNotLog)
-	}
-	return ErrNotLog
 }

@@ -45,10 +45,17 @@ func (f *File) Alignment(offset int64) int64 {
 	return int64(f.BlockSize)
 }
 
-// usable reports whether the methods above, and arithmetic on its stripes, are safe.
-func (l *Layout) usable() bool {
-	return len(l.Components) > 0 && l.File != (FileID{}) &&
-		!slices.ContainsFunc(l.Components, func(c Component) bool { return c.StripeSize <= 0 || c.Start < 0 })
+// usableLayouts indexes layouts by file. It leaves out any on which the methods above, or division by a stripe size,
+// would panic.
+func usableLayouts(layouts []Layout) map[FileID]*Layout {
+	usable := map[FileID]*Layout{}
+	invalid := func(c Component) bool { return c.StripeSize <= 0 || c.Start < 0 }
+	for i, l := range layouts {
+		if len(l.Components) > 0 && l.File != (FileID{}) && !slices.ContainsFunc(l.Components, invalid) {
+			usable[l.File] = &layouts[i]
+		}
+	}
+	return usable
 }
 
 func encodeLayout(l *Layout) []byte {

@@ -81,13 +81,13 @@ func (m *merger) run(yield func(Entry, error) bool) {
 			if !yield(Entry{&event, c.log}, nil) {
 				return
 			}
-			if c.done++; c.done == int(c.frame.count) {
+			if c.done++; c.done == c.count {
 				m.dropTop()
 				continue
 			}
 			err = c.read(m.heap[0].start)
 		}
-		if err == nil {
+		if err == nil && c.event != nil {
 			m.heap[0].start = c.event.Start
 			m.heap.sinkTop()
 			continue

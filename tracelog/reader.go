@@ -6,8 +6,11 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/hpc-iotrace/iotrace/internal/textlog/syntax"
 )
 
 var (
@@ -17,22 +20,26 @@ var (
 	ErrNewerFormat = errors.New("the log's format is too new")
 )
 
+func newerFormat(version int) error {
+	return fmt.Errorf("%w: it is version %d, and this program reads up to %d; upgrade iotrace", ErrNewerFormat, version, FormatVersion)
+}
+
 // Reader reads a log as it was when opened. It is safe for concurrent use.
 //
 // Within one Reader, equal Files have the same address, in events and in totals. Callers must not change them.
 type Reader struct {
 	source io.ReaderAt
 	name   string // for errors; empty without Open
+	lines  bool   // the log is text or jsonl, and its frames are blocks of lines
 	frames []frame
 	header *Header
 	footer *Footer
 	files  fileSet
 	closed atomic.Bool
 
-	mutex   sync.Mutex
-	damage  Damage // what the index showed
-	corrupt map[*frame]bool
-	excess  int64 // the spare weight that frames have drawn
+	mutex  sync.Mutex
+	damage Damage // what the index showed
+	excess int64  // the spare weight that frames have drawn
 }
 
 // Open opens the log at path. The Reader holds no descriptor between reads, so any number may be open at once; the
@@ -50,16 +57,40 @@ func Open(path string) (*Reader, error) {
 func NewReader(source io.ReaderAt, size int64) (*Reader, error) { return newReader(source, size, "") }
 
 func newReader(source io.ReaderAt, size int64, name string) (*Reader, error) {
-	r := &Reader{source: source, name: name}
-	if err := r.index(size); err != nil {
+	r := &Reader{source: source}
+	err := r.index(size)
+	r.name = name // set only now, so that no error of index is named twice
+	if err != nil {
 		return nil, r.named(err)
 	}
-	if err := r.readMetadata(); err != nil {
-		return nil, err
+	if r.damage.Unfinished = r.footer == nil; r.footer != nil {
+		r.files.layouts = usableLayouts(r.footer.Layouts)
+	}
+	if r.header == nil {
+		r.header, r.damage.HeaderLost = &Header{Task: None, UID: None}, true
 	}
 	return r, nil
 }
 
+// index finds out the log's format, where its frames lie, and its header and footer.
+func (r *Reader) index(size int64) error {
+	if size <= 0 {
+		return fmt.Errorf("%w: it is empty", ErrNotLog)
+	}
+	head := make([]byte, min(size, int64(max(syntax.HeadSize, len(leadMagic)))))
+	err := r.readAt(head, 0)
+	if r.lines = syntax.StartsLog(head); err == nil && r.lines {
+		err = r.indexLines(size)
+	} else if err == nil {
+		err = r.indexFrames(size)
+	}
+	if errors.Is(err, ErrNotLog) && (r.lines || strings.HasPrefix(leadMagic, string(head))) {
+		err = fmt.Errorf("%w: it starts like one, but is cut or damaged within its header", err)
+	}
+	return err
+}
+
+// readMetadata decodes the header and the footer of a binary log.
 func (r *Reader) readMetadata() error {
 	if f := &r.frames[0]; f.kind == kindHeader {
 		raw, err := r.readFrame(f)
@@ -79,20 +110,7 @@ func (r *Reader) readMetadata() error {
 		if r.header == nil && header != nil {
 			r.header, err = decodeHeader(header)
 		}
-		if err := r.noteDamage(f, err); err != nil {
-			return err
-		}
-	}
-	if r.damage.Unfinished = r.footer == nil; r.footer != nil && r.footer.Layouts != nil {
-		r.files.layouts = map[FileID]*Layout{}
-		for i := range r.footer.Layouts {
-			if l := &r.footer.Layouts[i]; l.usable() {
-				r.files.layouts[l.File] = l
-			}
-		}
-	}
-	if r.header == nil {
-		r.header, r.damage.HeaderLost = &Header{Task: None, UID: None}, true
+		return r.noteDamage(f, err)
 	}
 	return nil
 }
@@ -128,33 +146,54 @@ func (r *Reader) readFrame(f *frame) ([]byte, error) {
 	if !r.admit(f)(int(f.rawSize)) {
 		return nil, errMalformed
 	}
-	body := make([]byte, f.bodySize)
-	if err := r.readAt(body, f.bodyAt); err != nil {
-		return nil, r.named(err)
+	body, err := r.readBody(f)
+	if err != nil {
+		return nil, err
 	}
 	return f.expand(body)
 }
 
+func (r *Reader) readBody(f *frame) ([]byte, error) {
+	body := make([]byte, f.bodySize)
+	return body, r.readAt(body, f.bodyAt)
+}
+
 func (r *Reader) openChunk(f *frame) (*chunkDecoder, error) {
+	if r.lines {
+		chunk, _, err := r.readBlock(f)
+		return chunk.decoder(), err
+	}
 	raw, err := r.readFrame(f)
 	if err != nil {
 		return nil, err
 	}
-	return newChunkDecoder(raw, &r.files, r.admit(f))
+	return newChunkDecoder(raw, f.count, &r.files, r.admit(f))
+}
+
+func (r *Reader) readTotals(f *frame) ([]Total, error) {
+	if r.lines {
+		_, totals, err := r.readBlock(f)
+		return totals, err
+	}
+	raw, err := r.readFrame(f)
+	if err != nil {
+		return nil, err
+	}
+	return decodeTotals(raw, f.count, &r.files, r.admit(f))
 }
 
 func (r *Reader) readAt(buffer []byte, offset int64) error {
 	if r.closed.Load() {
-		return fs.ErrClosed
+		return r.named(fs.ErrClosed)
 	}
 	n, err := r.source.ReadAt(buffer, offset)
 	switch {
 	case n == len(buffer):
 		return nil
 	case errors.Is(err, io.EOF):
-		return fmt.Errorf("the log shrank while it was read: %w", io.ErrUnexpectedEOF)
+		err = fmt.Errorf("the log shrank while it was read: %w", io.ErrUnexpectedEOF)
 	}
-	return err
+	return r.named(err)
 }
 
 func (r *Reader) named(err error) error {

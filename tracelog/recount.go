@@ -1,5 +1,7 @@
 package tracelog
 
+import "slices"
+
 // stretch is some chunks and the run of totals frames that covers them.
 type stretch struct {
 	chunks, totals []*frame
@@ -11,12 +13,19 @@ type stretch struct {
 // are a lower bound.
 func (r *Reader) Totals() ([]Total, error) {
 	var all ledger
+	badLines := false
 	for _, s := range r.stretches() {
 		stored, intact, err := r.sumTotals(s.totals)
 		if err != nil {
 			return nil, err
 		}
-		if s.doubtful || !intact || len(s.totals) == 0 {
+		if r.lines && !badLines {
+			// A damaged line, even an event's, may have swallowed any totals that followed it.
+			if badLines, err = r.hasBadLines(slices.Concat(s.totals, s.chunks)...); err != nil {
+				return nil, err
+			}
+		}
+		if s.doubtful || !intact || badLines || len(s.totals) == 0 {
 			counted, err := r.sumEvents(s.chunks)
 			if err != nil {
 				return nil, err
@@ -60,11 +69,7 @@ func (r *Reader) stretches() []*stretch {
 func (r *Reader) sumTotals(frames []*frame) (sum ledger, intact bool, err error) {
 	intact = true
 	for _, f := range frames {
-		var rows []Total
-		raw, err := r.readFrame(f)
-		if err == nil {
-			rows, err = decodeTotals(raw, f.count, &r.files, r.admit(f))
-		}
+		rows, err := r.readTotals(f)
 		intact = intact && err == nil
 		if err := r.noteDamage(f, err); err != nil {
 			return ledger{}, false, err
@@ -78,7 +83,7 @@ func (r *Reader) sumEvents(chunks []*frame) (ledger, error) {
 	var sum ledger
 	for _, f := range chunks {
 		d, err := r.openChunk(f)
-		for i := uint32(0); err == nil && i < f.count; i++ {
+		for i := 0; err == nil && i < d.count; i++ {
 			if d.next() {
 				sum.tally(&d.event)
 			} else {

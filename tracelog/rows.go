@@ -17,7 +17,8 @@ type rowKey struct {
 	row   int
 }
 
-func (s *sortedRows) fill(d *chunkDecoder, count int) bool {
+func (s *sortedRows) fill(d *chunkDecoder) bool {
+	count := d.count
 	if count > d.columns[columnMask].left() {
 		return false
 	}

@@ -1,7 +1,6 @@
 package tracelog
 
 import (
-	"fmt"
 	"io"
 )
 
@@ -23,7 +22,7 @@ func DecodeFrame(data []byte) (Frame, error) {
 	case len(data) < leadSize:
 		return Frame{}, io.ErrUnexpectedEOF
 	case ok && l.version > FormatVersion:
-		return Frame{}, fmt.Errorf("%w: upgrade iotrace", ErrNewerFormat)
+		return Frame{}, newerFormat(int(l.version))
 	case !ok || !l.withinLimits():
 		return Frame{}, errMalformed
 	case len(data) < leadSize+int(l.bodySize):
@@ -38,7 +37,7 @@ func DecodeFrame(data []byte) (Frame, error) {
 	case kindHeader:
 		f.Header, err = decodeHeader(raw)
 	case kindChunk:
-		f.Events, err = decodeEvents(raw, int(l.count))
+		f.Events, err = decodeEvents(raw, l.count)
 	case kindTotals:
 		f.Totals, err = decodeTotals(raw, l.count, new(fileSet), admitAlone)
 	case kindFooter:
@@ -55,13 +54,13 @@ func IsFooter(data []byte) bool {
 	return ok && l.kind == kindFooter
 }
 
-func decodeEvents(raw []byte, count int) ([]Event, error) {
-	d, err := newChunkDecoder(raw, new(fileSet), admitAlone)
+func decodeEvents(raw []byte, count uint32) ([]Event, error) {
+	d, err := newChunkDecoder(raw, count, new(fileSet), admitAlone)
 	if err != nil {
 		return nil, err
 	}
 	var rows sortedRows
-	if !rows.fill(d, count) {
+	if !rows.fill(d) {
 		return nil, errMalformed
 	}
 	events := make([]Event, count)

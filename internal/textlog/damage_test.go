@@ -3,13 +3,9 @@ package textlog
 import (
 	"bytes"
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
-	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -20,42 +16,30 @@ func eachSampleLog(t *testing.T, test func(t *testing.T, lines [][]byte, starts 
 	for _, e := range events {
 		starts = append(starts, e.Start)
 	}
-	for name, format := range map[string]eventfmt.Format{"text": eventfmt.Text, "jsonl": eventfmt.JSONL} {
-		var text []byte
-		encoder := NewEncoder(format)
-		for _, f := range []tracelog.Frame{{Header: &tracelog.Header{}}, {Events: events}, {Totals: totals}, {Footer: &tracelog.Footer{Events: int64(len(events))}}} {
-			text = encoder.Append(text, &f)
-		}
+	for name, format := range formats {
+		text := finishedLog(format, events, totals)
 		t.Run(name, func(t *testing.T) { test(t, slices.Collect(bytes.Lines(text)), starts) })
 	}
 }
 
-func startsIn(t *testing.T, path string, log []byte) (starts []int64, damage tracelog.Damage, err error) {
+func startsIn(t *testing.T, log []byte) (starts []int64, damage tracelog.Damage, err error) {
 	t.Helper()
-	// Some file systems flush a file that is truncated and written again.
-	defer os.Remove(path)
-	if err := os.WriteFile(path, log, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	r, err := Open(path)
+	r, err := tracelog.NewReader(bytes.NewReader(log), int64(len(log)))
 	if err != nil {
 		return nil, damage, err
 	}
-	for e, err := range r.Events() {
-		if err != nil {
-			t.Fatal(err)
-		}
+	for _, e := range eventsOf(t, r) {
 		starts = append(starts, e.Start)
 	}
-	return starts, r.Damage(), nil
+	err = r.Verify()
+	return starts, r.Damage(), err
 }
 
 func TestCutAtEveryByte(t *testing.T) {
 	eachSampleLog(t, func(t *testing.T, lines [][]byte, starts []int64) {
-		path := filepath.Join(t.TempDir(), "log.iot")
 		for i, line := range lines {
 			for at := range line {
-				got, damage, err := startsIn(t, path, append(slices.Concat(lines[:i]...), line[:at]...))
+				got, damage, err := startsIn(t, append(slices.Concat(lines[:i]...), line[:at]...))
 				if i == 0 && errors.Is(err, tracelog.ErrNotLog) {
 					continue
 				}
@@ -67,17 +51,16 @@ func TestCutAtEveryByte(t *testing.T) {
 	})
 }
 
-// Without checksums, a changed line may still parse. But no other line suffers, and no event goes untold.
+// Without checksums, a changed line may still parse. But no other line suffers, and a lost event is always reported.
 func TestAnyByteChangedCostsOnlyItsLine(t *testing.T) {
 	eachSampleLog(t, func(t *testing.T, lines [][]byte, starts []int64) {
-		path := filepath.Join(t.TempDir(), "log.iot")
 		for i, line := range lines {
 			for at := range line {
 				harmed := slices.Clone(lines)
 				harmed[i] = slices.Clone(line)
 				harmed[i][at] ^= 2 // which makes a version 3
-				got, damage, err := startsIn(t, path, slices.Concat(harmed...))
-				if i == 0 && bytes.HasSuffix(line[:at], []byte(recordStart)) && errors.Is(err, tracelog.ErrNewerFormat) {
+				got, damage, err := startsIn(t, slices.Concat(harmed...))
+				if i == 0 && bytes.HasSuffix(line[:at], []byte(`{"iotrace":`)) && errors.Is(err, tracelog.ErrNewerFormat) {
 					continue
 				}
 				if err != nil || len(got) != len(starts) && !damage.Any() {
@@ -94,28 +77,47 @@ func TestAnyByteChangedCostsOnlyItsLine(t *testing.T) {
 	})
 }
 
-func TestTailGivesDenseLogInLots(t *testing.T) {
-	const chunks = 200
-	log := tracelog.AppendHeader(nil, &tracelog.Header{})
-	var chunk tracelog.Chunk
-	e := tracelog.NewEvent(tracelog.OpMark, 0)
-	e.Text = strings.Repeat("a", 1<<20)
-	chunk.Add(&e)
-	log = append(log, bytes.Repeat(chunk.AppendFrame(nil, 1), chunks)...)
-	tail := Tail{Path: filepath.Join(t.TempDir(), "log.iot")}
-	if err := os.WriteFile(tail.Path, log, 0o600); err != nil {
-		t.Fatal(err)
+// Each of these is found without a call of Events.
+func TestDamageThatOnlyParsingFinds(t *testing.T) {
+	events := writes(3)
+	var totals []tracelog.Total
+	for _, e := range events {
+		e.Tally(func(f *tracelog.File, op tracelog.Op, c tracelog.Counts) {
+			totals = append(totals, tracelog.Total{File: f, Op: op, Rank: e.Rank, Counts: c})
+		})
 	}
-	all := 0
-	for more := true; more; {
-		lot := 0
-		var err error
-		if more, err = tail.Read(func(f *tracelog.Frame, _ error) { lot += len(f.Events) }); err != nil || lot > maxLot/len(e.Text) {
-			t.Fatalf("a lot of %d MiB, %v", lot, err)
+	for name, format := range formats {
+		lines := slices.Collect(bytes.Lines(finishedLog(format, events, totals)))
+		for harm, c := range map[string]struct {
+			log   []byte
+			calls int
+			want  tracelog.Damage
+		}{
+			"a total is cut": {slices.Concat(slices.Concat(lines[:5]...), lines[5][:30], []byte("\n"), lines[6], lines[7]), 3, tracelog.Damage{MissingFrames: 1}},
+			"an event swallows two totals": {
+				slices.Concat(slices.Concat(lines[:3]...), lines[3][:42], []byte("\n"), lines[6], lines[7]), 2, tracelog.Damage{MissingFrames: 1, MissingEvents: 1},
+			},
+			"the only event is cut": {slices.Concat(lines[0], lines[1][:42], []byte("\n"), slices.Concat(lines[4:]...)), 3, tracelog.Damage{MissingFrames: 1, MissingEvents: 3}},
+		} {
+			verified, summed := readerOf(t, c.log), readerOf(t, c.log)
+			if err := verified.Verify(); err != nil || verified.Damage() != c.want {
+				t.Errorf("%s, %s: Verify gives %v and the damage %+v", name, harm, err, verified.Damage())
+			}
+			if got, err := summed.Totals(); err != nil || len(got) != c.calls {
+				t.Errorf("%s, %s: got the totals %v, %v", name, harm, got, err)
+			}
+			if got := eventsOf(t, summed); len(got) != len(events)-int(c.want.MissingEvents) || summed.Damage() != c.want {
+				t.Errorf("%s, %s: %d events, and the damage %+v", name, harm, len(got), summed.Damage())
+			}
 		}
-		all += lot
 	}
-	if all != chunks {
-		t.Errorf("got %d of %d events", all, chunks)
-	}
+}
+
+func TestLostHeaderNamesNoTask(t *testing.T) {
+	eachSampleLog(t, func(t *testing.T, lines [][]byte, _ []int64) {
+		r := readerOf(t, slices.Concat(lines[0][:20], []byte("\n"), slices.Concat(lines[1:]...)))
+		if r.Header().Task != tracelog.None || r.Damage() != (tracelog.Damage{HeaderLost: true, MissingFrames: 1}) {
+			t.Errorf("got task %d and the damage %+v", r.Header().Task, r.Damage())
+		}
+	})
 }

@@ -1,4 +1,4 @@
-// Package textlog writes and reads logs as lines of text or JSON. docs/format.md describes them.
+// Package textlog writes logs as lines of text or JSON. Package tracelog reads them, and docs/format.md describes them.
 package textlog
 
 import (
@@ -6,21 +6,9 @@ import (
 	"fmt"
 
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
+	"github.com/hpc-iotrace/iotrace/internal/textlog/syntax"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
-
-// recordStart begins each line that is no event. In the text format, commentMark goes before it.
-const (
-	recordStart = `{"iotrace":`
-	commentMark = "# "
-)
-
-type record struct {
-	Version int              `json:"iotrace"`
-	Header  *tracelog.Header `json:"header,omitempty"`
-	Total   *tracelog.Total  `json:"total,omitempty"` // with its paths quoted, since JSON cannot hold every byte
-	Footer  *tracelog.Footer `json:"footer,omitempty"`
-}
 
 // Encoder turns the frames of one log into lines.
 type Encoder struct {
@@ -34,11 +22,11 @@ func NewEncoder(format eventfmt.Format) *Encoder { return &Encoder{format: forma
 // Append appends the lines of a frame. The header must come first.
 func (e *Encoder) Append(b []byte, f *tracelog.Frame) []byte {
 	if f.Footer != nil {
-		return e.appendRecord(b, record{Footer: f.Footer})
+		return e.appendRecord(b, syntax.Record{Footer: f.Footer})
 	}
 	if f.Header != nil {
 		e.events = eventfmt.NewLayout(e.format, f.Header).Formatter(f.Header)
-		return e.appendRecord(b, record{Header: f.Header})
+		return e.appendRecord(b, syntax.Record{Header: f.Header})
 	}
 	for i := range f.Events {
 		b = e.appendEvent(b, &f.Events[i])
@@ -51,12 +39,13 @@ func (e *Encoder) Append(b []byte, f *tracelog.Frame) []byte {
 				total.File.HostPath = eventfmt.Quote(total.File.HostPath)
 			}
 		}
-		b = e.appendRecord(b, record{Total: &total})
+		b = e.appendRecord(b, syntax.Record{Total: &total})
 	}
 	return b
 }
 
-// appendEvent writes cat's line, with the numbers behind the names of its flags and argument, if it has any.
+// appendEvent appends the line that cat prints. That line gives the argument and the flags by name, so the key raw adds
+// their numbers for the reader.
 func (e *Encoder) appendEvent(b []byte, event *tracelog.Event) []byte {
 	b = e.events.Append(b, event)
 	fileFlags := func(f *tracelog.File) tracelog.FileFlags {
@@ -76,11 +65,11 @@ func (e *Encoder) appendEvent(b []byte, event *tracelog.Event) []byte {
 	return append(b[:len(b)-1], " raw="+raw+"\n"...)
 }
 
-func (e *Encoder) appendRecord(b []byte, r record) []byte {
+func (e *Encoder) appendRecord(b []byte, r syntax.Record) []byte {
 	r.Version = tracelog.FormatVersion
-	line, _ := json.Marshal(r) // these types always can
+	line, _ := json.Marshal(r) // cannot fail for these types
 	if e.format == eventfmt.Text {
-		b = append(b, commentMark...)
+		b = append(b, syntax.CommentMark...)
 	}
 	return append(append(b, line...), '\n')
 }

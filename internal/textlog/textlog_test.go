@@ -1,15 +1,21 @@
 package textlog
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 	"github.com/hpc-iotrace/iotrace/tracelog"
+)
+
+var (
+	header  = &tracelog.Header{Job: "1", Step: "0", Host: "n1"}
+	formats = map[string]eventfmt.Format{"text": eventfmt.Text, "jsonl": eventfmt.JSONL}
 )
 
 func sample() (events []tracelog.Event, totals []tracelog.Total) {
@@ -33,16 +39,47 @@ func sample() (events []tracelog.Event, totals []tracelog.Total) {
 	return events, []tracelog.Total{{File: odd, Op: tracelog.OpRead, Rank: tracelog.None, Counts: tracelog.Counts{Calls: 2, Bytes: 9}}}
 }
 
+func encode(format eventfmt.Format, frames ...tracelog.Frame) (log []byte) {
+	encoder := NewEncoder(format)
+	for _, f := range frames {
+		log = encoder.Append(log, &f)
+	}
+	return log
+}
+
+// finishedLog has a header, the events, the totals and a footer.
+func finishedLog(format eventfmt.Format, events []tracelog.Event, totals []tracelog.Total) []byte {
+	return encode(format, tracelog.Frame{Header: header}, tracelog.Frame{Events: events}, tracelog.Frame{Totals: totals},
+		tracelog.Frame{Footer: &tracelog.Footer{Events: int64(len(events))}})
+}
+
+func readerOf(t testing.TB, log []byte) *tracelog.Reader {
+	t.Helper()
+	r, err := tracelog.NewReader(bytes.NewReader(log), int64(len(log)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func eventsOf(t testing.TB, r *tracelog.Reader) (events []tracelog.Event) {
+	t.Helper()
+	for e, err := range r.Events() {
+		if err != nil {
+			t.Fatal(err)
+		}
+		events = append(events, *e)
+	}
+	return events
+}
+
 func TestFileIDsOfAnySize(t *testing.T) {
 	want := tracelog.NewEvent(tracelog.OpRead, 1e18)
 	want.File = &tracelog.File{Path: "/f", Mount: "/\xff", FSType: "nfs", ID: tracelog.FileID{Device: 1<<32 - 1, Inode: 1<<64 - 1, Generation: 1<<32 - 1}}
 	want.Arg = -1 << 63
-	encoder := NewEncoder(eventfmt.JSONL)
-	encoder.Append(nil, &tracelog.Frame{Header: new(tracelog.Header)})
-	line := encoder.Append(nil, &tracelog.Frame{Events: []tracelog.Event{want}})
-	got, err := new(Decoder).DecodeFrame(line)
-	if diff := cmp.Diff([]tracelog.Event{want}, got.Events); diff != "" || err != nil {
-		t.Errorf("%s: %v\n%s", line, err, diff)
+	log := encode(eventfmt.JSONL, tracelog.Frame{Header: new(tracelog.Header)}, tracelog.Frame{Events: []tracelog.Event{want}})
+	if diff := cmp.Diff([]tracelog.Event{want}, eventsOf(t, readerOf(t, log))); diff != "" {
+		t.Errorf("%s\n%s", log, diff)
 	}
 }
 
@@ -52,45 +89,62 @@ func TestNumbersOutOfRangeAreDamage(t *testing.T) {
 		`"raw":"9223372036854775808:0:0:0"`: false, `"file_id":"4294967296:0:1:0"`: false, `"file_id":"8:1:-2:0"`: false,
 	} {
 		line := `{"time":"2026-01-02T03:04:05Z","op":"read",` + member + "}\n"
-		if _, err := new(Decoder).DecodeFrame([]byte(line)); (err == nil) != valid {
-			t.Errorf("%s: got the error %v", member, err)
+		if events := eventsOf(t, readerOf(t, []byte(`{"iotrace":1,"header":{}}`+"\n"+line))); (len(events) == 1) != valid {
+			t.Errorf("%s: got the events %v", member, events)
 		}
 	}
 }
 
 func TestLinesReadBackAsWritten(t *testing.T) {
 	events, totals := sample()
-	header := &tracelog.Header{Job: "1", Step: "0", Host: "n1"}
-	for _, format := range []eventfmt.Format{eventfmt.Text, eventfmt.JSONL} {
-		var text []byte
-		encoder := NewEncoder(format)
-		for _, f := range []tracelog.Frame{{Header: header}, {Events: events}, {Totals: totals}, {Footer: &tracelog.Footer{Events: int64(len(events))}}} {
-			text = encoder.Append(text, &f)
-		}
-		read := func(text string) (got []tracelog.Event, r *tracelog.Reader) {
-			path := filepath.Join(t.TempDir(), "log.iot")
-			if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-				t.Fatal(err)
-			}
-			r, err := Open(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			for e, err := range r.Events() {
-				if err != nil {
-					t.Fatal(err)
-				}
-				got = append(got, *e)
-			}
-			return got, r
-		}
-		got, r := read(string(text))
+	for _, format := range formats {
+		log := finishedLog(format, events, totals)
+		r := readerOf(t, log)
+		got := eventsOf(t, r)
 		gotTotals, err := r.Totals()
 		if diff := cmp.Diff([]any{events, totals, header}, []any{got, gotTotals, r.Header()}); diff != "" || err != nil || r.Damage().Any() {
-			t.Errorf("%v, %v, %s\n%s", err, r.Damage(), diff, text)
+			t.Fatalf("%v, %v, %s\n%s", err, r.Damage(), diff, log)
 		}
-		if got, r = read(strings.Replace(string(text), "exec", "????", 1)); len(got) != len(events)-1 || !r.Damage().Any() {
-			t.Errorf("a spoilt line left %d events, and the damage %q", len(got), r.Damage())
+		if got[0].File != gotTotals[0].File {
+			t.Error("an event and a total have different addresses for one file")
+		}
+		r = readerOf(t, bytes.Replace(log, []byte("exec"), []byte("????"), 1))
+		if got = eventsOf(t, r); len(got) != len(events)-1 || r.Damage() != (tracelog.Damage{MissingFrames: 1, MissingEvents: 1}) {
+			t.Errorf("a damaged line left %d events, and the damage %q", len(got), r.Damage())
+		}
+	}
+}
+
+func TestTailReadsLinesAsTheyAreWritten(t *testing.T) {
+	events, totals := sample()
+	for name, format := range formats {
+		log, path := finishedLog(format, events, totals), filepath.Join(t.TempDir(), "log.iot")
+		file, err := os.Create(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer file.Close()
+		var got tracelog.Frame
+		tail := tracelog.NewTail(path)
+		for piece := range slices.Chunk(log, 7) {
+			if _, err := file.Write(piece); err != nil {
+				t.Fatal(err)
+			}
+			if _, err := tail.Read(func(f *tracelog.Frame, err error) {
+				if err != nil {
+					t.Errorf("%s: %v", name, err)
+				}
+				if got.Header == nil {
+					got.Header = f.Header
+				}
+				got.Events, got.Totals, got.Footer = append(got.Events, f.Events...), append(got.Totals, f.Totals...), f.Footer
+			}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want := tracelog.Frame{Header: header, Events: events, Totals: totals, Footer: &tracelog.Footer{Events: int64(len(events))}}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s: %s", name, diff)
 		}
 	}
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/hpc-iotrace/iotrace/internal/textlog"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -41,11 +40,7 @@ func TestFormat1ReadsTheSame(t *testing.T) {
 			if got := fmt.Sprintf("%x", sha256.Sum256(append(read(t, name+".iot"), want...))); got[:16] != sum {
 				t.Fatal("the log or its dump was changed: restore it, and mend the reader")
 			}
-			open := tracelog.Open
-			if isLines(name) {
-				open = textlog.Open
-			}
-			r, err := open("testdata/format1/" + name + ".iot")
+			r, err := tracelog.Open("testdata/format1/" + name + ".iot")
 			check(t, err)
 			got, err := dumpOf(r)
 			check(t, err)

@@ -14,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpc-iotrace/iotrace/internal/textlog"
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -211,7 +210,7 @@ func TestKillsInAFloodAreCountedExactly(t *testing.T) {
 			}
 		}
 		recorded, counted := report.Profile.Write.Latency.Events, int64(0)
-		log, err := textlog.Open(j.logs.Only(t))
+		log, err := tracelog.Open(j.logs.Only(t))
 		harness.Check(t, err)
 		totals, err := log.Totals()
 		harness.Check(t, err)

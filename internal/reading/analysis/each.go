@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpc-iotrace/iotrace/internal/textlog"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -26,7 +25,7 @@ type member struct {
 func NewSeries(logs []string, problems []Problem) *Series {
 	s := &Series{problems: slices.Clone(problems)}
 	for _, path := range logs {
-		log, err := textlog.Open(path)
+		log, err := tracelog.Open(path)
 		if err != nil {
 			s.problems = append(s.problems, unreadable(path, err))
 			continue
@@ -59,7 +58,7 @@ func (s *Series) Headers() []*tracelog.Header {
 func (s *Series) Each(visit func(i int, log *Log) error) error {
 	s.read = Gaps{}
 	for i, m := range s.members {
-		log, err := textlog.Open(m.path)
+		log, err := tracelog.Open(m.path)
 		if err != nil {
 			s.read.Problems = append(s.read.Problems, unreadable(m.path, err))
 			continue
@@ -87,7 +86,7 @@ func IsLog(path string) bool {
 	if strings.HasSuffix(path, logSuffix) {
 		return true
 	}
-	log, err := textlog.Open(path)
+	log, err := tracelog.Open(path)
 	if err == nil {
 		log.Close()
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hpc-iotrace/iotrace/internal/textlog"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -19,7 +18,7 @@ type Followed struct {
 }
 
 type followedLog struct {
-	textlog.Tail
+	*tracelog.Tail
 	header   *tracelog.Header
 	finished bool
 }
@@ -40,7 +39,7 @@ func Follow(ctx context.Context, paths []string, deliver func([]Followed) error)
 			for _, name := range found {
 				key := canonical(name)
 				if logs[key] == nil {
-					logs[key] = &followedLog{Tail: textlog.Tail{Path: name}}
+					logs[key] = &followedLog{Tail: tracelog.NewTail(name)}
 				}
 				grew, err := logs[key].read(&events)
 				if err != nil {

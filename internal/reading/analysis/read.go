@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hpc-iotrace/iotrace/internal/textlog"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -41,7 +40,7 @@ func OpenTrace(paths []string) (*Trace, error) {
 	opening.SetLimit(workers())
 	for i := range found {
 		opening.Go(func() error {
-			logs[i], errs[i] = textlog.Open(found[i])
+			logs[i], errs[i] = tracelog.Open(found[i])
 			return errs[i]
 		})
 	}

@@ -115,8 +115,8 @@ func mended(data []byte) []byte {
 // readEveryWay does what cat, cat --follow and report do, holds them to one another, and returns the number of events.
 func readEveryWay(t testing.TB, path string, log []byte) (events int) {
 	check(t, os.WriteFile(path, log, 0o600))
-	_, _ = (&textlog.Tail{Path: path}).Read(func(*tracelog.Frame, error) {}) // it may refuse, but not panic
-	r, err := textlog.Open(path)
+	_, _ = tracelog.NewTail(path).Read(func(*tracelog.Frame, error) {}) // it may refuse, but not panic
+	r, err := tracelog.Open(path)
 	if errors.Is(err, tracelog.ErrNotLog) || errors.Is(err, tracelog.ErrNewerFormat) {
 		return 0
 	}
