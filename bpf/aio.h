@@ -6,8 +6,8 @@
 
 #define MAX_AIO_BATCH 2048
 #define MAX_AIO_CONTEXTS 256
-// A program may submit one iocb again while it is in flight. So many such requests are told apart.
-#define MAX_TWINS 64
+// A program may submit an iocb again while it is in flight. Up to this many such requests get consecutive keys.
+#define MAX_DUPLICATES 64
 
 enum aio_opcode {
 	AIO_READ,
@@ -32,24 +32,25 @@ struct user_io_event {
 	s64 result, result2;
 };
 
-GLOBAL u64 context_if(u64 table, u32 index, u64 id)
+// context_with_id returns the context at an index of the table if it has that id, else 0.
+GLOBAL u64 context_with_id(u64 table, u32 index, u64 id)
 {
 	struct kioctx *context = (void *)peek64(((struct kioctx_table *)table)->table + index);
 
 	return READ(context, user_id) == id ? (u64)context : 0;
 }
 
-// find_context turns an aio_context_t, which processes may have in common, into the kernel's address for it.
+// find_context turns an aio_context_t, which is unique only within a process, into the context's kernel address.
 GLOBAL u64 find_context(u64 id)
 {
 	struct mm_struct *mm = READ(current(), mm);
 	struct kioctx_table *table = READ(mm, ioctx_table);
-	// The id is the address of a ring that begins with its index, once its page is in.
-	u64 context = context_if((u64)table, user_u32(id, 0), id);
+	// The id is the address of the AIO ring, which begins with its index. If that page is not in memory, search.
+	u64 context = context_with_id((u64)table, user_u32(id, 0), id);
 
 #pragma nounroll
 	for (u32 i = 0; i < MAX_AIO_CONTEXTS && !context; i++)
-		context = context_if((u64)table, i, id);
+		context = context_with_id((u64)table, i, id);
 	return context;
 }
 
@@ -58,46 +59,48 @@ INLINE u64 aio_key(u64 context, u64 iocb, u64 data)
 	return mix(mix(context, iocb), data);
 }
 
-GLOBAL int is_twin(u64 key, u64 file)
+// is_in_flight reports whether a request with the key is tracked, on that file unless file is 0.
+GLOBAL int is_in_flight(u64 key, u64 file)
 {
 	struct request *r = bpf_map_lookup_elem(&requests, &key);
 
 	return r && (!file || r->file == file);
 }
 
-// complete_aio reports the request with a key, and on that file unless it is 0.
+// complete_aio emits the first request that is tracked under a key, on that file unless file is 0.
 GLOBAL int complete_aio(struct thread *t, u64 key, u64 file, s64 result, s64 end)
 {
 #pragma nounroll
-	for (u64 twin = 0; twin < MAX_TWINS; twin++)
-		if (is_twin(key + twin, file))
-			return complete_request(t, key + twin, result, end, t ? SCRATCH_EXIT : SCRATCH_AIO_COMPLETE);
+	for (u64 i = 0; i < MAX_DUPLICATES; i++)
+		if (is_in_flight(key + i, file))
+			return complete_request(t, key + i, result, end, t ? SCRATCH_EXIT : SCRATCH_AIO_COMPLETE);
 	return false;
 }
 
-// free_aio_key makes room for a request, if need be by giving up on one whose result was reaped unseen.
+// free_aio_key finds an unused key. If there is none, it ends one request as having an unknown result: the program has
+// probably reaped it without a system call.
 INLINE u64 free_aio_key(struct thread *t, u64 key)
 {
 #pragma nounroll
-	for (u64 twin = 0; twin < MAX_TWINS; twin++)
-		if (!is_twin(key + twin, 0))
-			return key + twin;
-	key += t->sent % MAX_TWINS;
+	for (u64 i = 0; i < MAX_DUPLICATES; i++)
+		if (!is_in_flight(key + i, 0))
+			return key + i;
+	key += t->output.sent % MAX_DUPLICATES;
 	complete_request(t, key, NO_RESULT, NONE, SCRATCH_ENTER);
 	return key;
 }
 
-// read_iocb copies the start of io_submit's request at an index, and returns its key, or 0. t->file holds the context.
-INLINE u64 read_iocb(struct thread *t, u32 index, u64 *iocb, u32 size)
+// read_iocb copies the start of the iocb at an index of io_submit's array, and returns its key, or 0.
+INLINE u64 read_iocb(struct syscall_state *call, u32 index, u64 *iocb, u32 size)
 {
-	u64 address = user_word(t->args[3], index, t->compat);
+	u64 address = user_word(call->args[3], index, call->compat);
 
-	return bpf_probe_read_user(iocb, size, (void *)address) ? 0 : aio_key(t->file, address, *iocb);
+	return bpf_probe_read_user(iocb, size, (void *)address) ? 0 : aio_key(call->file, address, *iocb);
 }
 
 INLINE u64 aio_guard(const struct thread *t, u32 index)
 {
-	return mix(t->origin.tid, t->submissions) + index;
+	return mix(t->member.origin.tid, t->submission.aio_submits) + index;
 }
 
 // describe_aio fills in the scratch's request, and returns its key, or 0 if it is not one to record.
@@ -107,7 +110,7 @@ GLOBAL u64 describe_aio(struct task *task, struct thread *t, u32 index)
 
 	if (!task || !t)
 		return 0;
-	u64 key = read_iocb(t, index, &iocb.data, sizeof(iocb));
+	u64 key = read_iocb(&t->syscall, index, &iocb.data, sizeof(iocb));
 	if (!key) {
 		add(&task->counters[COUNTER_UNOBSERVED], 1);
 		return 0;
@@ -128,12 +131,14 @@ GLOBAL u64 describe_aio(struct task *task, struct thread *t, u32 index)
 	r->guard = aio_guard(t, index);
 	if (opcode <= AIO_WRITE)
 		describe_transfer(r, iocb.offset,
-				  vector ? vector_size(iocb.buffer, iocb.size, t->compat) : (s64)iocb.size, iocb.flags);
+				  vector ? vector_size(iocb.buffer, iocb.size, t->syscall.compat) : (s64)iocb.size,
+				  iocb.flags);
 	return key;
 }
 
-// hold_aio names the scratch's request and holds it. Apart from describe_aio, it keeps the chain of frames small.
-GLOBAL int hold_aio(struct task *task, struct thread *t, u64 key)
+// track_aio names the request in scratch space and tracks it. It is separate from describe_aio so that their stack
+// frames do not add up.
+GLOBAL int track_aio(struct task *task, struct thread *t, u64 key)
 {
 	struct scratch *s = scratch_of(SCRATCH_ENTER);
 
@@ -147,28 +152,28 @@ GLOBAL int hold_aio(struct task *task, struct thread *t, u64 key)
 		r->event.offset = NONE;
 		r->offset_at_end = false;
 	}
-	return hold_request(task, key, r);
+	return track_request(task, key, r);
 }
 
-// submit_aio reports whether more requests follow.
+// submit_aio tracks the request at an index of io_submit's array, or returns false past the array's end.
 GLOBAL int submit_aio(struct task *task, struct thread *t, u32 index)
 {
-	if (!task || !t || index >= t->args[2])
+	if (!task || !t || index >= t->syscall.args[2])
 		return false;
 	u64 key = describe_aio(task, t, index);
 	if (!key)
 		return true;
-	hold_aio(task, t, free_aio_key(t, key));
+	track_aio(task, t, free_aio_key(t, key));
 	return true;
 }
 
-// enter_aio_submit holds every request at once, because one can complete before io_submit returns.
+// enter_aio_submit tracks every request on entry, because one can complete before io_submit returns.
 INLINE void enter_aio_submit(struct task *task, struct thread *t)
 {
-	t->file = find_context(t->args[1]);
-	t->submissions++;
-	if ((s64)t->args[2] < 0)
-		t->args[2] = 0;
+	t->syscall.file = find_context(t->syscall.args[1]);
+	t->submission.aio_submits++;
+	if ((s64)t->syscall.args[2] < 0)
+		t->syscall.args[2] = 0;
 #pragma nounroll
 	for (u32 i = 0; i < MAX_AIO_BATCH && submit_aio(task, t, i); i++)
 		;
@@ -181,18 +186,18 @@ GLOBAL int has_guard(u64 key, u64 guard)
 	return r && r->guard == guard;
 }
 
-// withdraw_aio takes back a request that the kernel did not accept, and reports whether more follow. Only the first of
-// a call can be said to have failed.
+// withdraw_aio stops tracking a request that the kernel did not accept, or returns false past the array's end.
+// io_submit returns an error only for its first request, so only that one is recorded as failed.
 GLOBAL int withdraw_aio(struct thread *t, u32 index, s64 result)
 {
 	u64 data;
 
-	if (!t || index >= t->args[2])
+	if (!t || index >= t->syscall.args[2])
 		return false;
-	u64 key = read_iocb(t, index, &data, sizeof(data)), guard = aio_guard(t, index);
+	u64 key = read_iocb(&t->syscall, index, &data, sizeof(data)), guard = aio_guard(t, index);
 #pragma nounroll
-	for (u64 twin = 0; twin < MAX_TWINS; twin++) {
-		u64 held = key + twin;
+	for (u64 i = 0; i < MAX_DUPLICATES; i++) {
+		u64 held = key + i;
 		if (!has_guard(held, guard))
 			continue;
 		if (result < 0 && index == 0)
@@ -221,7 +226,7 @@ GLOBAL int reap_one(struct thread *t, u64 context, u32 index, s64 count)
 	struct user_io_event event;
 
 	if (!t || index >= count ||
-	    bpf_probe_read_user(&event, sizeof(event), (struct user_io_event *)t->args[4] + index))
+	    bpf_probe_read_user(&event, sizeof(event), (struct user_io_event *)t->syscall.args[4] + index))
 		return false;
 	complete_aio(t, aio_key(context, event.iocb, event.data), 0, event.result, NONE);
 	return true;
@@ -229,7 +234,7 @@ GLOBAL int reap_one(struct thread *t, u64 context, u32 index, s64 count)
 
 GLOBAL int reap_aio(struct thread *t, s64 count)
 {
-	u64 context = t && count > 0 ? find_context(t->args[1]) : 0;
+	u64 context = t && count > 0 ? find_context(t->syscall.args[1]) : 0;
 
 #pragma nounroll
 	for (u32 i = 0; i < MAX_AIO_BATCH && reap_one(t, context, i, count); i++)

@@ -1,5 +1,5 @@
-// The quick way out for frequent events. Entering a ring takes a lock and several calls, so events gather on their
-// processor first. User space flushes what is left waiting.
+// The fast path for frequent events. Writing to a ring takes a lock and several helper calls, so events are first
+// buffered on their processor. User space flushes the batches that do not fill.
 #pragma once
 
 #include "output.h"
@@ -11,8 +11,8 @@ INLINE struct batch *batch_of(enum lane lane)
 	return bpf_map_lookup_elem(&batches, &index);
 }
 
-// The task of a waiting event may have closed. User space flushes before it takes that task's counts or frees its
-// rings.
+// flush_batch sends a batch and empties it. An event's task may have closed meanwhile, which is safe: user space
+// flushes before it reads that task's counts or frees its rings.
 GLOBAL int flush_batch(struct batch *b)
 {
 	struct task *task = b ? task_in_slot(b->events[0].origin.task) : NULL;
@@ -24,7 +24,7 @@ GLOBAL int flush_batch(struct batch *b)
 	if (!b->count || size > sizeof(*b))
 		return 0;
 	b->type = RECORD_BATCH;
-	// There was room when the batch began, so it may use what is kept back.
+	// There was room when the batch began, so it may use the ring's reserved quarter.
 	if (!send(task, b->events[0].shard, b, size, VITAL, true))
 		for (u64 i = 0; i < BATCH_SIZE && i < b->count; i++) {
 			task = task_in_slot(b->events[i].origin.task);
@@ -48,7 +48,8 @@ GLOBAL int begin_batch(struct task *task, struct batch *b, u32 index)
 	return true;
 }
 
-INLINE bool hold_event(struct task *task, const struct event *e, enum lane lane)
+// add_to_batch buffers an event on this processor, and reports whether it could.
+INLINE bool add_to_batch(struct task *task, const struct event *e, enum lane lane)
 {
 	struct batch *b = batch_of(lane);
 	u32 ring = task->settings.first_ring + e->shard;
@@ -68,20 +69,21 @@ INLINE bool hold_event(struct task *task, const struct event *e, enum lane lane)
 	return held;
 }
 
-// emit_often is emit, with the usual cases done in line.
-INLINE void emit_often(struct task *task, struct thread *t, struct event *e, enum lane lane)
+// emit_batched does what emit does, with the two common cases inlined: adding a kept event to a batch, and adding a
+// rejected one to a counter that is already in use for its file.
+INLINE void emit_batched(struct task *task, struct thread *t, struct event *e, enum lane lane)
 {
-	if (t && is_wanted(task, e->name) && !is_noteworthy(task, e)) {
+	if (t && is_wanted(task, e->name) && !needs_notice(task, e)) {
 		if (is_kept(task, e)) {
-			if (!t->gap.count && !task->settings.unbatched && hold_event(task, e, lane)) {
-				count_made(task, t, e, true);
+			if (!t->output.gap.count && !task->settings.unbatched && add_to_batch(task, e, lane)) {
+				count_at_source(task, t, e, true);
 				return;
 			}
 		} else {
-			struct tally *tally = tally_of(t, e->name, e->op);
-			if (is_tally_for(tally, e->name, e->op, e->origin.rank)) {
-				count_event(&tally->counts, e, e->duration, e->storage);
-				count_made(task, t, e, false);
+			struct file_counter *counter = counter_of(&t->output, e->name, e->op);
+			if (is_counter_for(counter, e->name, e->op, e->origin.rank)) {
+				count_event(&counter->counts, e, e->duration, e->storage);
+				count_at_source(task, t, e, false);
 				return;
 			}
 		}
@@ -89,8 +91,8 @@ INLINE void emit_often(struct task *task, struct thread *t, struct event *e, enu
 	emit(task, t, e);
 }
 
-// flush_here is run by user space on one processor, where nothing can interrupt it. It fails if it has itself
-// interrupted a program at a batch.
+// flush_here is run by user space on a chosen processor, where nothing can interrupt it. It returns true if it has
+// interrupted a program that was changing a batch; the caller then tries again.
 SEC("raw_tp")
 int flush_here(void)
 {

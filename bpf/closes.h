@@ -6,6 +6,7 @@
 
 #define MAX_DESCRIPTOR_WORDS 1024
 
+// A scan of the descriptors from first to last.
 struct sweep {
 	u32 first, last;
 	u32 found;
@@ -23,9 +24,9 @@ GLOBAL int sweep_descriptor(struct task *task, struct thread *t, struct sweep *s
 	if (!file || is_ignored(task, file))
 		return 0;
 	struct namer n = namer_of(task, t, s->scratch);
-	struct event *e = &t->fault; // no fault is in progress here, and the stack is small
+	struct event *e = &t->fault.event; // borrowed to save stack; no fault is in progress here
 
-	start_event(e, t, OP_CLOSE, s->call);
+	start_event(e, &t->member, OP_CLOSE, s->call);
 	e->name = name_file(&n, file);
 	s->found += is_wanted(task, e->name);
 	if (!s->count_only) {
@@ -36,7 +37,7 @@ GLOBAL int sweep_descriptor(struct task *task, struct thread *t, struct sweep *s
 	return 0;
 }
 
-// sweep_word takes 64 descriptors, and reports whether more follow.
+// sweep_word scans 64 descriptors, and reports whether more may follow.
 GLOBAL int sweep_word(struct task *task, struct thread *t, struct sweep *s, u32 word)
 {
 	struct files_struct *files = READ(current(), files);
@@ -69,14 +70,15 @@ GLOBAL int sweep(struct task *task, struct thread *t, struct sweep *s)
 	return 0;
 }
 
-// foresee_exec_closes counts what a successful exec will close, in case no program sees it do so.
-INLINE void foresee_exec_closes(struct task *task, struct thread *t)
+// count_exec_closes counts the files that a successful exec will close. on_exec reports them as unseen, unless one of
+// the optional programs below has recorded them.
+INLINE void count_exec_closes(struct task *task, struct thread *t)
 {
 	struct sweep s = {.scratch = SCRATCH_ENTER, .last = ~0U, .marked_only = true, .count_only = true};
 
-	if (t->mode == MODE_TRACED)
+	if (t->member.mode == MODE_TRACED)
 		sweep(task, t, &s);
-	t->closing = s.found;
+	t->syscall.exec_closes = s.found;
 }
 
 INLINE int close_for_exec(void)
@@ -86,14 +88,17 @@ INLINE int close_for_exec(void)
 
 	if (t && task) {
 		sweep(task, t,
-		      &(struct sweep){
-			      .call = t->call.call, .scratch = SCRATCH_EXEC_CLOSE, .last = ~0U, .marked_only = true});
-		t->closing = 0;
+		      &(struct sweep){.call = t->syscall.event.call,
+				      .scratch = SCRATCH_EXEC_CLOSE,
+				      .last = ~0U,
+				      .marked_only = true});
+		t->syscall.exec_closes = 0;
 	}
 	return 0;
 }
 
-// Both run once an exec can no longer fail, and before it gives the thread its process's id. The first needs 6.10.
+// The loader attaches one of these two. Both run once an exec can no longer fail, and before it changes the thread's
+// id. The first needs Linux 6.10.
 SEC("tp_btf/sched_prepare_exec")
 int on_prepare_exec(void)
 {

@@ -1,4 +1,5 @@
-// A program steers its own trace by calling access() on a path below /dev/null, where no file can be.
+// Run-time control: a traced program sends a command by calling access() on a path below /dev/null, where no file can
+// exist.
 #pragma once
 
 #include "arguments.h"
@@ -8,7 +9,7 @@
 #define MAX_MARK 256
 #define SIGWINCH 28
 
-// In a mark's arg. The same values as tracelog's.
+// The arg of a mark event. The values are the same as tracelog's.
 enum mark_kind {
 	MARK_TEXT,
 	MARK_PAUSE,
@@ -16,8 +17,9 @@ enum mark_kind {
 	MARK_DUMP
 };
 
-// obey_control takes a finished access call that failed with ENOTDIR, and reports whether it was a command.
-GLOBAL int obey_control(struct task *task, struct thread *t)
+// handle_control examines an access call that failed with ENOTDIR. If it is a command, it carries it out and returns
+// true.
+GLOBAL int handle_control(struct task *task, struct thread *t)
 {
 	struct scratch *s = scratch_of(SCRATCH_EXIT);
 
@@ -26,12 +28,13 @@ GLOBAL int obey_control(struct task *task, struct thread *t)
 	struct event *e = &s->exec.event;
 	char *text = s->exec.text;
 	const char *command = text + CONTROL_PREFIX_LENGTH;
-	long length = bpf_probe_read_user_str(text, CONTROL_PREFIX_LENGTH + sizeof("resume") + 1, (void *)ARG(t, path));
+	long length = bpf_probe_read_user_str(text, CONTROL_PREFIX_LENGTH + sizeof("resume") + 1,
+					      (void *)ARG(&t->syscall, path));
 	if (length <= (long)CONTROL_PREFIX_LENGTH || !HAS_PREFIX(text, CONTROL_PREFIX))
 		return false;
 
-	start_event(e, t, OP_MARK, 0);
-	e->start = t->call.start;
+	start_event(e, &t->member, OP_MARK, 0);
+	e->start = t->syscall.event.start;
 	length = 0;
 	if (EQUALS(command, "pause")) {
 		e->arg = MARK_PAUSE;
@@ -41,14 +44,15 @@ GLOBAL int obey_control(struct task *task, struct thread *t)
 		task->paused = false;
 	} else if (EQUALS(command, "dump")) {
 		e->arg = MARK_DUMP;
-	} else if (HAS_PREFIX(command, "mark/") && !t->private) {
+	} else if (HAS_PREFIX(command, "mark/") && !t->member.private) {
 		e->arg = MARK_TEXT;
-		length = bpf_probe_read_user_str(text, MAX_MARK + 2, (void *)ARG(t, path) + CONTROL_PREFIX_LENGTH + 5) -
+		length = bpf_probe_read_user_str(text, MAX_MARK + 2,
+						 (void *)ARG(&t->syscall, path) + CONTROL_PREFIX_LENGTH + 5) -
 			 1;
 		if (length > MAX_MARK)
 			e->flags |= EVENT_TEXT_CUT;
 	} else if (EQUALS(command, "ping")) {
-		// The only answer that a program can get. Unless it asks for this signal, it is ignored.
+		// A signal is the only reply that we can give. This one is ignored unless the program handles it.
 		bpf_send_signal_thread(SIGWINCH);
 		return true;
 	} else {
@@ -58,8 +62,8 @@ GLOBAL int obey_control(struct task *task, struct thread *t)
 	barrier_var(size);
 	if (size > MAX_MARK)
 		size = MAX_MARK;
-	t->events++;
+	t->output.events++;
 	if (!send(task, e->shard, &s->exec, sizeof(*e) + size, VITAL, true))
-		widen_gap(&t->gap, 1, e->start, e->start);
+		extend_gap(&t->output.gap, 1, e->start, e->start);
 	return true;
 }

@@ -1,5 +1,5 @@
-// Page faults on mapped files. The loader uses fentry where it may, which sees every fault with its time. Else it uses
-// the filemap tracepoints, which see only those that the page cache serves.
+// Page faults on mapped files. Where the kernel allows it the loader uses fentry, which sees every fault and its
+// duration. Otherwise it uses the filemap tracepoints, which see only faults that the page cache serves.
 #pragma once
 
 #include "files.h"
@@ -11,7 +11,7 @@
 #define VM_FAULT_MAJOR 0x4
 #define VM_FAULT_RETRY 0x400
 
-// In an event's arg.
+// The flags in a fault event's arg.
 #define FAULT_WRITE 1
 #define FAULT_MAJOR 2
 
@@ -21,16 +21,16 @@ int on_fault_entry(u64 *ctx)
 	struct vm_area_struct *vma = (void *)argument(ctx, 0);
 	struct file *file = READ(vma, vm_file);
 	struct thread *t = file ? this_thread() : NULL;
-	struct task *task = t && t->mode == MODE_TRACED ? task_of(t->origin.task) : NULL;
+	struct task *task = t && t->member.mode == MODE_TRACED ? task_of(t->member.origin.task) : NULL;
 	u32 flags = ctx[2];
 
 	// A fault that had to wait for storage is tried a second time, and is still one fault.
-	if (!t || !task || (t->fault.start && (flags & FAULT_FLAG_TRIED)))
+	if (!t || !task || (t->fault.event.start && (flags & FAULT_FLAG_TRIED)))
 		return 0;
-	struct event *e = &t->fault;
+	struct event *e = &t->fault.event;
 	struct namer n = namer_of(task, t, SCRATCH_FAULT);
 
-	start_event(e, t, OP_FAULT, CALL_PAGE_FAULT);
+	start_event(e, &t->member, OP_FAULT, CALL_PAGE_FAULT);
 	e->name = name_path(&n, (u64)visible_path(file));
 	e->offset = mapped_offset(vma, ctx[1] & ~((u64)page_size - 1));
 	e->size = page_size;
@@ -40,20 +40,20 @@ int on_fault_entry(u64 *ctx)
 	return 0;
 }
 
-// set_try_aside keeps what a try did, because the next can look like a new fault: after a signal, or after a
-// try under the mapping's own lock.
-INLINE void set_try_aside(struct thread *t)
+// save_attempt saves what an attempt that must be retried has done. The retry can look like a new fault: after a
+// signal, or after an attempt under the mapping's own lock.
+INLINE void save_attempt(struct fault_state *fault)
 {
-	struct event *e = &t->fault;
+	struct event *e = &fault->event;
 	s64 now = storage_read();
 
 	if (now == e->storage && !(e->arg & FAULT_MAJOR))
 		return;
-	if (t->unfinished_name != e->name)
-		t->unfinished_storage = t->unfinished_arg = 0;
-	t->unfinished_name = e->name;
-	t->unfinished_arg |= e->arg;
-	t->unfinished_storage += now - e->storage;
+	if (fault->retry_name != e->name)
+		fault->retry_storage = fault->retry_arg = 0;
+	fault->retry_name = e->name;
+	fault->retry_arg |= e->arg;
+	fault->retry_storage += now - e->storage;
 	e->storage = now;
 }
 
@@ -63,13 +63,13 @@ int on_fault_exit(u64 *ctx)
 	struct thread *t = this_thread();
 	u32 outcome = ctx[4];
 
-	if (!t || !t->fault.start)
+	if (!t || !t->fault.event.start)
 		return 0;
-	struct event *e = &t->fault;
+	struct event *e = &t->fault.event;
 	if (outcome & VM_FAULT_MAJOR)
 		e->arg |= FAULT_MAJOR;
 	if (outcome & VM_FAULT_RETRY) {
-		set_try_aside(t);
+		save_attempt(&t->fault);
 		return 0;
 	}
 	// The kernel counts a fault that was tried again as major too. Lustre shows it in no other way.
@@ -78,10 +78,10 @@ int on_fault_exit(u64 *ctx)
 	e->duration = bpf_ktime_get_ns() - e->start;
 	if (e->storage != NONE)
 		e->storage = storage_read() - e->storage;
-	if (t->unfinished_name == e->name) {
-		e->storage += t->unfinished_storage;
-		e->arg |= t->unfinished_arg & FAULT_MAJOR;
-		t->unfinished_storage = t->unfinished_arg = 0;
+	if (t->fault.retry_name == e->name) {
+		e->storage += t->fault.retry_storage;
+		e->arg |= t->fault.retry_arg & FAULT_MAJOR;
+		t->fault.retry_storage = t->fault.retry_arg = 0;
 	}
 	if (outcome & VM_FAULT_SIGBUS)
 		e->error = EFAULT;
@@ -118,7 +118,7 @@ GLOBAL u64 mapped_file(u64 mapping)
 GLOBAL int emit_cache_fault(u64 mapping, u64 first, u64 last, u32 call)
 {
 	struct thread *t = this_thread();
-	struct task *task = t && t->mode == MODE_TRACED ? task_of(t->origin.task) : NULL;
+	struct task *task = t && t->member.mode == MODE_TRACED ? task_of(t->member.origin.task) : NULL;
 
 	if (!t || !task)
 		return 0;
@@ -126,17 +126,17 @@ GLOBAL int emit_cache_fault(u64 mapping, u64 first, u64 last, u32 call)
 	struct inode *inode = READ((struct address_space *)mapping, host);
 	u64 key = mix(mix(n.salt, mapping), READ(inode, i_ino) ^ (u64)READ(inode, i_generation) << 32);
 	struct known_name *slot = known_slot(key);
-	struct event *e = &t->fault;
+	struct event *e = &t->fault.event;
 
 	if (!slot)
 		return 0;
-	start_event(e, t, OP_FAULT, call);
-	e->name = recall(slot, key);
+	start_event(e, &t->member, OP_FAULT, call);
+	e->name = cached_name(slot, key);
 	if (!e->name) {
 		struct file *file = (void *)mapped_file(mapping);
 		e->name = file ? name_path(&n, (u64)visible_path(file)) : 0;
 		if (e->name && !n.private)
-			remember(slot, key, e->name);
+			cache_name(slot, key, e->name);
 	}
 	e->offset = first * page_size;
 	e->size = (last - first + 1) * page_size;
@@ -153,7 +153,7 @@ int on_cache_fault(u64 *ctx)
 	return 0;
 }
 
-// A fault on a cached page maps its neighbours with it.
+// Fault-around: a fault on a cached page maps the neighbouring pages too.
 SEC("tp_btf/mm_filemap_map_pages")
 int on_fault_around(u64 *ctx)
 {

@@ -1,5 +1,5 @@
-// File names. A name is a hash of what makes a path, so no id is ever allocated or freed. Its text goes into a ring
-// ahead of its first use there; the cache of what was sent may forget, which only costs sending it again.
+// File names. A name is a hash of what identifies a path, so no id is ever allocated or freed. Its text goes into a
+// ring ahead of its first use there. The cache of what was sent may lose an entry, and then the text is sent again.
 #pragma once
 
 #include "output.h"
@@ -7,9 +7,9 @@
 
 #define MAX_DEPTH 512
 
-// What naming needs to know of its caller. The flags are wide so as to leave no padding.
+// What the naming functions need to know about their caller. The flags are 16 bits wide to leave no padding.
 struct namer {
-	u64 salt; // makes the cache's keys particular to one task, one of its rings and one root
+	u64 salt; // makes the cache's keys specific to one task, one of its rings and one root
 	u32 task;
 	u32 mounts;
 	u8 scratch;
@@ -19,20 +19,20 @@ struct namer {
 	u16 fresh;     // walk the path even if the file is known: a folder above it may have been renamed
 };
 
-INLINE u64 ring_salt(const struct task *task, const struct thread *t)
+INLINE u64 ring_salt(const struct task *task, const struct member *m)
 {
-	return mix(t->origin.task, (u64)task->name_epoch << 32 | t->shard << 24);
+	return mix(m->origin.task, (u64)task->name_epoch << 32 | m->shard << 24);
 }
 
 INLINE struct namer namer_of(const struct task *task, const struct thread *t, enum scratch_owner owner)
 {
 	return (struct namer){
-		.salt = ring_salt(task, t) + task->renames + t->view,
-		.task = t->origin.task,
-		.mounts = t->mounts,
+		.salt = ring_salt(task, &t->member) + task->renames + t->view.root,
+		.task = t->member.origin.task,
+		.mounts = t->view.mounts,
 		.scratch = owner,
-		.shard = t->shard,
-		.private = t->private,
+		.shard = t->member.shard,
+		.private = t->member.private,
 	};
 }
 
@@ -43,18 +43,20 @@ INLINE struct known_name *known_slot(u64 key)
 	return bpf_map_lookup_elem(&known_names, &index);
 }
 
-INLINE u64 recall(const struct known_name *slot, u64 key)
+// cached_name returns the name that the slot holds for a key, or 0.
+INLINE u64 cached_name(const struct known_name *slot, u64 key)
 {
 	u64 name = *(volatile u64 *)&slot->name;
 
 	return (slot->check ^ name) == key ? name : 0;
 }
 
-INLINE void remember(struct known_name *slot, u64 key, u64 name)
+INLINE void cache_name(struct known_name *slot, u64 key, u64 name)
 {
 	*slot = (struct known_name){.check = key ^ name, .name = name};
 }
 
+// make_name sets bit 1, so that no name is 0 or NAME_UNREADABLE.
 INLINE u64 make_name(u64 hash, bool pseudo)
 {
 	return ((hash | 2) & ~(u64)NAME_PSEUDO) | pseudo;
@@ -72,7 +74,8 @@ INLINE bool send_name(const struct namer *n, struct scratch *s, u64 length)
 		    (s->name.head.name >> 8) % 16 == 0);
 }
 
-// climb goes up one folder or mount and reports whether there is more. With a scratch it also copies the component.
+// climb goes up one folder or mount, and reports whether the walk goes on. If s is given, it also copies the
+// component's text there.
 INLINE bool climb(struct walk *w, struct scratch *s)
 {
 	if (w->dentry == w->root_dentry && w->mount == w->root_mount)
@@ -120,7 +123,8 @@ GLOBAL int climb_copying(struct walk *w, struct scratch *s)
 	return w && s && climb(w, s);
 }
 
-// Every call with a path hashes it, and a function call for each level would cost more than the level.
+// climb_hashing climbs this many levels at once. Every call with a path hashes it, and a function call for each level
+// would cost more than the level's work.
 #define HASH_STRIDE 16
 
 GLOBAL int climb_hashing(struct walk *w)
@@ -188,7 +192,7 @@ INLINE bool is_gpfs_device(struct dentry *dentry, u8 kind)
 	return kind == KIND_CHARACTER && peek32(READ(dentry, d_name.name)) == WORD_SS0;
 }
 
-// fill_head describes a file but for its path, and reports whether it is no storage.
+// fill_head fills in a file's kind and identity, and reports whether it is a pseudo file.
 GLOBAL int fill_head(struct scratch *s, u64 mount, u64 dentry)
 {
 	if (!s)
@@ -211,7 +215,7 @@ GLOBAL int fill_head(struct scratch *s, u64 mount, u64 dentry)
 	       (kind != KIND_BLOCK && peek64(READ(fs_type, name)) == WORD_DEVTMPFS);
 }
 
-// describe_file_system adds what only a name that is sent needs.
+// describe_file_system adds the fields that are needed only when the name is sent.
 GLOBAL int describe_file_system(struct scratch *s, u64 mount)
 {
 	struct super_block *sb = READ((struct vfsmount *)mount, mnt_sb);
@@ -243,7 +247,7 @@ GLOBAL u64 describe(const struct namer *n, u64 mount, u64 dentry, u64 key)
 	bool pseudo = fill_head(s, mount, dentry) || (w->flags & NAME_INTERNAL);
 	u64 name = make_name(mix(mix(w->hash + w->flags, head->inode), (u64)head->device << 32 | head->generation),
 			     pseudo);
-	if (n->private || recall(slot, key) == name)
+	if (n->private || cached_name(slot, key) == name)
 		return name;
 
 	walk_to_root(w, s, mount, dentry);
@@ -253,11 +257,12 @@ GLOBAL u64 describe(const struct namer *n, u64 mount, u64 dentry, u64 key)
 	head->mounts = n->mounts;
 	describe_file_system(s, mount);
 	if (send_name(n, s, w->length))
-		remember(slot, key, name);
+		cache_name(slot, key, name);
 	return name;
 }
 
-// path_key tells apart whatever a struct path may point at over time: addresses and inode numbers are recycled.
+// path_key returns the cache key of a struct path. Addresses and inode numbers are both reused, so it mixes them with
+// the last component's hash and the inode's generation.
 INLINE u64 path_key(u64 salt, u64 mount, struct dentry *dentry)
 {
 	struct inode *inode = READ(dentry, d_inode);
@@ -266,8 +271,9 @@ INLINE u64 path_key(u64 salt, u64 mount, struct dentry *dentry)
 	return mix(key, READ(inode, i_ino) ^ (u64)READ(inode, i_generation) << 32);
 }
 
-// A call costs as much as all of this, so the path of reads and writes has it in line.
-INLINE u64 name_path_in_line(const struct namer *n, const struct path *path)
+// name_path_inline returns a path's name, from the cache if it can. Reads and writes inline it, because a function call
+// would cost as much as a cache hit.
+INLINE u64 name_path_inline(const struct namer *n, const struct path *path)
 {
 	u64 mount = (u64)READ(path, mnt);
 	struct dentry *dentry = READ(path, dentry);
@@ -276,13 +282,13 @@ INLINE u64 name_path_in_line(const struct namer *n, const struct path *path)
 		return 0;
 	u64 key = path_key(n->salt, mount, dentry);
 	struct known_name *slot = known_slot(key);
-	u64 name = slot && !n->fresh ? recall(slot, key) : 0;
+	u64 name = slot && !n->fresh ? cached_name(slot, key) : 0;
 	return name ?: describe(n, mount, (u64)dentry, key);
 }
 
 GLOBAL u64 name_path(const struct namer *n, u64 address)
 {
-	return name_path_in_line(n, (void *)address);
+	return name_path_inline(n, (void *)address);
 }
 
 INLINE u64 name_file(const struct namer *n, struct file *file)
@@ -295,28 +301,28 @@ INLINE u64 mapped_offset(struct vm_area_struct *vma, u64 address)
 	return READ(vma, vm_pgoff) * page_size + address - READ(vma, vm_start);
 }
 
-// is_ignored is the quick way out for pipes, sockets and terminals.
+// is_ignored rejects pipes, sockets and terminals before the work of naming them.
 INLINE bool is_ignored(const struct task *task, struct file *file)
 {
 	return file && task->settings.level != LEVEL_VERBOSE && !is_storage_kind(kind_of(READ(file, f_inode)));
 }
 
-INLINE u64 view_of(u64 root_dentry, u64 root_mount)
+INLINE u64 root_hash(u64 root_dentry, u64 root_mount)
 {
 	return mix(mix(0, root_dentry), root_mount);
 }
 
-INLINE void look_at_root(struct thread *t)
+INLINE void update_root(struct fs_view *view)
 {
 	struct fs_struct *fs = READ(current(), fs);
 
-	t->view = view_of((u64)READ(fs, root.dentry), (u64)READ(fs, root.mnt));
+	view->root = root_hash((u64)READ(fs, root.dentry), (u64)READ(fs, root.mnt));
 }
 
-// fresh_namer is for a call that resolves a path, which is when a change of root starts to matter.
+// fresh_namer is for a call that resolves a path: it notices a change of root, and has the path walked again.
 INLINE struct namer fresh_namer(const struct task *task, struct thread *t, enum scratch_owner owner)
 {
-	look_at_root(t);
+	update_root(&t->view);
 	struct namer n = namer_of(task, t, owner);
 	n.fresh = true;
 	return n;
@@ -355,11 +361,11 @@ GLOBAL int is_pseudo_text(const struct scratch *s)
 	       (is_under(text, "/dev", 4) && !is_under(text + 4, "/shm", 4));
 }
 
-// The folder of a symbolic link's target, which the collector supplies.
+// Passed as the folder for a symbolic link's target. The collector supplies the link's own folder.
 #define NO_FOLDER -1
 
-// Stands for a path whose page is not in memory yet, or that a crowded ring should not carry yet. No name has this
-// value.
+// Returned for a path whose page is not in memory yet, or for a tentative one that found the ring congested. No name
+// has this value.
 #define NAME_UNREADABLE 4
 
 INLINE long copy_text(struct scratch *s, u64 address, bool in_kernel)
@@ -385,7 +391,7 @@ GLOBAL u64 name_text(const struct namer *n, s32 dirfd, u64 address, u32 in_kerne
 	if (s->name.text[0] != '/') {
 		struct fs_struct *fs = READ(current(), fs);
 		base = dirfd == AT_FDCWD ? name_path(n, (u64)&fs->pwd) : name_file(n, file_of(dirfd));
-		// Naming the folder may have used the scratch.
+		// Naming the folder may have overwritten the text.
 		length = copy_text(s, address, in_kernel) - 1;
 		if (length <= 0)
 			return NAME_UNREADABLE;
@@ -393,7 +399,7 @@ GLOBAL u64 name_text(const struct namer *n, s32 dirfd, u64 address, u32 in_kerne
 	u64 name = make_name(hash_text(s, length, base + n->mounts), base ? base & NAME_PSEUDO : is_pseudo_text(s));
 	u64 key = mix(n->salt, name);
 	struct known_name *slot = known_slot(key);
-	if (!slot || n->private || recall(slot, key) == name)
+	if (!slot || n->private || cached_name(slot, key) == name)
 		return name;
 	s->name.head = (struct name_head){
 		.type = RECORD_NAME,
@@ -403,7 +409,7 @@ GLOBAL u64 name_text(const struct namer *n, s32 dirfd, u64 address, u32 in_kerne
 		.mounts = n->mounts,
 	};
 	if (send_name(n, s, length))
-		remember(slot, key, name);
+		cache_name(slot, key, name);
 	else if (n->tentative)
 		return NAME_UNREADABLE;
 	return name;

@@ -1,13 +1,16 @@
-// Which operations count at all, and which of those are kept as events. The rest are only tallied.
+// The filters: which operations are counted at all, and which of those are kept as events. The others are aggregated in
+// counters.
 #pragma once
 
 #include "maps.h"
 
+// is_wanted reports whether operations on a name are counted. Pseudo files count only at the verbose level.
 INLINE bool is_wanted(const struct task *task, u64 name)
 {
 	return !(name & NAME_PSEUDO) || task->settings.level == LEVEL_VERBOSE;
 }
 
+// is_muted reports whether user space has said that the path filter rejects the event's file.
 INLINE bool is_muted(const struct event *e)
 {
 	u64 key = e->name ^ e->origin.task;
@@ -30,8 +33,9 @@ INLINE bool is_kept(const struct task *task, const struct event *e)
 	       (!s->errors_only || e->error) && !(s->by_path && is_muted(e));
 }
 
-// is_noteworthy reports whether the collector wants an event at once, kept or not.
-INLINE bool is_noteworthy(const struct task *task, const struct event *e)
+// needs_notice reports whether an event is slow or failed in a way that the collector must see at once, even if the
+// filters reject it.
+INLINE bool needs_notice(const struct task *task, const struct event *e)
 {
 	return e->duration >= task->settings.notice_after ||
 	       (e->error && task->settings.notice_errors[e->error / 64 % 4] >> e->error % 64 & 1);

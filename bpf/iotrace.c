@@ -1,4 +1,7 @@
-// All programs in one object, so that they share the maps. The loader picks the ones that the kernel can take.
+// All programs are in one object, so that they share the maps. The loader picks those that the kernel accepts.
+//
+// A read() passes through syscalls.h (entry and exit), threads.h (is the thread traced?), files.h (the file's name),
+// transfers.h (offset and bytes), filters.h (event or counter?), and batches.h or output.h (into a ring).
 #include "faults.h"
 #include "processes.h"
 #include "syscalls.h"
@@ -6,12 +9,12 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-// Keeps the types that only user space needs by name in the object's BTF.
+// This keeps in the object's BTF the types that no map refers to, so that bpf2go can generate them.
 const volatile struct {
 	enum record_type *record_type;
 	enum name_flag *name_flag;
 	enum level *level;
-	enum counter *counter;
+	enum task_counter *counter;
 	enum mode *mode;
 	enum lane *lane;
 	struct name_head *name_head;

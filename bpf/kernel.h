@@ -6,10 +6,12 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-// The verifier checks a global function once, not at each call, which keeps loading quick. Such a function takes
-// kernel pointers as numbers, and must test its other pointers for NULL. Older verifiers do not take those as a map's
-// key, check even a function that is never reached, and allow a chain of calls 8 frames and 512 bytes of stack.
-// They also refuse a pointer to stack that is not all written, so a struct that is passed from there has no padding.
+// The verifier checks a global function once, not at each call, which keeps loading quick. Such a function takes kernel
+// pointers as numbers, and must test its other pointers for NULL.
+//
+// Older verifiers add limits. A pointer parameter cannot be a map key, even unreachable functions are checked, and a
+// chain of calls may have at most 8 frames and 512 bytes of stack. They also refuse a pointer to stack that is not all
+// written, so a struct that is passed from the stack must have no padding.
 #define GLOBAL __noinline
 #define INLINE static __always_inline
 
@@ -173,7 +175,8 @@ INLINE void user_registers(const void *regs, volatile u64 *out)
 	}
 }
 
-// storage_read counts what the thread has fetched from storage, or is -1 without CONFIG_TASK_IO_ACCOUNTING.
+// storage_read returns how many bytes the thread has fetched from storage so far, or -1 without
+// CONFIG_TASK_IO_ACCOUNTING.
 INLINE s64 storage_read(void)
 {
 	struct task_struct *task = current();
@@ -224,7 +227,7 @@ INLINE struct mnt_namespace *namespace_of(struct vfsmount *mount)
 	return READ(CONTAINER(mount, struct mount, mnt), mnt_ns);
 }
 
-// namespace_id is never used again, unlike a namespace's address. Newer kernels number all kinds of namespace together.
+// namespace_id returns an id that, unlike the namespace's address, is never reused. Newer kernels keep it in ns.ns_id.
 INLINE u64 namespace_id(struct mnt_namespace *namespace)
 {
 	if (bpf_core_field_exists(namespace->seq))

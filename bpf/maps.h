@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernel.h"
-#include "records.h"
+#include "thread_state.h"
 
 #define MAX_TASKS 2048
 #define MAX_THREADS 16384
@@ -13,9 +13,9 @@
 #define TEXT_MAX 4096
 #define COMPONENT_MAX 256
 
-// By number: first the native calls, then the 32-bit ones.
+// Indexed by system call number: first the native calls, then the 32-bit ones.
 const volatile struct call_spec call_specs[2][MAX_SYSCALL];
-// How deep the collector's PID namespace lies.
+// The nesting depth of the collector's PID namespace.
 const volatile u32 pid_level;
 const volatile u32 page_size;
 
@@ -28,25 +28,28 @@ const volatile u32 page_size;
 		__uint(map_flags, flags);                  \
 	} name SEC(".maps")
 
-// A slot of a cache that forgets on collision. Writers race, so check is the key mixed with the name.
+// A slot in the cache of names that were already sent; a collision overwrites it. Writers can race, so check holds the
+// key XORed with the name, and a half-written slot matches no key.
 struct known_name {
 	u64 check, name;
 };
 
-// What is known of the thread ids with the same low bits, without the call that a hash lookup costs.
+// A summary of the thread ids that share their low bits. It answers most lookups without the helper call that a hash
+// map needs.
 struct thread_hint {
 	u32 threads; // how many are followed
-	u32 slot;    // of the one that was looked up last
+	u32 slot;    // of the thread that was looked up last
 };
 
-// The programs that batch their events. A preempted program must not share a batch, so each has its own.
+// The programs that batch their events. One can preempt another on the same processor, so each has its own batch.
 enum lane {
 	LANE_SYSCALLS,
 	LANE_URING,
 	LANE_COUNT
 };
 
-// Room for what does not fit on the stack. A preempted program must not share it, so each has its own.
+// The users of scratch space, which holds what does not fit on the stack. One program can preempt another on the same
+// processor, so each has its own.
 enum scratch_owner {
 	SCRATCH_ENTER,
 	SCRATCH_EXIT,
@@ -61,7 +64,7 @@ enum scratch_owner {
 	SCRATCH_COUNT
 };
 
-// The way up from a file to the root.
+// The state of a walk from a file up to the root folder.
 struct walk {
 	u64 dentry, mount;
 	u64 root_dentry, root_mount;
@@ -89,7 +92,7 @@ struct scratch {
 };
 
 MAP(tasks, ARRAY, u32, struct task, MAX_TASKS, BPF_F_MMAPABLE);
-// Page alignment, which comes with mmap, keeps two threads or processors off one cache line.
+// BPF_F_MMAPABLE aligns an array to a page, so that no two threads or processors share a cache line.
 MAP(threads, ARRAY, u32, struct thread, MAX_THREADS, BPF_F_MMAPABLE);
 MAP(thread_slots, HASH, u32, u32, MAX_THREADS, 0);
 // How many more threads each user may have followed. A user without an entry has no limit.
@@ -97,15 +100,16 @@ MAP(spare_threads, HASH, u32, u64, MAX_TASKS, 0);
 MAP(thread_hints, ARRAY, u32, struct thread_hint, THREAD_HINTS, 0);
 // The loader sizes this to LANE_COUNT for each processor.
 MAP(batches, ARRAY, u32, struct batch, 1, BPF_F_MMAPABLE);
-// A process's entry goes with its last thread; the one that deletes it reports the exit.
+// A process's entry is deleted when its last thread exits. The thread whose delete succeeds reports the exit.
 MAP(processes, HASH, u32, u32, MAX_THREADS, 0);
 MAP(requests, HASH, u64, struct request, 16384, 0);
 MAP(cgroups, HASH, struct cgroup_key, u32, 4 * MAX_TASKS, 0);
 MAP(known_names, ARRAY, u32, struct known_name, KNOWN_NAMES, 0);
-// Names that a task's path filter leaves out, mixed with its serial. A collision only costs sending their events.
+// Names that a task's path filter rejects, XORed with its serial. After a collision their events are sent again, and
+// user space filters them.
 MAP(muted, ARRAY, u32, u64, MUTED_NAMES, 0);
-// Tallies that found no room in the ring.
-MAP(spill, HASH, struct tally_key, struct counts, 65536, 0);
+// Counters that found no room in the ring.
+MAP(spill, HASH, struct file_counter_key, struct counts, 65536, 0);
 MAP(unattributed, ARRAY, u32, struct unattributed, MAX_TASKS, 0);
 MAP(scratches, PERCPU_ARRAY, u32, struct scratch, SCRATCH_COUNT, 0);
 
@@ -154,11 +158,12 @@ INLINE void add(u64 *counter, u64 amount)
 	__sync_fetch_and_add(counter, amount);
 }
 
-INLINE void hand_in_counts(struct task *task, struct thread *t)
+// add_to_task_counters moves a thread's counts of operations and events to its task.
+INLINE void add_to_task_counters(struct task *task, struct output_state *out)
 {
-	add(&task->counters[COUNTER_OPERATIONS], t->operations);
-	add(&task->counters[COUNTER_EVENTS], t->events);
-	t->operations = t->events = 0;
+	add(&task->counters[COUNTER_OPERATIONS], out->operations);
+	add(&task->counters[COUNTER_EVENTS], out->events);
+	out->operations = out->events = 0;
 }
 
 INLINE u64 mix(u64 hash, u64 value)

@@ -9,11 +9,11 @@
 
 INLINE void enter_task(struct task *task, struct thread *t, u32 serial, enum mode mode)
 {
-	t->origin.task = serial;
-	t->mode = mode;
-	t->has_looked = false;
-	// Round robin spreads few threads better than a hash; a race only makes two share a ring.
-	t->shard = (serial + task->threads_started++) % task->settings.ring_count;
+	t->member.origin.task = serial;
+	t->member.mode = mode;
+	t->view.known = false;
+	// Round robin spreads a few threads over the rings better than a hash. A race only makes two share a ring.
+	t->member.shard = (serial + task->threads_started++) % task->settings.ring_count;
 }
 
 // add_thread starts following a thread. A failure is counted, and returns NULL.
@@ -27,36 +27,37 @@ INLINE struct thread *add_thread(struct task *task, struct task_struct *thread)
 		return NULL;
 	}
 	bpf_map_update_elem(&processes, &tgid, &serial, BPF_ANY);
-	t->origin.rank = NONE;
+	t->member.origin.rank = NONE;
 	for (int i = 0; i < RANK_VARIABLES; i++)
-		t->launcher_ranks[i] = NONE;
-	t->origin.pid = pid_at(READ(thread, group_leader), pid_level);
-	t->origin.tid = pid_at(thread, pid_level);
+		t->member.launcher_ranks[i] = NONE;
+	t->member.origin.pid = pid_at(READ(thread, group_leader), pid_level);
+	t->member.origin.tid = pid_at(thread, pid_level);
 	return t;
 }
 
-GLOBAL int obey_move(struct thread *t)
+// apply_move moves the running thread to the task that hand_over chose, after flushing what it holds for the old one.
+GLOBAL int apply_move(struct thread *t)
 {
 	if (!t)
 		return 0;
-	u64 move = t->move;
-	struct task *old = task_of(t->origin.task), *new = task_of(move);
+	u64 move = t->member.pending_move;
+	struct task *old = task_of(t->member.origin.task), *new = task_of(move);
 
-	t->move = 0;
+	t->member.pending_move = 0;
 	if (!new)
 		return 0;
 	if (old)
-		settle(old, t);
+		flush_thread(old, t);
 	enter_task(new, t, move, move >> 32);
 	return 0;
 }
 
-// task_now returns the task of the running thread, between two of its operations.
+// task_now applies any pending move and returns the running thread's task. Call it only between two operations.
 INLINE struct task *task_now(struct thread *t)
 {
-	if (t->move)
-		obey_move(t);
-	return task_of(t->origin.task);
+	if (t->member.pending_move)
+		apply_move(t);
+	return task_of(t->member.origin.task);
 }
 
 // traced_task is task_now for operations that only a fully traced thread reports.
@@ -64,20 +65,21 @@ INLINE struct task *traced_task(struct thread *t)
 {
 	struct task *task = t ? task_now(t) : NULL;
 
-	return task && t->mode == MODE_TRACED ? task : NULL;
+	return task && t->member.mode == MODE_TRACED ? task : NULL;
 }
 
-// hand_over counts a process as taken at once: its first thread may make no further call while the others do.
-INLINE void hand_over(struct thread *t, u32 serial, u32 mode)
+// hand_over asks a thread to move to another task. The process is counted as handed over now, not when the move is
+// applied, because its main thread may never make another call.
+INLINE void hand_over(struct member *m, u32 serial, u32 mode)
 {
-	struct task *old = task_of(t->origin.task);
+	struct task *old = task_of(m->origin.task);
 
-	if (old && !t->move && t->origin.pid == t->origin.tid)
+	if (old && !m->pending_move && m->origin.pid == m->origin.tid)
 		add(&old->counters[COUNTER_HANDED_OVER], 1);
-	t->move = (u64)mode << 32 | serial;
+	m->pending_move = (u64)mode << 32 | serial;
 }
 
-// claim_thread makes any thread part of a task, and reports whether it could.
+// claim_thread makes the thread at address part of a task, and reports whether it could.
 GLOBAL int claim_thread(u64 address, u32 serial, u32 mode)
 {
 	struct task_struct *thread = (void *)address;
@@ -87,9 +89,9 @@ GLOBAL int claim_thread(u64 address, u32 serial, u32 mode)
 	if (!task || (READ(thread, flags) & PF_EXITING))
 		return false;
 	struct thread *t = find_thread(tid);
-	if (t && task_of(t->origin.task)) {
-		if (t->origin.task != serial)
-			hand_over(t, serial, mode);
+	if (t && task_of(t->member.origin.task)) {
+		if (t->member.origin.task != serial)
+			hand_over(&t->member, serial, mode);
 		return true;
 	}
 	t = add_thread(task, thread);
@@ -97,17 +99,17 @@ GLOBAL int claim_thread(u64 address, u32 serial, u32 mode)
 		return false;
 	// A process that is still being launched is root for now, and will become the task's user.
 	const struct cred *cred = READ(thread, cred);
-	t->uid = task->settings.uid;
-	t->private = mode == MODE_TRACED && t->uid &&
-		     (READ(cred, uid.val) != t->uid || READ(cred, euid.val) != t->uid ||
-		      READ(cred, egid.val) != READ(cred, gid.val));
+	t->member.uid = task->settings.uid;
+	t->member.private = mode == MODE_TRACED && t->member.uid &&
+			    (READ(cred, uid.val) != t->member.uid || READ(cred, euid.val) != t->member.uid ||
+			     READ(cred, egid.val) != READ(cred, gid.val));
 	enter_task(task, t, serial, mode);
 	if (READ(thread, flags) & PF_EXITING)
 		forget_thread(tid);
 	return true;
 }
 
-// claim_process returns the number of threads that it claimed.
+// claim_process claims every thread of a process, and returns how many it could.
 GLOBAL int claim_process(u64 address, u32 serial, u32 mode)
 {
 	struct signal_struct *signal = READ((struct task_struct *)address, signal);
@@ -127,8 +129,8 @@ GLOBAL int claim_process(u64 address, u32 serial, u32 mode)
 	return claimed;
 }
 
-// adopt is run by user space, not attached. It takes a descriptor of /proc/PID, which means one process in any PID
-// namespace and even after its id is reused, then a task and a mode.
+// adopt is run by user space, not attached. Its arguments are a descriptor of /proc/PID, a task and a mode. Unlike a
+// process id, the descriptor means the same process in every PID namespace and after the id is reused.
 SEC("raw_tp")
 int adopt(u64 *ctx)
 {
@@ -140,8 +142,8 @@ int adopt(u64 *ctx)
 
 	if (!link || !task)
 		return 0;
-	if (!task->home.mount)
-		task->home = root_of(ctx[2] == MODE_LAUNCHER ? process : READ(process, real_parent));
+	if (!task->launcher_root.mount)
+		task->launcher_root = root_of(ctx[2] == MODE_LAUNCHER ? process : READ(process, real_parent));
 	return claim_process((u64)process, ctx[1], ctx[2]);
 }
 
@@ -190,16 +192,16 @@ GLOBAL int emit_fork(struct task *task, struct thread *parent, u32 child)
 
 	if (!parent)
 		return 0;
-	start_event(&e, parent, OP_FORK, CALL_CLONE);
+	start_event(&e, &parent->member, OP_FORK, CALL_CLONE);
 	e.start = bpf_ktime_get_ns();
 	e.arg = child;
 	return emit(task, parent, &e);
 }
 
-// inherit follows a new thread or process as its parent is followed.
+// inherit makes a new thread or process part of its parent's task.
 INLINE void inherit(struct task *task, struct thread *parent, struct task_struct *child, bool same_process)
 {
-	enum mode mode = parent->mode;
+	enum mode mode = parent->member.mode;
 
 	if (!same_process && mode == MODE_ARMED)
 		return;
@@ -208,21 +210,22 @@ INLINE void inherit(struct task *task, struct thread *parent, struct task_struct
 	struct thread *t = add_thread(task, child);
 	if (!t)
 		return;
-	t->origin.rank = parent->origin.rank;
-	__builtin_memcpy(t->launcher_ranks, parent->launcher_ranks, sizeof(t->launcher_ranks));
-	t->compat = parent->compat;
-	t->uid = parent->uid;
-	t->private = parent->private;
-	// A launcher's own exec is not followed. If that gained rights, what it starts is not the user's to see.
-	if (mode == MODE_ARMED && !same_process && t->uid) {
+	t->member.origin.rank = parent->member.origin.rank;
+	__builtin_memcpy(t->member.launcher_ranks, parent->member.launcher_ranks, sizeof(t->member.launcher_ranks));
+	t->syscall.compat = parent->syscall.compat;
+	t->member.uid = parent->member.uid;
+	t->member.private = parent->member.private;
+	// A launcher's exec is not seen. If it gained rights by one, its children must be private too.
+	if (mode == MODE_ARMED && !same_process && t->member.uid) {
 		const struct cred *cred = READ(child, cred);
-		t->private = READ(cred, euid.val) != t->uid || READ(cred, egid.val) != READ(cred, gid.val);
+		t->member.private =
+			READ(cred, euid.val) != t->member.uid || READ(cred, egid.val) != READ(cred, gid.val);
 	}
-	t->view = parent->view;
-	t->mounts = parent->mounts;
-	enter_task(task, t, parent->origin.task, mode);
+	t->view.root = parent->view.root;
+	t->view.mounts = parent->view.mounts;
+	enter_task(task, t, parent->member.origin.task, mode);
 	if (!same_process && mode == MODE_TRACED)
-		emit_fork(task, parent, t->origin.pid);
+		emit_fork(task, parent, t->member.origin.pid);
 }
 
 // Unlike sched_process_fork, this also fires for io_uring's threads.

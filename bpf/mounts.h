@@ -1,10 +1,11 @@
-// The mounts of a thread that has left its launcher's root, as one in a container has. A table lists them and the
-// launcher's, so that the collector can say what a path is called outside. Each mount's place is sent once.
+// Mount tables, for threads whose root is not their launcher's, as in a container. A table lists the thread's mounts
+// and the launcher's, so that the collector can translate a path to the host's. Each mount's place, which says where it
+// lies in its file system, is sent once.
 #pragma once
 
 #include "files.h"
 
-// These bound the time that a table takes.
+// These limit the time that building a table can take.
 #define MAX_PLACE_DEPTH 48
 #define MAX_MOUNT_NESTING 32
 
@@ -26,8 +27,8 @@ INLINE struct root root_of(struct task_struct *thread)
 	return (struct root){(u64)mount, (u64)READ(fs, root.dentry), namespace_id(namespace_of(mount))};
 }
 
-// send_place sends where a folder or file lies in its file system, after the point_length bytes of the text that say
-// where it is mounted.
+// send_place sends where a folder or file lies in its file system. The first point_length bytes of the scratch text
+// already hold its mount point.
 GLOBAL int send_place(const struct namer *n, u64 id, u64 dentry, u32 point_length)
 {
 	struct scratch *s = n ? scratch_of(n->scratch) : NULL;
@@ -63,7 +64,7 @@ INLINE void start_at_mount(struct walk *w, const struct mount_scan *scan, struct
 	};
 }
 
-// list_mount adds a mount to the table, unless it is out of the root's sight or holds no files.
+// list_mount adds a mount to the table, unless it is not reachable from the root or is a pseudo file system.
 GLOBAL int list_mount(struct mount_scan *scan)
 {
 	struct scratch *s = scratch_of(SCRATCH_ENTER);
@@ -92,14 +93,14 @@ GLOBAL int list_mount(struct mount_scan *scan)
 	}
 	scan->table.mounts[count] = id;
 	scan->table.count++;
-	if (recall(slot, key) == id)
+	if (cached_name(slot, key) == id)
 		return 0;
 	start_at_mount(w, scan, mount);
 #pragma nounroll
 	for (int depth = 0; depth < MAX_PLACE_DEPTH && climb_copying(w, s); depth++)
 		;
 	if (send_place(&scan->namer, id, (u64)shown, w->length))
-		remember(slot, key, id);
+		cache_name(slot, key, id);
 	return 0;
 }
 
@@ -139,7 +140,8 @@ GLOBAL int list_mounts(struct mount_scan *scan)
 	return 0;
 }
 
-// send_mounts reports whether the table is dealt with. Without it, the collector says that it knows no paths outside.
+// send_mounts builds and sends a table, and returns false if that should be tried again. If no table can be built, the
+// collector reports that the host's paths are not known.
 GLOBAL int send_mounts(struct task *task, struct mount_scan *scan)
 {
 	if (!task || !scan)
@@ -147,13 +149,13 @@ GLOBAL int send_mounts(struct task *task, struct mount_scan *scan)
 	struct mount_table *table = &scan->table;
 
 	// The launcher's namespace may have ended with it.
-	if (namespace_id(namespace_of((void *)task->home.mount)) != task->home.namespace)
+	if (namespace_id(namespace_of((void *)task->launcher_root.mount)) != task->launcher_root.namespace)
 		return true;
 	scan->overflowed = false;
 	table->count = 0;
 	list_mounts(scan);
 	table->inside = table->count;
-	scan->root = task->home;
+	scan->root = task->launcher_root;
 	list_mounts(scan);
 	table->type = RECORD_MOUNTS;
 	table->task = scan->namer.task;
@@ -163,45 +165,47 @@ GLOBAL int send_mounts(struct task *task, struct mount_scan *scan)
 	return scan->overflowed || size > sizeof(*table) || send(task, scan->namer.shard, table, size, VITAL, true);
 }
 
-// changes_of is different after each mount and unmount in the namespace of a root.
-INLINE u64 changes_of(const struct root *root)
+// mount_changes returns a number that changes with each mount and unmount in a root's namespace.
+INLINE u64 mount_changes(const struct root *root)
 {
 	struct mnt_namespace *namespace = namespace_of((void *)root->mount);
 
 	return READ(namespace, event);
 }
 
-// find_mounts gives a thread the id of its table, and sends that unless the ring has it. It runs as a thread's first
-// call begins, and each that resolves a path.
+// find_mounts gives a thread the id of its mount table, and sends the table unless the ring has it. It runs at the
+// start of a thread's first call, of each call that resolves a path, and of io_uring's calls.
 GLOBAL int find_mounts(struct task *task, struct thread *t)
 {
 	if (!task || !t)
 		return 0;
-	look_at_root(t);
-	t->has_looked = true;
-	t->mounts = 0;
-	if (t->view == view_of(task->home.dentry, task->home.mount) || t->private)
+	update_root(&t->view);
+	t->view.known = true;
+	t->view.mounts = 0;
+	if (t->view.root == root_hash(task->launcher_root.dentry, task->launcher_root.mount) || t->member.private)
 		return 0;
 	u32 zero = 0;
 	struct mount_scan *scan = bpf_map_lookup_elem(&mount_scans, &zero);
 	if (!scan)
 		return 0;
 	scan->root = root_of(current());
-	// Each counter is mixed in alone: in one step, their small differences could cancel.
-	t->mounts = mix(mix(mix(t->view, scan->root.namespace), changes_of(&scan->root)), changes_of(&task->home)) | 1;
+	// Each number is mixed in separately: combined in one step, their small differences could cancel.
+	t->view.mounts = mix(mix(mix(t->view.root, scan->root.namespace), mount_changes(&scan->root)),
+			     mount_changes(&task->launcher_root)) |
+			 1;
 	scan->namer = namer_of(task, t, SCRATCH_ENTER);
-	scan->namer.salt = ring_salt(task, t);
+	scan->namer.salt = ring_salt(task, &t->member);
 
-	u64 key = mix(scan->namer.salt, t->mounts);
+	u64 key = mix(scan->namer.salt, t->view.mounts);
 	struct known_name *slot = known_slot(key);
-	if (slot && recall(slot, key) != t->mounts && send_mounts(task, scan))
-		remember(slot, key, t->mounts);
+	if (slot && cached_name(slot, key) != t->view.mounts && send_mounts(task, scan))
+		cache_name(slot, key, t->view.mounts);
 	return 0;
 }
 
-// note_layer sends the place of the file that a mapping really holds, if that is of a layer beneath an overlay. A
-// container's programs can be read there after it has ended.
-GLOBAL int note_layer(const struct namer *n, u64 name, u64 address)
+// send_layer sends the place of the file behind a mapping, if that file is in a layer beneath an overlay. A container's
+// programs can be read there after the container has ended.
+GLOBAL int send_layer(const struct namer *n, u64 name, u64 address)
 {
 	struct file *file = (void *)address;
 	struct dentry *visible = READ(visible_path(file), dentry);
@@ -212,7 +216,7 @@ GLOBAL int note_layer(const struct namer *n, u64 name, u64 address)
 	u64 id = ~name, key = mix(n->salt, id);
 	struct known_name *slot = known_slot(key);
 	struct dentry *dentry = first_dentry(real);
-	if (slot && dentry && recall(slot, key) != id && send_place(n, id, (u64)dentry, 0))
-		remember(slot, key, id);
+	if (slot && dentry && cached_name(slot, key) != id && send_place(n, id, (u64)dentry, 0))
+		cache_name(slot, key, id);
 	return 0;
 }

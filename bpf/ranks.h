@@ -9,10 +9,10 @@
 struct environment {
 	u64 at, end;
 	s32 ranks[RANK_VARIABLES];
-	u64 mid_variable; // the last piece was too long to be all of one
+	u64 mid_variable; // the last read filled the buffer, so the next one continues its variable
 };
 
-// parse_rank takes a number that ends its string, or gives NONE.
+// parse_rank parses the digits from start to the end of the string, or returns NONE.
 GLOBAL int parse_rank(const struct scratch *s, u32 start)
 {
 	int rank = 0;
@@ -35,7 +35,7 @@ GLOBAL int parse_rank(const struct scratch *s, u32 start)
 	if (HAS_PREFIX(s->exec.text, prefix)) \
 	env->ranks[index] = parse_rank(s, sizeof(prefix) - 1)
 
-// read_variable reports whether more follow.
+// read_variable reads the next environment variable, and reports whether there was one.
 GLOBAL int read_variable(struct environment *env, struct scratch *s)
 {
 	if (!env || !s || env->at >= env->end)
@@ -54,9 +54,9 @@ GLOBAL int read_variable(struct environment *env, struct scratch *s)
 	return true;
 }
 
-// take_rank runs after an exec. Launchers nest, as torchrun does under srun, so a variable counts only when it differs
-// from what the process inherited.
-GLOBAL int take_rank(struct thread *t)
+// read_rank sets the thread's rank after an exec. Launchers nest, as torchrun does under srun, so a variable counts
+// only when it differs from what the process inherited.
+GLOBAL int read_rank(struct thread *t)
 {
 	struct mm_struct *mm = READ(current(), mm);
 	struct environment env = {
@@ -69,9 +69,9 @@ GLOBAL int take_rank(struct thread *t)
 	for (int i = 0; i < MAX_VARIABLES && read_variable(&env, s); i++)
 		;
 	for (int i = RANK_VARIABLES - 1; i >= 0; i--) {
-		if (env.ranks[i] != NONE && env.ranks[i] != t->launcher_ranks[i])
-			t->origin.rank = env.ranks[i];
-		t->launcher_ranks[i] = env.ranks[i];
+		if (env.ranks[i] != NONE && env.ranks[i] != t->member.launcher_ranks[i])
+			t->member.origin.rank = env.ranks[i];
+		t->member.launcher_ranks[i] = env.ranks[i];
 	}
 	return 0;
 }

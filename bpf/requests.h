@@ -8,7 +8,7 @@
 // Stands for a result that the kernel did not show. No call returns it.
 #define NO_RESULT (-MAX_ERRNO - 1)
 
-// new_request gives room to fill a request in.
+// new_request starts a request in scratch space.
 INLINE struct request *new_request(struct thread *t, enum scratch_owner owner, enum op op, enum call call)
 {
 	struct scratch *s = scratch_of(owner);
@@ -16,7 +16,7 @@ INLINE struct request *new_request(struct thread *t, enum scratch_owner owner, e
 	if (!s)
 		return NULL;
 	s->request = (struct request){};
-	start_event(&s->request.event, t, op, call);
+	start_event(&s->request.event, &t->member, op, call);
 	return &s->request;
 }
 
@@ -38,7 +38,8 @@ INLINE void describe_transfer(struct request *r, s64 offset, s64 size, u32 flags
 	r->offset_at_end = true;
 }
 
-INLINE bool hold_request(struct task *task, u64 key, struct request *r)
+// track_request enters a request in the map, or counts it as unobserved if there is no room.
+INLINE bool track_request(struct task *task, u64 key, struct request *r)
 {
 	r->event.start = bpf_ktime_get_ns();
 	if (!bpf_map_update_elem(&requests, &key, r, BPF_NOEXIST))
@@ -47,8 +48,9 @@ INLINE bool hold_request(struct task *task, u64 key, struct request *r)
 	return false;
 }
 
-// finish_request reports a request. end is the file position after a transfer, or NONE. t is the running thread if
-// the program cannot have interrupted another of its programs. e is room for the event.
+// finish_request removes a request from the map and emits it. end is the file position after a transfer, or NONE. t is
+// the running thread, or NULL if this program may have interrupted another that is using the thread's state. e is space
+// for the event.
 INLINE bool finish_request(struct thread *t, u64 key, s64 result, s64 end, struct event *e, bool in_uring_lane)
 {
 	struct request *r = bpf_map_lookup_elem(&requests, &key);
@@ -58,7 +60,7 @@ INLINE bool finish_request(struct thread *t, u64 key, s64 result, s64 end, struc
 	*e = r->event;
 	bool offset_at_end = r->offset_at_end, direct = r->direct;
 	struct task *task = task_of(e->origin.task);
-	// A closed task's requests are user space's to take.
+	// User space collects the requests of a closed task.
 	if (!task || bpf_map_delete_elem(&requests, &key))
 		return false;
 	if (result == NO_RESULT) {
@@ -78,10 +80,10 @@ INLINE bool finish_request(struct thread *t, u64 key, s64 result, s64 end, struc
 		e->offset = end - e->bytes;
 	else if (offset_at_end)
 		e->flags |= EVENT_OFFSET_UNCERTAIN;
-	if (t && t->origin.task != e->origin.task)
+	if (t && t->member.origin.task != e->origin.task)
 		t = NULL;
 	if (in_uring_lane)
-		emit_often(task, t, e, LANE_URING);
+		emit_batched(task, t, e, LANE_URING);
 	else
 		emit(task, t, e);
 	return true;
@@ -94,16 +96,17 @@ GLOBAL int complete_request(struct thread *t, u64 key, s64 result, s64 end, u32 
 	return s && finish_request(t, key, result, end, &s->finished, false);
 }
 
-// end_issue credits a buffered io_uring read with what its thread has fetched from storage since submitting it.
-GLOBAL int end_issue(struct thread *t)
+// charge_issued_read charges a buffered io_uring read with what its thread has fetched from storage since submitting
+// it.
+GLOBAL int charge_issued_read(struct thread *t)
 {
 	if (!t)
 		return 0;
-	u64 key = t->issuing;
+	u64 key = t->submission.issuing;
 	struct request *r = bpf_map_lookup_elem(&requests, &key);
 
-	if (r && r->event.storage == 0 && r->event.origin.tid == t->origin.tid)
-		r->event.storage = storage_read() - t->storage_before;
-	t->issuing = 0;
+	if (r && r->event.storage == 0 && r->event.origin.tid == t->member.origin.tid)
+		r->event.storage = storage_read() - t->syscall.storage_before;
+	t->submission.issuing = 0;
 	return 0;
 }

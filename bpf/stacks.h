@@ -14,7 +14,7 @@
 struct stack_scan {
 	u64 top;	       // the stack pointer
 	u64 start, end;	       // of the mapping that was looked up last
-	u64 name, file_offset; // what it maps at start, if that is code
+	u64 name, file_offset; // its file and the offset of start, if it maps code
 	u64 piece[STACK_PIECE_WORDS];
 	struct namer namer;
 	struct stack_record record;
@@ -22,7 +22,7 @@ struct stack_scan {
 
 MAP(stack_scans, PERCPU_ARRAY, u32, struct stack_scan, 1, 0);
 
-// is_code leaves the mapping of the address in s.
+// is_code reports whether an address is in an executable mapping of a file, and leaves that mapping in s.
 GLOBAL int is_code(struct stack_scan *s, u64 address)
 {
 	if (!s || address < 0x10000 || address >> 48)
@@ -35,7 +35,7 @@ GLOBAL int is_code(struct stack_scan *s, u64 address)
 		s->file_offset = mapped_offset(vma, s->start);
 		s->name = file && (READ(vma, vm_flags) & VM_EXEC) ? name_path(&s->namer, (u64)visible_path(file)) : 0;
 		if (s->name)
-			note_layer(&s->namer, s->name, (u64)file);
+			send_layer(&s->namer, s->name, (u64)file);
 	}
 	return s->name != 0;
 }
@@ -67,7 +67,8 @@ GLOBAL int scan_word(struct stack_scan *s, u64 value, u32 slot)
 	return 0;
 }
 
-// scan_piece reports whether to go on. Pieces are aligned, so that none crosses the end of the stack.
+// scan_piece scans one piece of the stack, and reports whether to go on. Pieces are aligned, so that none crosses the
+// end of the stack.
 GLOBAL int scan_piece(struct stack_scan *s, u64 index, u32 enough)
 {
 	if (!s || s->record.count >= enough)
@@ -84,8 +85,9 @@ GLOBAL int scan_piece(struct stack_scan *s, u64 index, u32 enough)
 	return true;
 }
 
-// note_call_site gives the pending call its stack. t->args holds what user_registers gives.
-GLOBAL int note_call_site(struct task *task, struct thread *t)
+// record_call_site sets the stack id of the call in progress. The caller has replaced the call's arguments with the
+// output of user_registers.
+GLOBAL int record_call_site(struct task *task, struct thread *t)
 {
 	u32 zero = 0;
 	struct stack_scan *s = bpf_map_lookup_elem(&stack_scans, &zero);
@@ -93,12 +95,12 @@ GLOBAL int note_call_site(struct task *task, struct thread *t)
 	if (!task || !t || !s)
 		return 0;
 	s->namer = namer_of(task, t, SCRATCH_EXIT);
-	s->top = t->args[2];
+	s->top = t->syscall.args[2];
 	s->start = s->end = s->name = s->record.id = s->record.count = 0;
-	scan_word(s, t->args[1], SLOT_PC);
-	scan_word(s, t->args[3], SLOT_FP);
-	scan_word(s, t->args[4], SLOT_LR);
-	// Stale return addresses lie between the true ones, and libc's frames before them.
+	scan_word(s, t->syscall.args[1], SLOT_PC);
+	scan_word(s, t->syscall.args[3], SLOT_FP);
+	scan_word(s, t->syscall.args[4], SLOT_LR);
+	// Collect more words than frames: libc's frames come first, and stale return addresses lie between true ones.
 	u32 enough = 64 + 4 * task->settings.stack_depth;
 #pragma nounroll
 	for (int i = 0; i < STACK_PIECES && scan_piece(s, i, enough); i++)
@@ -108,14 +110,14 @@ GLOBAL int note_call_site(struct task *task, struct thread *t)
 	barrier_var(count);
 	if (!slot || count > MAX_STACK_WORDS)
 		return 0;
-	if (recall(slot, key) != id) {
+	if (cached_name(slot, key) != id) {
 		s->record.type = RECORD_STACK;
-		s->record.task = t->origin.task;
+		s->record.task = t->member.origin.task;
 		u64 size = __builtin_offsetof(struct stack_record, words) + count * sizeof(struct stack_word);
-		if (!send(task, t->shard, &s->record, size, ORDINARY, true))
+		if (!send(task, t->member.shard, &s->record, size, ORDINARY, true))
 			return 0;
-		remember(slot, key, id);
+		cache_name(slot, key, id);
 	}
-	t->call.stack = id;
+	t->syscall.event.stack = id;
 	return 0;
 }

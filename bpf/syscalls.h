@@ -1,4 +1,5 @@
-// The synchronous calls. operations.txt says what each argument means, so there is code only for each shape of call.
+// The entry and exit of system calls. operations.txt says what each argument means, so there is code only for each
+// shape of call, not for each call.
 #pragma once
 
 #include "aio.h"
@@ -21,59 +22,60 @@ INLINE bool is_watched(u64 number)
 	return number < MAX_SYSCALL && (call_specs[0][number].shape || call_specs[1][number].shape);
 }
 
-// Each family of fcntl's lock commands is get, set, and set with a wait.
+// fcntl's lock commands come in families of three consecutive numbers: get, set, and set with a wait.
 INLINE bool is_in_family(u32 command, u32 get)
 {
 	return command - get < 3;
 }
 
 // classify_ioctl makes a reflink a copy, and any other request a plain call. It reports whether to record it.
-INLINE bool classify_ioctl(struct task *task, struct thread *t, u32 command)
+INLINE bool classify_ioctl(struct task *task, struct syscall_state *call, u32 command)
 {
-	struct file *file = file_of(ARG(t, fd));
+	struct file *file = file_of(ARG(call, fd));
 
 	if (command != FICLONE && command != FICLONERANGE) {
-		t->spec.shape = SHAPE_PLAIN;
+		call->spec.shape = SHAPE_PLAIN;
 		return file && (!is_ignored(task, file) ||
 				is_gpfs_device(READ(file, f_path.dentry), kind_of(READ(file, f_inode))));
 	}
-	t->spec.op = OP_COPY;
-	t->spec.fd2 = t->spec.fd;
-	t->spec.fd = 0;
+	call->spec.op = OP_COPY;
+	call->spec.fd2 = call->spec.fd;
+	call->spec.fd = 0;
 	return true;
 }
 
-// is_of_interest weeds out, by their arguments, the uses of a call that leave no event of their own.
+// is_of_interest returns false if a call's arguments show that it gets no event of its own.
 GLOBAL int is_of_interest(struct task *task, struct thread *t)
 {
 	if (!task || !t)
 		return false;
-	u32 command = ARG(t, arg);
+	struct syscall_state *call = &t->syscall;
+	u32 command = ARG(call, arg);
 
-	switch (t->spec.shape) {
+	switch (call->spec.shape) {
 	case SHAPE_IOCTL:
-		return classify_ioctl(task, t, command);
+		return classify_ioctl(task, call, command);
 	case SHAPE_FCNTL:
 		return is_in_family(command, F_GETLK) || is_in_family(command, F_GETLK64) ||
 		       is_in_family(command, F_OFD_GETLK);
 	case SHAPE_OLD_MMAP: {
-		u64 block = t->args[1];
+		u64 block = call->args[1];
 		for (int i = 0; i < 6; i++)
-			t->args[i + 1] = user_word(block, i, true);
+			call->args[i + 1] = user_word(block, i, true);
 	}
 		__attribute__((fallthrough));
 	case SHAPE_MMAP:
-		return !(t->args[4] & MAP_ANONYMOUS);
+		return !(call->args[4] & MAP_ANONYMOUS);
 	case SHAPE_DUP:
-		return (u32)t->args[1] != (u32)t->args[2];
+		return (u32)call->args[1] != (u32)call->args[2];
 	case SHAPE_CLOSE_RANGE:
-		// Any other flag closes nothing, or is refused.
-		if (!((u32)t->args[3] & ~CLOSE_RANGE_UNSHARE))
+		// With any other flag, the call closes nothing or fails.
+		if (!((u32)call->args[3] & ~CLOSE_RANGE_UNSHARE))
 			sweep(task, t,
 			      &(struct sweep){.call = CALL_CLOSE_RANGE,
 					      .scratch = SCRATCH_ENTER,
-					      .first = t->args[1],
-					      .last = t->args[2]});
+					      .first = call->args[1],
+					      .last = call->args[2]});
 		return false;
 	case SHAPE_URING:
 		if (!task->counters[COUNTER_URING_USED])
@@ -86,13 +88,13 @@ GLOBAL int is_of_interest(struct task *task, struct thread *t)
 }
 
 // enter_lock reads a struct flock, whose layout depends on the ABI and the command.
-INLINE void enter_lock(struct thread *t)
+INLINE void enter_lock(struct syscall_state *call)
 {
-	struct event *e = &t->call;
-	u64 lock = ARG(t, pointer);
+	struct event *e = &call->event;
+	u64 lock = ARG(call, pointer);
 	s64 type_and_whence = user_u32(lock, NONE);
-	bool narrow = t->compat && is_in_family(e->arg, F_GETLK);
-	u64 start = lock + (t->compat && (narrow || is_x86()) ? 4 : 8);
+	bool narrow = call->compat && is_in_family(e->arg, F_GETLK);
+	u64 start = lock + (call->compat && (narrow || is_x86()) ? 4 : 8);
 
 	if (type_and_whence == NONE)
 		return;
@@ -106,26 +108,27 @@ INLINE void enter_lock(struct thread *t)
 
 INLINE bool enter_msync(struct task *task, struct thread *t)
 {
-	u64 address = ARG(t, pointer);
+	u64 address = ARG(&t->syscall, pointer);
 	struct vm_area_struct *vma = (void *)mapping_at(address);
 	struct file *file = READ(vma, vm_file);
 	struct namer n = namer_of(task, t, SCRATCH_ENTER);
 
 	if (!file)
 		return false;
-	t->call.name = name_path(&n, (u64)visible_path(file));
-	t->call.offset = mapped_offset(vma, address);
+	t->syscall.event.name = name_path(&n, (u64)visible_path(file));
+	t->syscall.event.offset = mapped_offset(vma, address);
 	return true;
 }
 
-// enter_other finishes enter for all but reads and writes, whose way it keeps short.
+// enter_other is the rest of enter for calls other than reads and writes. It is separate to keep their path short.
 GLOBAL int enter_other(struct task *task, struct thread *t)
 {
 	if (!task || !t)
 		return false;
-	struct event *e = &t->call;
+	struct syscall_state *call = &t->syscall;
+	struct event *e = &call->event;
 
-	switch (t->spec.shape) {
+	switch (call->spec.shape) {
 	case SHAPE_UNLINK:
 		if (e->arg & AT_REMOVEDIR)
 			e->op = OP_RMDIR;
@@ -136,18 +139,18 @@ GLOBAL int enter_other(struct task *task, struct thread *t)
 	case SHAPE_IOCTL:
 		return enter_copy(task, t);
 	case SHAPE_FCNTL:
-		enter_lock(t);
+		enter_lock(call);
 		break;
 	case SHAPE_OLD_MMAP:
 	case SHAPE_MMAP:
-		e->arg = (e->arg & 0xff) | (t->args[4] & MAP_SHARING) << 8;
+		e->arg = (e->arg & 0xff) | (call->args[4] & MAP_SHARING) << 8;
 		if (e->call == CALL_MMAP2)
 			e->offset *= 4096;
 		break;
 	case SHAPE_MSYNC:
 		return enter_msync(task, t);
 	case SHAPE_EXEC:
-		foresee_exec_closes(task, t);
+		count_exec_closes(task, t);
 		break;
 	case SHAPE_AIO_SUBMIT:
 		enter_aio_submit(task, t);
@@ -159,33 +162,35 @@ GLOBAL int enter_other(struct task *task, struct thread *t)
 // enter fills in the pending call, and reports whether it is one to record.
 INLINE bool enter(struct task *task, struct thread *t)
 {
-	if (t->spec.shape != SHAPE_DATA && !is_of_interest(task, t))
+	struct syscall_state *call = &t->syscall;
+
+	if (call->spec.shape != SHAPE_DATA && !is_of_interest(task, t))
 		return false;
-	struct event *e = &t->call;
+	struct event *e = &call->event;
 	struct file *file = NULL;
 
-	if (t->spec.fd && !t->spec.path && !t->spec.fd2) {
-		file = file_of(ARG(t, fd));
-		// Programs close every possible descriptor in a loop.
-		if ((t->spec.op != OP_IOCTL && is_ignored(task, file)) || (!file && t->spec.op == OP_CLOSE))
+	if (call->spec.fd && !call->spec.path && !call->spec.fd2) {
+		file = file_of(ARG(call, fd));
+		// Some programs close every possible descriptor in a loop. Those that are not open get no event.
+		if ((call->spec.op != OP_IOCTL && is_ignored(task, file)) || (!file && call->spec.op == OP_CLOSE))
 			return false;
 	}
-	start_event(e, t, t->spec.op, t->spec.call);
-	e->size = WIDE_ARG(t, size);
-	e->offset = WIDE_ARG(t, offset);
-	if (t->spec.arg)
-		e->arg = (u32)ARG(t, arg);
-	t->file = (u64)file;
-	t->path_pending = false;
+	start_event(e, &t->member, call->spec.op, call->spec.call);
+	e->size = WIDE_ARG(call, size);
+	e->offset = WIDE_ARG(call, offset);
+	if (call->spec.arg)
+		e->arg = (u32)ARG(call, arg);
+	call->file = (u64)file;
+	call->path_pending = false;
 	if (file) {
 		struct namer n = namer_of(task, t, SCRATCH_ENTER);
-		e->name = name_path_in_line(&n, &file->f_path);
-	} else if (t->spec.path) {
+		e->name = name_path_inline(&n, &file->f_path);
+	} else if (call->spec.path) {
 		name_paths(task, t, SCRATCH_ENTER);
 	}
-	if (t->spec.shape != SHAPE_DATA)
+	if (call->spec.shape != SHAPE_DATA)
 		return enter_other(task, t);
-	enter_data(t, file);
+	enter_data(call, file);
 	return true;
 }
 
@@ -201,49 +206,52 @@ int on_syscall_entry(u64 *ctx)
 	struct task *task = t ? task_now(t) : NULL;
 	if (!t || !task)
 		return 0;
+	struct syscall_state *call = &t->syscall;
 	bool compat = is_compat_call(regs);
 	const volatile u64 *spec =
 		(const volatile u64 *)(compat ? call_specs[1] : call_specs[0]) + number % MAX_SYSCALL * 2;
 
-	((u64 *)&t->spec)[0] = spec[0];
-	((u64 *)&t->spec)[1] = spec[1];
-	// A fault that was to be tried again never was.
-	t->call.start = t->fault.start = 0;
-	if (!t->spec.shape || (t->mode != MODE_TRACED && (t->mode != MODE_ARMED || t->spec.shape != SHAPE_EXEC)))
+	((u64 *)&call->spec)[0] = spec[0];
+	((u64 *)&call->spec)[1] = spec[1];
+	// This also discards a fault whose retry never came.
+	call->event.start = t->fault.event.start = 0;
+	if (!call->spec.shape ||
+	    (t->member.mode != MODE_TRACED && (t->member.mode != MODE_ARMED || call->spec.shape != SHAPE_EXEC)))
 		return 0;
-	if (t->issuing)
-		end_issue(t);
-	t->syscall = number;
-	t->compat = compat;
-	syscall_arguments(regs, compat, t->args + 1);
-	if (!t->has_looked || t->spec.path || t->spec.shape == SHAPE_URING)
+	if (t->submission.issuing)
+		charge_issued_read(t);
+	call->number = number;
+	call->compat = compat;
+	syscall_arguments(regs, compat, call->args + 1);
+	if (!t->view.known || call->spec.path || call->spec.shape == SHAPE_URING)
 		find_mounts(task, t);
 	if (enter(task, t))
-		t->call.start = bpf_ktime_get_ns();
+		call->event.start = bpf_ktime_get_ns();
 	return 0;
 }
 
-// name_opened replaces the path that was asked for with the one that it led to.
+// name_opened replaces an open's argument with the path of the file that was opened.
 INLINE void name_opened(struct task *task, struct thread *t, s32 fd)
 {
 	struct namer n = fresh_namer(task, t, SCRATCH_EXIT);
 
-	t->call.name = name_file(&n, file_of(fd)) ?: t->call.name;
+	t->syscall.event.name = name_file(&n, file_of(fd)) ?: t->syscall.event.name;
 }
 
 // leave_other completes any call but a read or write, and reports whether it is an event.
 INLINE bool leave_other(struct task *task, struct thread *t, s64 result)
 {
-	struct event *e = &t->call;
+	struct syscall_state *call = &t->syscall;
+	struct event *e = &call->event;
 	bool ok = set_result(e, result);
 
-	if (e->op == OP_ACCESS && e->error == ENOTDIR && obey_control(task, t))
+	if (e->op == OP_ACCESS && e->error == ENOTDIR && handle_control(task, t))
 		return false;
-	if (t->path_pending && !(ok && e->op == OP_OPEN))
+	if (call->path_pending && !(ok && e->op == OP_OPEN))
 		name_paths(task, t, SCRATCH_EXIT);
-	switch (t->spec.shape) {
+	switch (call->spec.shape) {
 	case SHAPE_OPENAT2:
-		e->arg = user_s64(ARG(t, arg), NONE);
+		e->arg = user_s64(ARG(call, arg), NONE);
 		__attribute__((fallthrough));
 	case SHAPE_OPEN:
 		if (ok)
@@ -252,7 +260,7 @@ INLINE bool leave_other(struct task *task, struct thread *t, s64 result)
 	case SHAPE_SEEK:
 		// _llseek returns the position through a pointer.
 		if (ok)
-			e->offset = t->spec.pointer ? user_s64(ARG(t, pointer), NONE) : result;
+			e->offset = call->spec.pointer ? user_s64(ARG(call, pointer), NONE) : result;
 		break;
 	case SHAPE_LIST:
 		if (ok)
@@ -261,7 +269,7 @@ INLINE bool leave_other(struct task *task, struct thread *t, s64 result)
 	case SHAPE_COPY:
 	case SHAPE_SENDFILE:
 	case SHAPE_IOCTL:
-		leave_copy(t, ok, result);
+		leave_copy(call, ok, result);
 		break;
 	case SHAPE_DUP:
 		if (!ok)
@@ -286,18 +294,21 @@ int on_syscall_exit(u64 *ctx)
 		return 0;
 	struct thread *t = this_thread();
 	// A call that seccomp denies has an exit and no entry.
-	if (!t || !t->call.start || t->syscall != number)
+	if (!t || !t->syscall.event.start || t->syscall.number != number)
 		return 0;
-	t->call.duration = bpf_ktime_get_ns() - t->call.start;
-	struct task *task = task_of(t->origin.task);
-	if (task && (t->spec.shape == SHAPE_DATA ? leave_data(t, ctx[1]) : leave_other(task, t, ctx[1]))) {
-		if (task->settings.stack_depth && !t->private && !t->compat && is_wanted(task, t->call.name) &&
-		    is_kept(task, &t->call)) {
-			user_registers((void *)ctx[0], t->args + 1);
-			note_call_site(task, t);
+	struct syscall_state *call = &t->syscall;
+	struct event *e = &call->event;
+
+	e->duration = bpf_ktime_get_ns() - e->start;
+	struct task *task = task_of(t->member.origin.task);
+	if (task && (call->spec.shape == SHAPE_DATA ? leave_data(call, ctx[1]) : leave_other(task, t, ctx[1]))) {
+		if (task->settings.stack_depth && !t->member.private && !call->compat && is_wanted(task, e->name) &&
+		    is_kept(task, e)) {
+			user_registers((void *)ctx[0], call->args + 1);
+			record_call_site(task, t);
 		}
-		emit_often(task, t, &t->call, LANE_SYSCALLS);
+		emit_batched(task, t, e, LANE_SYSCALLS);
 	}
-	t->call.start = 0;
+	e->start = 0;
 	return 0;
 }

@@ -1,4 +1,4 @@
-// Where the state of followed threads is kept: in the slots of an array, found by a hash and, quicker, by hints.
+// The storage of thread state: an array of slots, found by thread id through a hash map, with hints as a fast path.
 #pragma once
 
 #include "maps.h"
@@ -15,6 +15,7 @@ INLINE struct thread *thread_in(u32 slot)
 	return bpf_map_lookup_elem(&threads, &slot);
 }
 
+// slot_of returns a thread's slot, or MAX_THREADS if it is not followed.
 GLOBAL int slot_of(u32 tid)
 {
 	u32 *slot = bpf_map_lookup_elem(&thread_slots, &tid);
@@ -22,6 +23,7 @@ GLOBAL int slot_of(u32 tid)
 	return slot ? *slot : MAX_THREADS;
 }
 
+// find_thread returns NULL for a thread that is not followed.
 INLINE struct thread *find_thread(u32 tid)
 {
 	struct thread_hint *hint = hint_of(tid);
@@ -29,7 +31,7 @@ INLINE struct thread *find_thread(u32 tid)
 	if (!hint || !hint->threads)
 		return NULL;
 	struct thread *t = thread_in(hint->slot);
-	if (t && t->tid == tid)
+	if (t && t->member.tid == tid)
 		return tid ? t : NULL;
 	u32 slot = slot_of(tid);
 	if (slot < MAX_THREADS)
@@ -49,13 +51,13 @@ GLOBAL int bind_slot(u32 tid, u32 slot)
 
 	if (!hint || !t || bpf_map_update_elem(&thread_slots, &tid, &slot, BPF_NOEXIST))
 		return false;
-	t->tid = tid;
+	t->member.tid = tid;
 	hint->slot = slot;
 	__sync_fetch_and_add(&hint->threads, 1);
 	return true;
 }
 
-// unbind_slot returns the slot that a thread had. Of two callers, only one gets it.
+// unbind_slot returns the slot that a thread had, or MAX_THREADS. If two callers race, only one gets the slot.
 GLOBAL int unbind_slot(u32 tid)
 {
 	u32 slot = slot_of(tid);
@@ -64,7 +66,7 @@ GLOBAL int unbind_slot(u32 tid)
 
 	if (!hint || !t || bpf_map_delete_elem(&thread_slots, &tid))
 		return MAX_THREADS;
-	t->tid = 0;
+	t->member.tid = 0;
 	__sync_fetch_and_add(&hint->threads, -1);
 	return slot;
 }
@@ -75,7 +77,7 @@ INLINE void free_slot(u32 slot)
 
 	if (!t)
 		return;
-	u64 *spare = bpf_map_lookup_elem(&spare_threads, &t->payer);
+	u64 *spare = bpf_map_lookup_elem(&spare_threads, &t->member.quota_uid);
 	if (spare)
 		add(spare, 1);
 	bpf_map_push_elem(&free_slots, &slot, BPF_ANY);
@@ -86,7 +88,8 @@ INLINE void forget_thread(u32 tid)
 	free_slot(unbind_slot(tid));
 }
 
-// new_slot gives a thread a blank state, in place of any that it had. Racing callers may each take a user's last.
+// new_slot gives a thread a zeroed state, replacing any that it had, and returns the slot or MAX_THREADS. Callers that
+// race can together exceed the user's limit slightly.
 GLOBAL int new_slot(u32 tid, u32 uid)
 {
 	static const struct thread blank;
@@ -99,7 +102,7 @@ GLOBAL int new_slot(u32 tid, u32 uid)
 	bpf_map_update_elem(&threads, &slot, &blank, BPF_ANY);
 	struct thread *t = thread_in(slot);
 	if (t && spare) {
-		t->payer = uid;
+		t->member.quota_uid = uid;
 		add(spare, -1);
 	}
 	if (bind_slot(tid, slot))
@@ -115,8 +118,8 @@ int forget(u64 *ctx)
 	struct thread *t = find_thread(ctx[0]);
 	struct task *task = task_in_slot(ctx[1]);
 
-	if (t && task && t->origin.task == ctx[1]) {
-		hand_in_counts(task, t);
+	if (t && task && t->member.origin.task == ctx[1]) {
+		add_to_task_counters(task, &t->output);
 		forget_thread(ctx[0]);
 	}
 	return 0;

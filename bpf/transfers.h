@@ -11,65 +11,66 @@ INLINE bool is_append(struct file *file, u32 flags)
 	return ((READ(file, f_flags) & O_APPEND) || (flags & RWF_APPEND)) && !(flags & RWF_NOAPPEND);
 }
 
-INLINE void enter_data(struct thread *t, struct file *file)
+INLINE void enter_data(struct syscall_state *call, struct file *file)
 {
-	struct event *e = &t->call;
-	u64 flags = ARG(t, arg);
+	struct event *e = &call->event;
+	u64 flags = ARG(call, arg);
 
-	if (t->spec.pointer)
+	if (call->spec.pointer)
 		e->size = NONE;
 	if (e->op == OP_READ) {
-		t->storage_before = storage_read();
-		t->direct = file && !(e->name & NAME_PSEUDO) && is_direct(file);
+		call->storage_before = storage_read();
+		call->direct = file && !(e->name & NAME_PSEUDO) && is_direct(file);
 	}
 	if (!file || (e->name & NAME_PSEUDO))
 		return;
-	t->appends = e->op == OP_WRITE && is_append(file, flags);
+	call->appends = e->op == OP_WRITE && is_append(file, flags);
 	// preadv2 takes -1 to mean the file's position.
-	t->positioned = e->offset != NONE;
-	if (t->appends)
+	call->positioned = e->offset != NONE;
+	if (call->appends)
 		e->offset = size_of(file);
-	else if (!t->positioned)
+	else if (!call->positioned)
 		e->offset = READ(file, f_pos);
 }
 
-// check_offset checks the offset guessed on entry: nothing locks a file's position or size at the tracepoints.
-INLINE void check_offset(struct thread *t, s64 moved)
+// check_offset corrects and flags an offset if the file's position or size has changed by more than the bytes moved.
+// Nothing locks either at the tracepoints, so the offset taken on entry can be wrong.
+INLINE void check_offset(struct syscall_state *call, s64 moved)
 {
-	struct event *e = &t->call;
-	struct file *file = (void *)t->file;
+	struct event *e = &call->event;
+	struct file *file = (void *)call->file;
 
-	if (e->offset == NONE || !moved || (t->positioned && !t->appends))
+	if (e->offset == NONE || !moved || (call->positioned && !call->appends))
 		return;
-	s64 began = (t->positioned ? size_of(file) : READ(file, f_pos)) - moved;
+	s64 began = (call->positioned ? size_of(file) : READ(file, f_pos)) - moved;
 	if (began == e->offset)
 		return;
 	e->flags |= EVENT_OFFSET_UNCERTAIN;
 	// On a network file system, the size on entry may be from before another client changed it.
-	if (began > e->offset || (t->appends && began >= 0))
+	if (began > e->offset || (call->appends && began >= 0))
 		e->offset = began;
 }
 
-// fetched returns what a read or copy took from storage. With O_DIRECT that is all of it, holes too.
-INLINE s64 fetched(const struct thread *t, s64 moved)
+// bytes_fetched returns how much a read or copy took from storage. With O_DIRECT that is every byte, holes included.
+INLINE s64 bytes_fetched(const struct syscall_state *call, s64 moved)
 {
-	s64 storage = t->storage_before != NONE ? storage_read() - t->storage_before : NONE;
+	s64 storage = call->storage_before != NONE ? storage_read() - call->storage_before : NONE;
 
-	return t->direct && storage < moved ? moved : storage;
+	return call->direct && storage < moved ? moved : storage;
 }
 
-INLINE bool leave_data(struct thread *t, s64 result)
+INLINE bool leave_data(struct syscall_state *call, s64 result)
 {
-	struct event *e = &t->call;
+	struct event *e = &call->event;
 
-	if (t->spec.pointer)
-		e->size = vector_size(ARG(t, pointer), ARG(t, size), t->compat);
+	if (call->spec.pointer)
+		e->size = vector_size(ARG(call, pointer), ARG(call, size), call->compat);
 	if (!set_result(e, result))
 		return true;
 	e->bytes = result;
 	if (e->op == OP_READ)
-		e->storage = fetched(t, result);
-	check_offset(t, result);
+		e->storage = bytes_fetched(call, result);
+	check_offset(call, result);
 	return true;
 }
 
@@ -82,25 +83,26 @@ struct clone_range {
 	s64 source, offset, length, target_offset;
 };
 
-// enter_copy takes copy_file_range, sendfile, splice and the reflink ioctls, and reports whether to record the call.
+// enter_copy begins copy_file_range, sendfile, splice or a reflink ioctl, and reports whether to record the call.
 GLOBAL int enter_copy(struct task *task, struct thread *t)
 {
 	if (!task || !t)
 		return false;
-	struct event *e = &t->call;
-	bool reflink = t->spec.shape == SHAPE_IOCTL;
-	struct clone_range range = {.source = reflink ? ARG(t, pointer) : ARG(t, fd)};
+	struct syscall_state *call = &t->syscall;
+	struct event *e = &call->event;
+	bool reflink = call->spec.shape == SHAPE_IOCTL;
+	struct clone_range range = {.source = reflink ? ARG(call, pointer) : ARG(call, fd)};
 
-	if (reflink && (u32)ARG(t, arg) == FICLONERANGE)
-		bpf_probe_read_user(&range, sizeof(range), (void *)ARG(t, pointer));
-	struct file *source = file_of(range.source), *target = file_of(ARG(t, fd2));
+	if (reflink && (u32)ARG(call, arg) == FICLONERANGE)
+		bpf_probe_read_user(&range, sizeof(range), (void *)ARG(call, pointer));
+	struct file *source = file_of(range.source), *target = file_of(ARG(call, fd2));
 	if (is_ignored(task, source) && is_ignored(task, target))
 		return false;
 	struct namer n = namer_of(task, t, SCRATCH_ENTER);
 	e->name = name_file(&n, source);
 	e->name2 = name_file(&n, target);
-	t->storage_before = storage_read();
-	t->direct = !(e->name & NAME_PSEUDO) && is_direct(source);
+	call->storage_before = storage_read();
+	call->direct = !(e->name & NAME_PSEUDO) && is_direct(source);
 	if (reflink) {
 		e->arg = NONE;
 		e->offset = range.offset;
@@ -113,7 +115,8 @@ GLOBAL int enter_copy(struct task *task, struct thread *t)
 	return true;
 }
 
-// offset_before takes an offset that the kernel has just advanced, and so paged in.
+// offset_before computes a copy's starting offset from the caller's variable. It runs on exit, when the kernel has just
+// advanced the variable, so that its page is in memory.
 INLINE s64 offset_before(u64 pointer, bool narrow, s64 moved)
 {
 	s64 after = narrow ? user_u32(pointer, NONE) : user_s64(pointer, NONE);
@@ -121,21 +124,22 @@ INLINE s64 offset_before(u64 pointer, bool narrow, s64 moved)
 	return after < moved ? NONE : after - moved;
 }
 
-INLINE void leave_copy(struct thread *t, bool ok, s64 result)
+INLINE void leave_copy(struct syscall_state *call, bool ok, s64 result)
 {
-	struct event *e = &t->call;
+	struct event *e = &call->event;
 	s64 moved = ok ? result : 0;
 
-	if (t->spec.shape == SHAPE_IOCTL) {
+	if (call->spec.shape == SHAPE_IOCTL) {
 		e->bytes = ok ? e->size : NONE;
 		return;
 	}
-	if (ARG(t, pointer))
-		e->offset = offset_before(ARG(t, pointer), t->compat && t->spec.shape == SHAPE_SENDFILE, moved);
-	if (ARG(t, pointer2))
-		e->offset2 = offset_before(ARG(t, pointer2), false, moved);
+	if (ARG(call, pointer))
+		e->offset =
+			offset_before(ARG(call, pointer), call->compat && call->spec.shape == SHAPE_SENDFILE, moved);
+	if (ARG(call, pointer2))
+		e->offset2 = offset_before(ARG(call, pointer2), false, moved);
 	if (!ok)
 		return;
 	e->bytes = moved;
-	e->storage = fetched(t, moved);
+	e->storage = bytes_fetched(call, moved);
 }

@@ -1,4 +1,5 @@
-// io_uring. A request is known by its address, because any of a ring's threads may submit or complete it.
+// io_uring. A request is keyed by its address, not by thread, because any thread of its io_uring instance may submit or
+// complete it.
 #pragma once
 
 #include "io_uring.h"
@@ -64,7 +65,8 @@ static const u8 uring_ops[URING_OPCODES] = {
 				      : (void *)&((struct type##___delayed *)(request))->field))
 #define NAME_AT(type, folder, field) name_text(n, READ((struct type *)req, folder), PATH_TEXT(type, req, field), true)
 
-// fixed_file looks in the ring's own table, which 6.13 rebuilt. The low bits of its pointers are flags.
+// fixed_file looks up a registered file in the io_uring instance's table, whose layout changed in Linux 6.13. The low
+// bits of its pointers are flags.
 GLOBAL u64 fixed_file(u64 address, u32 slot)
 {
 	struct io_ring_ctx *ring = READ((struct io_kiocb *)address, ctx);
@@ -88,7 +90,7 @@ INLINE u64 uring_guard(struct io_kiocb *req)
 	return mix((u64)READ(req, ctx) + READ(req, opcode), READ(req, cqe.user_data));
 }
 
-// name_uring_paths reports whether the request is one that takes paths.
+// name_uring_paths names a request's paths, or returns false if it takes none.
 GLOBAL int name_uring_paths(const struct namer *n, struct request *r, u64 req, u32 opcode)
 {
 	if (!r)
@@ -165,8 +167,8 @@ GLOBAL int describe_uring_range(struct request *r, u64 req, u32 opcode, u32 comp
 	return 0;
 }
 
-// name_uring_files takes a request on descriptors, and reports whether to record it. A linked one may get its file
-// only from the request before it, so it is kept and named again on completion.
+// name_uring_files names the files of a request that takes descriptors, and reports whether to record it. A linked
+// request may get its file only from the one before it, so it is kept and named again on completion.
 GLOBAL int name_uring_files(struct task *task, const struct namer *n, struct request *r, u64 address)
 {
 	struct io_kiocb *req = (void *)address;
@@ -203,17 +205,17 @@ GLOBAL int name_uring_files(struct task *task, const struct namer *n, struct req
 	return true;
 }
 
-// follow_chain names a request after the open before it in its chain, which has yet to fill their slot. A close has
-// no file by the time it completes.
-INLINE void follow_chain(struct thread *t, struct request *r)
+// follow_chain names a request that uses a fixed-file slot which an earlier open in its chain has yet to fill. That
+// cannot wait for completion, because a close has no file by then.
+INLINE void follow_chain(struct submission_state *submission, struct request *r)
 {
 	if (!r->slot)
 		return;
 	if (r->event.op == OP_OPEN) {
-		t->chain_slot = r->slot;
-		t->chain_name = r->event.name;
-	} else if (r->slot == t->chain_slot) {
-		r->event.name = t->chain_name;
+		submission->chain_slot = r->slot;
+		submission->chain_name = r->event.name;
+	} else if (r->slot == submission->chain_slot) {
+		r->event.name = submission->chain_name;
 		r->file = 0;
 	}
 }
@@ -231,14 +233,14 @@ int on_uring_submit(u64 *ctx)
 	struct io_kiocb *req = (void *)key;
 	u64 opcode = READ(req, opcode);
 	u32 flags = READ(req, flags);
-	bool linked = t->in_chain || (flags & URING_LINKS);
+	bool linked = t->submission.in_chain || (flags & URING_LINKS);
 
-	if (!t->in_chain)
-		t->chain_slot = 0;
-	t->in_chain = flags & URING_LINKS;
-	if (t->issuing)
-		end_issue(t);
-	// The address is free again, so the request that had it ended unseen.
+	if (!t->submission.in_chain)
+		t->submission.chain_slot = 0;
+	t->submission.in_chain = flags & URING_LINKS;
+	if (t->submission.issuing)
+		charge_issued_read(t);
+	// The address is being reused, so any request still tracked under it ended without a completion.
 	complete_request(t, key, NO_RESULT, NONE, SCRATCH_SUBMIT);
 	if (opcode == URING_CMD || opcode == URING_CMD128) {
 		struct file *file = uring_file(req, flags & URING_FIXED_FILE, READ(req, cqe.fd));
@@ -256,19 +258,19 @@ int on_uring_submit(u64 *ctx)
 	r->linked = linked;
 	if (!name_uring_paths(&n, r, key, opcode) && !name_uring_files(task, &n, r, key))
 		return 0;
-	follow_chain(t, r);
-	describe_uring_range(r, key, opcode, t->compat);
+	follow_chain(&t->submission, r);
+	describe_uring_range(r, key, opcode, t->syscall.compat);
 	// An unlinked read is issued next, by this thread, unless it goes to a worker.
-	t->storage_before = storage_read();
-	if (op == OP_READ && !linked && !r->direct && t->storage_before != NONE) {
+	t->syscall.storage_before = storage_read();
+	if (op == OP_READ && !linked && !r->direct && t->syscall.storage_before != NONE) {
 		r->event.storage = 0;
-		t->issuing = key;
+		t->submission.issuing = key;
 	}
-	hold_request(task, key, r);
+	track_request(task, key, r);
 	return 0;
 }
 
-// What a worker fetches from storage cannot be told apart by request.
+// A request is passed to a worker thread, whose reads from storage cannot be attributed to single requests.
 SEC("tp_btf/io_uring_queue_async_work")
 int on_uring_handover(u64 *ctx)
 {
@@ -280,13 +282,14 @@ int on_uring_handover(u64 *ctx)
 	return 0;
 }
 
-// rename_on_completion names the file that a request turned out to have.
-GLOBAL int rename_on_completion(struct thread *t, struct request *r, u64 address)
+// name_on_completion names the file that a request really used, where that was not known at submission.
+GLOBAL int name_on_completion(struct thread *t, struct request *r, u64 address)
 {
 	struct io_kiocb *req = (void *)address;
 	struct task *task = r ? task_of(r->event.origin.task) : NULL;
 
-	if (!t || !r || !task || t->origin.task != r->event.origin.task || t->origin.pid != r->event.origin.pid)
+	if (!t || !r || !task || t->member.origin.task != r->event.origin.task ||
+	    t->member.origin.pid != r->event.origin.pid)
 		return 0;
 	struct event *e = &r->event;
 	struct file *file = READ(req, file);
@@ -301,7 +304,7 @@ GLOBAL int rename_on_completion(struct thread *t, struct request *r, u64 address
 	if (!file || (u64)file == r->file || e->op == OP_COPY)
 		return 0;
 	e->name = name_file(&n, file);
-	e->shard = t->shard;
+	e->shard = t->member.shard;
 	r->direct = is_direct(file);
 	return 0;
 }
@@ -324,10 +327,10 @@ int on_uring_complete(u64 *ctx)
 	if (!r || r->guard != uring_guard(req))
 		return 0;
 	struct thread *t = this_thread();
-	if (t && t->issuing == key)
-		end_issue(t);
+	if (t && t->submission.issuing == key)
+		charge_issued_read(t);
 	if (r->linked || r->event.op == OP_OPEN || r->file != (u64)READ(req, file))
-		rename_on_completion(t, r, key);
+		name_on_completion(t, r, key);
 	finish_uring(t, key, READ(req, cqe.res), READ((struct io_rw *)req, kiocb.ki_pos));
 	return 0;
 }

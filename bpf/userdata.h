@@ -1,4 +1,4 @@
-// Arguments that lie in the caller's memory. A program cannot fault a page in, so each read has a fallback.
+// Reading the traced process's memory. A BPF program cannot fault a page in, so each read has a fallback.
 #pragma once
 
 #include "maps.h"

@@ -48,21 +48,6 @@ type baseCgroupKey struct {
 	Inode     uint32
 }
 
-type baseCounter uint32
-
-const (
-	baseCounterCOUNTER_UNTRACED_THREADS baseCounter = 0
-	baseCounterCOUNTER_HANDED_OVER      baseCounter = 1
-	baseCounterCOUNTER_UNOBSERVED       baseCounter = 2
-	baseCounterCOUNTER_UNSEEN_CLOSES    baseCounter = 3
-	baseCounterCOUNTER_URING_USED       baseCounter = 4
-	baseCounterCOUNTER_URING_COMMANDS   baseCounter = 5
-	baseCounterCOUNTER_UNKNOWN_RESULTS  baseCounter = 6
-	baseCounterCOUNTER_OPERATIONS       baseCounter = 7
-	baseCounterCOUNTER_EVENTS           baseCounter = 8
-	baseCounterCOUNTER_COUNT            baseCounter = 16
-)
-
 type baseCounts struct {
 	_       structs.HostLayout
 	Calls   uint64
@@ -98,6 +83,23 @@ type baseEvent struct {
 	Name2    uint64
 	Offset2  int64
 	Stack    uint64
+}
+
+type baseFileCounter struct {
+	_      structs.HostLayout
+	Key    baseFileCounterKey
+	Counts baseCounts
+}
+
+type baseFileCounterKey struct {
+	_      structs.HostLayout
+	Type   uint8
+	Op     uint8
+	Shard  uint8
+	Unused [5]uint8
+	Task   uint32
+	Rank   int32
+	Name   uint64
 }
 
 type baseKnownName struct {
@@ -197,13 +199,13 @@ type baseNameHead struct {
 type baseRecordType uint32
 
 const (
-	baseRecordTypeRECORD_EVENT  baseRecordType = 1
-	baseRecordTypeRECORD_NAME   baseRecordType = 2
-	baseRecordTypeRECORD_TALLY  baseRecordType = 3
-	baseRecordTypeRECORD_BATCH  baseRecordType = 4
-	baseRecordTypeRECORD_STACK  baseRecordType = 5
-	baseRecordTypeRECORD_PLACE  baseRecordType = 6
-	baseRecordTypeRECORD_MOUNTS baseRecordType = 7
+	baseRecordTypeRECORD_EVENT        baseRecordType = 1
+	baseRecordTypeRECORD_NAME         baseRecordType = 2
+	baseRecordTypeRECORD_FILE_COUNTER baseRecordType = 3
+	baseRecordTypeRECORD_BATCH        baseRecordType = 4
+	baseRecordTypeRECORD_STACK        baseRecordType = 5
+	baseRecordTypeRECORD_PLACE        baseRecordType = 6
+	baseRecordTypeRECORD_MOUNTS       baseRecordType = 7
 )
 
 type baseRequest struct {
@@ -278,23 +280,6 @@ type baseStackScan struct {
 	Record baseStackRecord
 }
 
-type baseTally struct {
-	_      structs.HostLayout
-	Key    baseTallyKey
-	Counts baseCounts
-}
-
-type baseTallyKey struct {
-	_      structs.HostLayout
-	Type   uint8
-	Op     uint8
-	Shard  uint8
-	Unused [5]uint8
-	Task   uint32
-	Rank   int32
-	Name   uint64
-}
-
 type baseTask struct {
 	_         structs.HostLayout
 	Serial    uint32
@@ -331,13 +316,13 @@ type baseTask struct {
 		First uint64
 		Last  uint64
 	}
-	Counters    [16]uint64
-	LastExit    uint64
-	FirstPid    uint32
-	FirstEnded  uint32
-	FirstStatus uint32
-	UnusedToo   uint32
-	Home        struct {
+	Counters     [16]uint64
+	LastExit     uint64
+	FirstPid     uint32
+	FirstEnded   uint32
+	FirstStatus  uint32
+	UnusedToo    uint32
+	LauncherRoot struct {
 		_         structs.HostLayout
 		Mount     uint64
 		Dentry    uint64
@@ -346,78 +331,112 @@ type baseTask struct {
 	Padding [10]uint32
 }
 
+type baseTaskCounter uint32
+
+const (
+	baseTaskCounterCOUNTER_UNTRACED_THREADS baseTaskCounter = 0
+	baseTaskCounterCOUNTER_HANDED_OVER      baseTaskCounter = 1
+	baseTaskCounterCOUNTER_UNOBSERVED       baseTaskCounter = 2
+	baseTaskCounterCOUNTER_UNSEEN_CLOSES    baseTaskCounter = 3
+	baseTaskCounterCOUNTER_URING_USED       baseTaskCounter = 4
+	baseTaskCounterCOUNTER_URING_COMMANDS   baseTaskCounter = 5
+	baseTaskCounterCOUNTER_UNKNOWN_RESULTS  baseTaskCounter = 6
+	baseTaskCounterCOUNTER_OPERATIONS       baseTaskCounter = 7
+	baseTaskCounterCOUNTER_EVENTS           baseTaskCounter = 8
+	baseTaskCounterCOUNTER_COUNT            baseTaskCounter = 16
+)
+
 type baseThread struct {
-	_      structs.HostLayout
-	Call   baseEvent
-	Origin struct {
-		_    structs.HostLayout
-		Task uint32
-		Rank int32
-		Pid  uint32
-		Tid  uint32
-	}
-	Tid       uint32
-	Mode      uint8
-	Shard     uint8
-	Private   bool
-	Compat    bool
-	Syscall   uint32
-	_         [4]byte
-	Move      uint64
-	View      uint64
-	Mounts    uint32
-	HasLooked bool
-	_         [3]byte
-	Sent      uint32
-	Uid       uint32
-	Spec      struct {
-		_          structs.HostLayout
-		Call       uint8
-		Op         uint8
-		Shape      uint8
-		Fd         uint8
-		Path       uint8
-		Fd2        uint8
-		Path2      uint8
-		Size       uint8
-		SizeHigh   uint8
-		Offset     uint8
-		OffsetHigh uint8
-		Pointer    uint8
-		Pointer2   uint8
-		Arg        uint8
-		Unused     [2]uint8
-	}
-	Operations        uint64
-	Events            uint64
-	Args              [8]uint64
-	File              uint64
-	StorageBefore     int64
-	Appends           bool
-	Positioned        bool
-	Direct            bool
-	PathPending       bool
-	InChain           bool
-	_                 [3]byte
-	Closing           uint32
-	ChainSlot         uint32
-	ChainName         uint64
-	UnfinishedName    uint64
-	UnfinishedStorage int64
-	UnfinishedArg     int64
-	Submissions       uint64
-	Issuing           uint64
-	LauncherRanks     [4]int32
-	Payer             uint32
-	_                 [4]byte
-	Gap               struct {
+	_       structs.HostLayout
+	Syscall struct {
 		_     structs.HostLayout
-		Count uint64
-		First uint64
-		Last  uint64
+		Event baseEvent
+		Spec  struct {
+			_          structs.HostLayout
+			Call       uint8
+			Op         uint8
+			Shape      uint8
+			Fd         uint8
+			Path       uint8
+			Fd2        uint8
+			Path2      uint8
+			Size       uint8
+			SizeHigh   uint8
+			Offset     uint8
+			OffsetHigh uint8
+			Pointer    uint8
+			Pointer2   uint8
+			Arg        uint8
+			Unused     [2]uint8
+		}
+		Args          [8]uint64
+		File          uint64
+		StorageBefore int64
+		Number        uint32
+		ExecCloses    uint32
+		Compat        bool
+		Appends       bool
+		Positioned    bool
+		Direct        bool
+		PathPending   bool
+		_             [3]byte
 	}
-	Tallies [4]baseTally
-	Fault   baseEvent
+	Member struct {
+		_      structs.HostLayout
+		Origin struct {
+			_    structs.HostLayout
+			Task uint32
+			Rank int32
+			Pid  uint32
+			Tid  uint32
+		}
+		Tid           uint32
+		Mode          uint8
+		Shard         uint8
+		Private       bool
+		_             [1]byte
+		PendingMove   uint64
+		Uid           uint32
+		QuotaUid      uint32
+		LauncherRanks [4]int32
+	}
+	View struct {
+		_      structs.HostLayout
+		Root   uint64
+		Mounts uint32
+		Known  bool
+		_      [3]byte
+	}
+	Submission struct {
+		_          structs.HostLayout
+		Issuing    uint64
+		AioSubmits uint64
+		ChainName  uint64
+		ChainSlot  uint32
+		InChain    bool
+		_          [3]byte
+	}
+	Output struct {
+		_          structs.HostLayout
+		Operations uint64
+		Events     uint64
+		Sent       uint32
+		_          [4]byte
+		Gap        struct {
+			_     structs.HostLayout
+			Count uint64
+			First uint64
+			Last  uint64
+		}
+		Counters [4]baseFileCounter
+	}
+	Fault struct {
+		_            structs.HostLayout
+		RetryName    uint64
+		RetryStorage int64
+		RetryArg     int64
+		Event        baseEvent
+	}
 }
 
 type baseThreadHint struct {

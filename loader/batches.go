@@ -19,7 +19,7 @@ func (t *Tracer) flushBatches(wanted func(ring int) bool) error {
 		}
 		count := binary.NativeEndian.Uint16(head[unsafe.Offsetof(baseBatch{}.Count):])
 		ring := binary.NativeEndian.Uint32(head[unsafe.Offsetof(baseBatch{}.Ring):])
-		// A program that is busy at a batch may be about to change its ring.
+		// A program that is changing a batch may be about to change its ring too, so flush that batch anyway.
 		if count == 0 || !wanted(int(ring)) && head[unsafe.Offsetof(baseBatch{}.Busy)] == 0 {
 			continue
 		}

@@ -6,21 +6,20 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 func setFilters(entry *baseTask, settings TaskSettings) {
 	o, s := settings.Options, &entry.Settings
 	for op := range 64 {
-		if o.Level != options.Terse && o.Keeps(tracelog.Op(op).Class()) {
+		if o.Level != LevelTerse && o.Keeps(tracelog.Op(op).Class()) {
 			s.Ops |= 1 << op
 		}
 	}
 	s.MinDuration, s.MinSize, s.ErrorsOnly = uint64(o.Slow), uint64(o.Size), o.Errors
 	s.ByPath = len(o.Paths)+len(o.Skips) > 0
 	s.Selective = s.MinDuration > 0 || s.MinSize > 0 || s.ErrorsOnly || s.ByPath
-	// Only one ring, without batches, gives a flight recorder the task's events in their order.
+	// The flight recorder needs a task's events in order, which takes a single ring and no batches.
 	if s.Unbatched = o.Last > 0; s.Unbatched {
 		s.FirstRing, s.RingCount = s.FirstRing+entry.Serial%s.RingCount, 1
 	}
@@ -34,13 +33,13 @@ func setFilters(entry *baseTask, settings TaskSettings) {
 	}
 }
 
-// keeps is the programs' filter, but for paths, applied to a request that they never finished.
+// keeps applies the kernel's event filter, except for paths, to a request that never completed.
 func (entry *baseTask) keeps(e *Event) bool {
 	s := &entry.Settings
 	return entry.Paused == 0 && s.Ops>>e.Op&1 != 0 && s.MinDuration == 0 && !s.ErrorsOnly && (s.MinSize == 0 || e.Size >= int64(s.MinSize))
 }
 
-// SetPaused turns the task's events off or on. Totals go on.
+// SetPaused turns the task's events off or on. While they are off, operations are still added to the totals.
 func (k *Task) SetPaused(paused bool) error {
 	var value uint32
 	if paused {
@@ -55,7 +54,8 @@ func (k *Task) KeepOnlyTotals() error {
 	return errors.Join(k.store(ops, 0), k.store(ops+4, 0))
 }
 
-// Mute lets the kernel tally a name's operations instead of sending them. It may forget.
+// Mute tells the kernel to aggregate a name's operations in counters instead of sending them as events. It applies only
+// if the options have Paths or Skips. The kernel can lose the entry, so the caller must still filter events.
 func (k *Task) Mute(name NameID) error {
 	muted, key := k.tracer.maps[baseMapMuted], uint64(name)^uint64(k.id)
 	return muted.Put(uint32(key>>32)%muted.MaxEntries(), key)

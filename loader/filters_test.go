@@ -3,7 +3,6 @@ package loader
 import (
 	"testing"
 
-	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -14,7 +13,7 @@ func TestFiltersApplyToAnUnfinishedRequest(t *testing.T) {
 		"": true, "class=data": true, "size=4k": true,
 		"terse": false, "paused": false, "class=meta": false, "size=5k": false, "slow=1ms": false, "errors": false,
 	} {
-		parsed, err := options.Parse(flags)
+		parsed, err := ParseOptions(flags)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -21,7 +21,8 @@ var (
 
 const kernelBTF = "/sys/kernel/btf/vmlinux"
 
-// CheckHost says what this machine or the caller plainly lacks for [Load].
+// CheckHost reports, without loading anything, whether this machine or the caller lacks something that [Load] needs. On
+// kernels that charge BPF maps to the locked-memory limit, it also lifts that limit for this process.
 func CheckHost() error {
 	if compatArch[runtime.GOARCH] == "" {
 		return fmt.Errorf("tracing needs x86-64 or arm64, not %s", runtime.GOARCH)
@@ -47,7 +48,7 @@ func privileged() bool {
 	return has(unix.CAP_SYS_ADMIN) || has(unix.CAP_BPF) && has(unix.CAP_PERFMON)
 }
 
-// explain adds to an error of loading what the reader needs in order to act on it.
+// explain adds the likely cause and the remedy to an error from loading.
 func explain(err error) error {
 	if errors.Is(err, unix.EPERM) {
 		return fmt.Errorf("%w, outside any user namespace, seccomp filter or lockdown that forbids bpf(2): %w", ErrNoPrivilege, unix.EPERM)

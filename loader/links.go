@@ -12,12 +12,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lingerPatience bounds the wait for the kernel to free a link.
-const lingerPatience = 10 * time.Second
+// linkTimeout limits the wait for the kernel to free a link.
+const linkTimeout = 10 * time.Second
 
-// attach and detach need mu held.
+// attach attaches the programs, and pins them if there is a folder for that. If it fails, nothing stays attached or
+// pinned. The caller holds mu.
 func (t *Tracer) attach() error {
-	// An unpinned link stays attached for a moment, and no program may run twice.
+	// The kernel frees an unpinned link only after a delay, and a program must not be attached twice. So reuse such a
+	// link if it is to one of our programs, and otherwise wait until it is gone.
 	lingering := map[ebpf.ProgramID]link.Link{}
 	defer func() {
 		for _, l := range lingering {
@@ -25,7 +27,7 @@ func (t *Tracer) attach() error {
 		}
 	}()
 	for id, program := range t.lingering {
-		if l, err := link.NewFromID(id); err == nil && !t.inheritedProgram(program) {
+		if l, err := link.NewFromID(id); err == nil && t.inherited[program] == nil {
 			lingering[program] = l
 			continue
 		} else if err == nil {
@@ -63,7 +65,7 @@ func attachOrReuse(program *ebpf.Program, lingering map[ebpf.ProgramID]link.Link
 			return lingering[id], nil
 		}
 	}
-	for deadline := time.Now().Add(lingerPatience); ; time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(linkTimeout); ; time.Sleep(time.Millisecond) {
 		// A link loses its id just before it is detached.
 		l, err := link.AttachTracing(link.TracingOptions{Program: program})
 		if !errors.Is(err, unix.EEXIST) || time.Now().After(deadline) {
@@ -72,11 +74,10 @@ func attachOrReuse(program *ebpf.Program, lingering map[ebpf.ProgramID]link.Link
 	}
 }
 
-func (t *Tracer) inheritedProgram(id ebpf.ProgramID) bool { return t.inherited[id] != nil }
-
-// awaitLinkGone goes by the list of ids, which still has a link that is past being opened.
+// awaitLinkGone waits until the kernel has freed a link. It polls the list of link ids, because a dying link stays in
+// that list after it can no longer be opened.
 func awaitLinkGone(id link.ID) error {
-	for deadline := time.Now().Add(lingerPatience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(linkTimeout); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		attr := struct{ after, next, flags uint32 }{after: uint32(id) - 1}
 		_, _, errno := unix.Syscall(unix.SYS_BPF, unix.BPF_LINK_GET_NEXT_ID, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr))
 		if errno != 0 || attr.next != uint32(id) {
@@ -86,6 +87,7 @@ func awaitLinkGone(id link.ID) error {
 	return fmt.Errorf("BPF link %d, of an earlier capture, is still attached: another process may hold it", id)
 }
 
+// detach undoes attach. The caller holds mu.
 func (t *Tracer) detach() error {
 	var errs []error
 	if t.pins != "" {

@@ -13,7 +13,8 @@ import (
 	"github.com/cilium/ebpf/btf"
 )
 
-// baseProgramNames are attached in this order, so that nothing starts before what ends it is there.
+// baseProgramNames are attached in this order: a program that ends something, such as a thread or a call, comes before
+// the one that begins it, so that no end is missed.
 var baseProgramNames = []string{
 	baseProgOnExit, baseProgOnExec, baseProgOnNewThread, baseProgOnCgroupMove, baseProgOnSyscallExit, baseProgOnSyscallEntry,
 }
@@ -64,7 +65,7 @@ func (t *Tracer) load(config Config) error {
 
 	t.probes = []string{ProbeSyscalls}
 	if !slices.Contains(config.Disable, ProbeDirectReads) && o.kernelHas("bpf_rdonly_cast") {
-		// Should this kernel's verifier refuse it, the base object still serves.
+		// If this kernel's verifier refuses the direct object, fall back to the base one.
 		if t.programs, err = o.switchTo(loadDirect); err == nil {
 			t.probes = append(t.probes, ProbeDirectReads)
 		} else {
@@ -96,7 +97,7 @@ func (o *object) use(spec *ebpf.CollectionSpec) {
 	spec.Maps[baseMapBatches].MaxEntries = uint32(ebpf.MustPossibleCPU()) * uint32(baseLaneLANE_COUNT)
 }
 
-// start makes or inherits the maps, which both objects share, and learns the constants.
+// start makes or inherits the maps, which both objects share, and sets the constants.
 func (o *object) start(spec *ebpf.CollectionSpec, pinned pins) (err error) {
 	o.use(spec)
 	inherit := pinned.exist()

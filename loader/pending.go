@@ -6,8 +6,8 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// Pending returns the calls, page faults and requests of the tasks that have not ended, and began before a time on
-// the monotonic clock.
+// Pending returns the tasks' calls, page faults and asynchronous requests that are still in progress and began before
+// the given time, in nanoseconds on the monotonic clock.
 func (t *Tracer) Pending(before int64, tasks ...*Task) ([]Event, error) {
 	wanted := make(map[TaskID]bool, len(tasks))
 	for _, task := range tasks {
@@ -15,7 +15,7 @@ func (t *Tracer) Pending(before int64, tasks ...*Task) ([]Event, error) {
 	}
 	var pending []Event
 	add := func(raw *baseEvent) {
-		// A call without an op, such as io_submit, is there only for its requests.
+		// A call without an op, such as io_submit, is not an event itself; only its requests are.
 		if raw.Start != 0 && int64(raw.Start) < before && raw.Op != 0 && wanted[TaskID(raw.Origin.Task)] {
 			e := unfinished(raw)
 			e.Flags |= tracelog.InFlight
@@ -23,8 +23,8 @@ func (t *Tracer) Pending(before int64, tasks ...*Task) ([]Event, error) {
 		}
 	}
 	threads := t.scanThreads(func(thread *baseThread) {
-		add(&thread.Call)
-		add(&thread.Fault)
+		add(&thread.Syscall.Event)
+		add(&thread.Fault.Event)
 	})
 	requests := scan(t.maps[baseMapRequests], func(_ *uint64, request *baseRequest) {
 		if !request.Silent {
@@ -34,7 +34,7 @@ func (t *Tracer) Pending(before int64, tasks ...*Task) ([]Event, error) {
 	return pending, errors.Join(threads, requests)
 }
 
-// unfinished decodes an event without what the programs keep in it until its end.
+// unfinished decodes an event that is still in progress. Its duration and storage fields hold no results yet.
 func unfinished(raw *baseEvent) Event {
 	var e Event
 	decodeEvent(&e, raw)

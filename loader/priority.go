@@ -7,7 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Hasten gives a thread the priority of those that read rings. It leaves a real-time thread as it is.
+// Hasten raises a thread to the priority of the ring readers: nice -20, with a short time slice. It changes only
+// threads that have the normal scheduling policy.
 func Hasten(tid int) error {
 	attr, err := unix.SchedGetAttr(tid, 0)
 	if err != nil || attr.Policy != unix.SCHED_NORMAL {

@@ -15,18 +15,20 @@ type NameID uint64
 // Pseudo reports whether the name is of a pipe, socket or device, or lies under /proc or /sys.
 func (id NameID) Pseudo() bool { return id&1 != 0 }
 
-// Event is an operation whose files are not named yet, and whose Start is on the monotonic clock.
+// Event is an operation as the kernel reports it. Its files are given as NameIDs, which a [Name] record explains, and
+// its Start is on the monotonic clock.
 type Event struct {
 	tracelog.Event
 	Task        TaskID
 	Name, Name2 NameID
-	// StackID is that of a Stack that came before, or zero.
+	// StackID is the ID of a [Stack] that was sent earlier, or zero.
 	StackID uint64
-	// Unkept means that the options leave the event out, and it is only for totals and notices.
+	// Unkept means that the options filter the event out. It was sent for a notice, and counts only in the totals.
 	Unkept bool
 }
 
-// Tally sums operations for which no events were sent.
+// Tally is a counter: the sums of one operation on one file, for calls that were aggregated in the kernel instead of
+// being sent as events. Add it to the events to get exact totals.
 type Tally struct {
 	Task TaskID
 	Name NameID
@@ -57,7 +59,8 @@ type Name struct {
 	Mounts NameID
 }
 
-// Place says where the root of a mount, or a file, lies in its file system. Paths are as a walked [Name]'s Text.
+// Place says where the root of a mount, or a file, lies in its file system. Its paths are in the form of a walked
+// [Name]'s Text.
 type Place struct {
 	Task  TaskID
 	ID    NameID
@@ -67,11 +70,12 @@ type Place struct {
 	Inode uint64
 }
 
-// Layer returns the id of the Place of the file that an overlay shows under this name. It precedes a Stack with the name.
+// Layer returns the ID of the [Place] of the real file behind this name, when the name is on an overlay file system.
+// That Place is sent before any [Stack] that uses the name.
 func (id NameID) Layer() NameID { return ^id }
 
-// Mounts lists by their Places the mounts of a thread in a container, and after them those of its launcher. Parents
-// come before their children.
+// Mounts is a mount table: the IDs of the Places of a container thread's mounts, and then of its launcher's mounts.
+// Parents come before their children.
 type Mounts struct {
 	Task   TaskID
 	ID     NameID
@@ -93,7 +97,7 @@ type StackWord struct {
 	Slot   uint32 // bytes above the stack pointer; from 1<<20 on, the program counter, frame pointer and link register
 }
 
-// Sink takes the records of one ring. What it is passed is valid only during the call.
+// Sink receives the records of one ring, from one goroutine. Its arguments are valid only during the call.
 type Sink interface {
 	Events([]Event)
 	Name(*Name)
@@ -101,7 +105,7 @@ type Sink interface {
 	Stack(*Stack)
 }
 
-// MountSink is a Sink that also wants to know what paths are called outside a container.
+// MountSink is a Sink that also receives mount tables, from which a container's paths can be translated to the host's.
 type MountSink interface {
 	Sink
 	Place(*Place)
@@ -110,11 +114,11 @@ type MountSink interface {
 
 // decoder reuses its values, so that no frequent record allocates.
 type decoder struct {
-	sink   Sink
-	events [len(baseBatch{}.Events)]Event
-	name   Name
-	stack  Stack
-	tally  Tally
+	sink    Sink
+	events  [len(baseBatch{}.Events)]Event
+	name    Name
+	stack   Stack
+	counter Tally
 }
 
 const (
@@ -156,10 +160,10 @@ func (d *decoder) decode(record []byte) {
 		if sink, ok := d.sink.(MountSink); ok {
 			sink.Mounts(decodeMounts(record))
 		}
-	case baseRecordTypeRECORD_TALLY:
-		raw := (*baseTally)(head)
-		d.tally = decodeTally(&raw.Key, &raw.Counts)
-		d.sink.Tally(&d.tally)
+	case baseRecordTypeRECORD_FILE_COUNTER:
+		raw := (*baseFileCounter)(head)
+		d.counter = decodeCounter(&raw.Key, &raw.Counts)
+		d.sink.Tally(&d.counter)
 	}
 }
 
@@ -220,7 +224,7 @@ func decodeMounts(record []byte) *Mounts {
 	return m
 }
 
-func decodeTally(key *baseTallyKey, c *baseCounts) Tally {
+func decodeCounter(key *baseFileCounterKey, c *baseCounts) Tally {
 	return Tally{
 		Task: TaskID(key.Task), Name: NameID(key.Name), Op: tracelog.Op(key.Op), Rank: key.Rank,
 		Counts: tracelog.Counts{

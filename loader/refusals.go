@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The reasons for which an optional probe is missing. Each error of [Tracer.Missing] reads as one, and wraps it and the
-// kernel's own words.
+// The reasons why an optional probe can be missing. An error of [Tracer.Missing] has the text of one of these, and
+// wraps both it and the kernel's error.
 var (
 	ErrNoURing      = errors.New("this kernel is built without io_uring")
 	ErrOldURing     = errors.New("this kernel's io_uring is older than that of Linux 6.0")
@@ -27,12 +27,12 @@ type refusal struct{ reason, cause error }
 func (r refusal) Error() string   { return r.reason.Error() }
 func (r refusal) Unwrap() []error { return []error{r.reason, r.cause} }
 
-// Detail returns the kernel's own words about an error of [Tracer.Missing].
+// Detail returns the kernel's or the BPF library's own message behind an error of [Tracer.Missing].
 func Detail(err error) string {
 	if r, ok := errors.AsType[refusal](err); ok {
 		err = r.cause
 	}
-	// The BPF library guesses at memory limits, which loading the base programs has disproved.
+	// The library adds a guess that the memory limit is too low. It is not, since the base programs loaded.
 	text, _, _ := strings.Cut(err.Error(), " (MEMLOCK")
 	return text
 }

@@ -17,26 +17,20 @@ func (t *Tracer) freeAllSlots() error {
 	return nil
 }
 
-// allowThreads gives a user's first task the threads that all of theirs share.
+// allowThreads sets a user's limit of threads, which all of their tasks share, unless it is already set.
 func (t *Tracer) allowThreads(uid uint32) error {
 	if uid == 0 || t.userThreads == 0 {
 		return nil
 	}
-	if err := t.maps[baseMapSpareThreads].Update(uid, uint64(t.userThreads), ebpf.UpdateNoExist); !errors.Is(err, ebpf.ErrKeyExist) {
-		return err
-	}
-	return nil
+	return ignore(t.maps[baseMapSpareThreads].Update(uid, uint64(t.userThreads), ebpf.UpdateNoExist), ebpf.ErrKeyExist)
 }
 
-// forgetUser undoes allowThreads, unless the user has an open task. It needs mu held.
+// forgetUser undoes allowThreads, unless the user has an open task. The caller holds mu.
 func (t *Tracer) forgetUser(uid uint32) error {
 	if slices.ContainsFunc(t.tasks, func(k *Task) bool { return k != nil && k.uid == uid }) {
 		return nil
 	}
-	if err := t.maps[baseMapSpareThreads].Delete(uid); !errors.Is(err, ebpf.ErrKeyNotExist) {
-		return err
-	}
-	return nil
+	return ignore(t.maps[baseMapSpareThreads].Delete(uid), ebpf.ErrKeyNotExist)
 }
 
 // scanThreads visits a copy of each followed thread's state.
@@ -46,14 +40,17 @@ func (t *Tracer) scanThreads(visit func(*baseThread)) error {
 	err := scan(t.maps[baseMapThreadSlots], func(tid, slot *uint32) {
 		if err := t.maps[baseMapThreads].Lookup(slot, &thread); err != nil {
 			errs = append(errs, err)
-		} else if thread.Tid == *tid {
+		} else if thread.Member.Tid == *tid {
 			visit(&thread)
 		}
 	})
 	return errors.Join(append(errs, err)...)
 }
 
+func (thread *baseThread) task() TaskID { return TaskID(thread.Member.Origin.Task) }
+
+// forget stops following a thread of a stopped task, and adds its counts to the task's.
 func (t *Tracer) forget(thread *baseThread) error {
-	_, err := t.commands[baseProgForget].Run(&ebpf.RunOptions{Context: [2]uint64{uint64(thread.Tid), uint64(thread.Origin.Task)}})
+	_, err := t.commands[baseProgForget].Run(&ebpf.RunOptions{Context: [2]uint64{uint64(thread.Member.Tid), uint64(thread.task())}})
 	return err
 }

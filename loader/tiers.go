@@ -29,11 +29,12 @@ const (
 	ProbeFentryExecCloses = "fentry-exec-closes"
 )
 
-// tier is programs that are loaded apart, so that a refusal costs only them.
+// tier is an optional probe. Its programs are loaded on their own, so that the others still work if the kernel refuses
+// them.
 type tier struct {
 	name     string
 	programs []string // in the order to attach them
-	unless   string   // an earlier tier that does the same better
+	unless   string   // an earlier, better tier that makes this one unnecessary
 	prepare  func(*object) error
 }
 
@@ -46,7 +47,7 @@ var tiers = []tier{
 	{name: ProbeFentryExecCloses, programs: []string{baseProgOnBeginExec}, unless: ProbeExecCloses},
 }
 
-// OptionalProbes names what [Config.Disable] may hold.
+// OptionalProbes returns the names that [Config.Disable] accepts.
 func OptionalProbes() []string {
 	names := []string{ProbeDirectReads}
 	for _, tier := range tiers {
@@ -94,7 +95,8 @@ func (tier tier) load(o *object) ([]*ebpf.Program, error) {
 	return nil, err
 }
 
-// chooseURingHooks goes by the tracepoints' prototypes, since distributions backport io_uring freely.
+// chooseURingHooks picks io_uring's tracepoints by their prototypes. The kernel's version would not do, since
+// distributions backport io_uring.
 func chooseURingHooks(o *object) error {
 	for _, name := range []string{"io_uring_submit_req", "io_uring_submit_sqe"} {
 		if o.takesRequest(name) && o.takesRequest("io_uring_queue_async_work") {
@@ -122,7 +124,7 @@ func (o *object) takesRequest(tracepoint string) bool {
 		}
 		return &btf.Void{}
 	}
-	// The parameter before it is the tracepoint's own.
+	// The first parameter is the tracepoint's private data.
 	prototype, ok := pointee(hook).(*btf.FuncProto)
 	return ok && len(prototype.Params) > 1 && pointee(prototype.Params[1].Type).TypeName() == "io_kiocb"
 }

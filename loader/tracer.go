@@ -1,6 +1,9 @@
-// Package loader loads iotrace's BPF programs, and owns their links, maps and rings.
+// Package loader loads iotrace's BPF programs, and owns their links, maps and rings. It delivers raw records; package
+// collector turns those into named events and totals.
 //
-// A [Tracer] follows nothing until a [Task] adopts a process. Its programs are attached only while a task is open.
+// To trace a process, call [Load], [Tracer.OpenRings], [Tracer.OpenTask] and [Task.Adopt]. To finish, call
+// [Tracer.StopTasks], [Rings.Drain] and [Tracer.ReleaseTasks], and close the rings and the tracer. A [Tracer] records
+// nothing until a task adopts a process, and its programs are attached only while a task is open.
 package loader
 
 import (
@@ -18,10 +21,10 @@ import (
 type Config struct {
 	// Disable names optional probes to leave out, from [OptionalProbes].
 	Disable []string
-	// PinDir is a folder of this tracer's own on a BPF file system. With it, open tasks outlast the process: they go
-	// on filling their rings, and the next Load inherits them.
+	// PinDir is a folder on a BPF file system, for this tracer alone: anything else in it is removed. With it, open
+	// tasks outlive the process. They go on filling their rings, and the next Load inherits them.
 	PinDir string
-	// UserThreads is the most threads that the tasks of one user other than root have followed. Zero is no limit.
+	// UserThreads limits how many threads are followed at once for each user other than root. Zero is no limit.
 	UserThreads int
 }
 
@@ -71,7 +74,7 @@ func Load(config Config) (*Tracer, error) {
 	return t, nil
 }
 
-// Probes names what is in use, for a log's header.
+// Probes returns the names of the probes in use, as a log's header lists them.
 func (t *Tracer) Probes() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -89,11 +92,11 @@ func (t *Tracer) tracingPrograms() []*ebpf.Program {
 	return slices.AppendSeq(slices.Clone(t.programs), maps.Values(t.inherited))
 }
 
-// Missing says, for each optional probe that was tried in vain, why.
+// Missing returns the optional probes that could not be loaded, each with the reason.
 func (t *Tracer) Missing() map[string]error { return maps.Clone(t.missing) }
 
-// Skipped counts the runs of the programs that the kernel left out, for any process on the node, because one was
-// preempted on the same processor.
+// Skipped counts how often the kernel skipped a program because an earlier run of it was preempted on the same
+// processor. The count is for the whole node, so it is an upper bound on the events lost that way.
 func (t *Tracer) Skipped() int64 {
 	var skipped uint64
 	for _, program := range t.tracingPrograms() {
@@ -119,8 +122,8 @@ func (t *Tracer) Close() error {
 	return errors.Join(errs...)
 }
 
-// barrier returns once every program that was running has ended, which the kernel waits for whenever a map of maps
-// changes.
+// barrier returns once every program that was running has ended. It changes a map of maps, since the kernel then waits
+// for an RCU grace period.
 func (t *Tracer) barrier() error {
 	ring, err := newRingMap(MinRingSize)
 	if err != nil {
