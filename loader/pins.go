@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -13,39 +14,68 @@ import (
 	"strings"
 
 	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
 	"github.com/cilium/ebpf/link"
 )
 
-// pinVersion goes up when maps or records keep their layout and change their meaning.
+// pinVersion must go up when a map or record changes its meaning but not its layout: for example when two fields of the
+// same type trade places, or the values of an enum change.
 const pinVersion = 1
 
-// pinName is shared by the releases that can take over each other's maps, links and rings.
+// pinName names the folder of pins. Releases that agree on it can take over each other's maps, links and rings.
+//
+// It depends on the maps' names and parameters and on the layout of their keys and values, but not on what types and
+// fields are called. That covers the records in the rings too, since each kind is part of some map's value.
 func pinName(spec *ebpf.CollectionSpec) string {
 	layout := crc32.NewIEEE()
 	for _, name := range slices.Sorted(maps.Keys(spec.Maps)) {
-		if m := spec.Maps[name]; !isConstants(name) && name != baseMapBatches {
-			fmt.Fprint(layout, name, int(m.Type), m.KeySize, m.ValueSize, m.MaxEntries, m.Flags)
+		if m := spec.Maps[name]; !isConstants(name) {
+			fmt.Fprintln(layout, name, int(m.Type), m.KeySize, m.ValueSize, m.MaxEntries, m.Flags)
+			writeLayout(layout, m.Key, 0)
+			writeLayout(layout, m.Value, 0)
 		}
-	}
-	for _, record := range []any{baseTask{}, baseThread{}, baseRequest{}, baseBatch{}, baseNameHead{}, baseMountTable{}, baseStackRecord{}, baseUnattributed{}} {
-		fmt.Fprintf(layout, "%#v", record)
 	}
 	return fmt.Sprintf("v%d-%08x", pinVersion, layout.Sum32())
 }
 
+// writeLayout lists the offset, size and signedness of each number in a type that begins at an offset.
+func writeLayout(w io.Writer, t btf.Type, at btf.Bits) {
+	var members []btf.Member
+	switch t := btf.UnderlyingType(t).(type) {
+	case *btf.Struct:
+		members = t.Members
+	case *btf.Union:
+		members = t.Members
+	case *btf.Array:
+		size, _ := btf.Sizeof(t.Type) // an element always has a size
+		for i := range btf.Bits(t.Nelems) {
+			writeLayout(w, t.Type, at+i*btf.Bits(size)*8)
+		}
+	case *btf.Int:
+		fmt.Fprintln(w, at, t.Size, int(t.Encoding))
+	case *btf.Enum:
+		fmt.Fprintln(w, at, t.Size, t.Signed)
+	}
+	for _, member := range members {
+		writeLayout(w, member.Type, at+member.Offset)
+	}
+}
+
 func isConstants(mapName string) bool { return strings.HasPrefix(mapName, ".") }
 
-// pins is the folder that holds the maps and links while any task is open. It is there whole or not at all.
+// pins is the folder that holds the maps and links while any task is open. It is renamed into and out of place, so it
+// is either complete or absent.
 type pins string
 
 func (p pins) path(parts ...string) string {
 	return filepath.Join(append([]string{string(p)}, parts...)...)
 }
 
-// spare is where the folder is while it is being filled or emptied.
+// spare is the folder's temporary name while it is being filled or emptied.
 func (p pins) spare() pins { return p + "-spare" }
 
-// clearOthers drops what was left by a release with another layout, or halfway.
+// clearOthers removes the pins of releases with another layout, and any half-made folder. It reports whether there were
+// any of the first kind.
 func (p pins) clearOthers() (foreign bool, err error) {
 	parent := filepath.Dir(string(p))
 	entries, err := os.ReadDir(parent)
@@ -83,7 +113,7 @@ func (p pins) fill(objects map[string]*ebpf.Map, links []link.Link, probes []str
 	return os.Rename(string(spare), string(p))
 }
 
-// pin first makes the library forget the object's last pin, which it would otherwise try to move.
+// pin unpins first, because the library would otherwise try to move the object's previous pin, which is gone.
 func pin(object interface {
 	Pin(string) error
 	Unpin() error
