@@ -7,8 +7,8 @@ import (
 	"github.com/cilium/ebpf"
 )
 
-// inherit takes over the tasks of an earlier process. Its programs stay attached until no task is open, so that no
-// call is missed or seen twice.
+// inherit takes over the tasks that an earlier process pinned. That process's programs stay attached until no task is
+// open, because replacing them could miss a call or record it twice.
 func (t *Tracer) inherit() (err error) {
 	if t.links, err = t.pins.links(); err != nil {
 		return err
@@ -48,8 +48,8 @@ func (t *Tracer) inherit() (err error) {
 	})
 }
 
-// Tasks returns the open tasks. After [Load], they are those that an earlier process left in [Config.PinDir], and some
-// that it had closed. Close those that are not wanted.
+// Tasks returns the open tasks. Just after [Load], these are the tasks that an earlier process left in [Config.PinDir],
+// which can include some that it had already closed. Close those that are not wanted.
 func (t *Tracer) Tasks() map[TaskID]*Task {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -62,19 +62,20 @@ func (t *Tracer) Tasks() map[TaskID]*Task {
 	return tasks
 }
 
-// DroppedForeignPins reports whether [Load] found tasks of a release whose maps it cannot read, and ended them.
+// DroppedForeignPins reports whether [Load] found tasks pinned by a release with a different map layout. It cannot take
+// those over, so it ended them.
 func (t *Tracer) DroppedForeignPins() bool { return t.foreign }
 
-// RingPlace says which of the node's rings are a job's.
+// RingPlace says which of the node's rings belong to a job, and their size in bytes.
 type RingPlace struct{ First, Count, Size int }
 
-// Place returns what [Tracer.ResumeRings] needs.
+// Place returns what a later process must pass to [Tracer.ResumeRings] to read these rings.
 func (r *Rings) Place() RingPlace { return RingPlace{r.first, len(r.rings), r.size} }
 
 // ResumeRings reads rings from where an earlier process stopped.
 func (t *Tracer) ResumeRings(place RingPlace, newSink func() Sink) (*Rings, error) {
-	if err := t.claimRingSlots(place); err != nil {
-		return nil, err
+	if !t.claimRingSlots(place.First, place.Count) {
+		return nil, fmt.Errorf("cannot resume %d rings from number %d: they are in use or do not exist", place.Count, place.First)
 	}
 	r := &Rings{tracer: t, first: place.First, size: place.Size, rings: make([]*ring, place.Count)}
 	for i := range r.rings {
@@ -88,18 +89,6 @@ func (t *Tracer) ResumeRings(place RingPlace, newSink func() Sink) (*Rings, erro
 		}
 	}
 	return r, nil
-}
-
-func (t *Tracer) claimRingSlots(place RingPlace) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for i := place.First; i < place.First+place.Count; i++ {
-		if i < 0 || i >= len(t.ringSlots) || t.ringSlots[i] {
-			return fmt.Errorf("ring %d cannot be resumed", i)
-		}
-		t.ringSlots[i] = true
-	}
-	return nil
 }
 
 // FreeUnclaimedRings frees the rings of an earlier process that were not resumed.
@@ -116,7 +105,7 @@ func (t *Tracer) FreeUnclaimedRings() error {
 	return errors.Join(errs...)
 }
 
-// Leave stops reading the rings, and leaves them and their records to a later process.
+// Leave stops reading the rings but does not free them, so that a later process can resume them.
 func (r *Rings) Leave() error {
 	var errs []error
 	for _, ring := range r.rings {

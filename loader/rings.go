@@ -26,7 +26,7 @@ const (
 // pollInterval bounds how long a record waits: the programs wake a reader only when its ring is filling up.
 const pollInterval = 100 * time.Millisecond
 
-// Rings carry the records of one job. Each thread keeps to one of them.
+// Rings are the ring buffers that carry the records of one job. Each thread always uses the same one.
 type Rings struct {
 	tracer *Tracer
 	first  int // in the map of rings
@@ -37,7 +37,8 @@ type Rings struct {
 // OpenRings makes count rings of size bytes, a power of two. Each is read by a goroutine into a sink of its own.
 func (t *Tracer) OpenRings(count, size int, newSink func() Sink) (*Rings, error) {
 	if count < 1 || count > MaxRings || size < MinRingSize || size > MaxRingSize || size&(size-1) != 0 {
-		return nil, fmt.Errorf("cannot make %d rings of %d bytes", count, size)
+		return nil, fmt.Errorf("cannot make %d rings of %d bytes: the count must be from 1 to %d, and the size a power of two from %d to %d",
+			count, size, MaxRings, MinRingSize, MaxRingSize)
 	}
 	first, err := t.reserveRingSlots(count)
 	if err != nil {
@@ -66,20 +67,28 @@ func (t *Tracer) OpenRings(count, size int, newSink func() Sink) (*Rings, error)
 }
 
 func (t *Tracer) reserveRingSlots(count int) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for first := 0; first+count <= len(t.ringSlots); first++ {
-		if slots := t.ringSlots[first : first+count]; !slices.Contains(slots, true) {
-			for i := range slots {
-				slots[i] = true
-			}
+	for first := range t.ringSlots {
+		if t.claimRingSlots(first, count) {
 			return first, nil
 		}
 	}
-	return 0, errors.New("this node traces as many jobs as it has rings for")
+	return 0, fmt.Errorf("this node has no room for %d more rings, because it traces too many jobs; try again when one has ended", count)
 }
 
-// Drain returns once the sinks have had every record that was made for the rings until now.
+// claimRingSlots marks count slots from first as used: all of them, or none if any is missing or taken.
+func (t *Tracer) claimRingSlots(first, count int) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if first < 0 || count < 0 || first+count > len(t.ringSlots) || slices.Contains(t.ringSlots[first:first+count], true) {
+		return false
+	}
+	for i := range count {
+		t.ringSlots[first+i] = true
+	}
+	return true
+}
+
+// Drain returns once the sinks have received every record that was produced before the call.
 func (r *Rings) Drain() error {
 	if err := r.tracer.flushBatches(func(ring int) bool { return ring >= r.first && ring < r.first+len(r.rings) }); err != nil {
 		return err
@@ -91,6 +100,15 @@ func (r *Rings) Drain() error {
 	return group.Wait()
 }
 
+// Fill returns how full the fullest ring is, from 0 to 1.
+func (r *Rings) Fill() float64 {
+	most := 0
+	for _, ring := range r.rings {
+		most = max(most, ring.reader.AvailableBytes())
+	}
+	return min(float64(most)/float64(r.size), 1)
+}
+
 // Close frees the rings. Close their tasks first.
 func (r *Rings) Close() error {
 	var group errgroup.Group
@@ -100,10 +118,7 @@ func (r *Rings) Close() error {
 		}
 		group.Go(func() error {
 			err := r.tracer.maps[baseMapRings].Delete(uint32(r.first + i))
-			if errors.Is(err, ebpf.ErrKeyNotExist) {
-				err = nil
-			}
-			return errors.Join(err, ring.close())
+			return errors.Join(ignore(err, ebpf.ErrKeyNotExist), ring.close())
 		})
 	}
 	err := group.Wait()
@@ -135,8 +150,9 @@ func readRing(buffer *ebpf.Map, sink Sink) (*ring, error) {
 	}
 	r := &ring{buffer: buffer, reader: reader, drained: make(chan struct{}, 1), stopped: make(chan struct{})}
 	go func() {
-		// A reader must keep up with all the tasks that it serves, however busy their processors. The thread ends
-		// with the goroutine, and nothing inherits its priority. Without the privilege it stays as it is.
+		// A reader must keep up with its tasks even when they fill every processor, so it gets a thread of high
+		// priority. That thread ends with the goroutine, so no other goroutine inherits the priority. Without the
+		// privilege to raise it, the reader runs at the normal one.
 		runtime.LockOSThread()
 		_ = Hasten(unix.Gettid())
 		r.err = r.read(&decoder{sink: sink})
@@ -148,13 +164,14 @@ func readRing(buffer *ebpf.Map, sink Sink) (*ring, error) {
 func (r *ring) read(d *decoder) error {
 	const recordHeader, alignment = 8, 8
 	record := ringbuf.Record{RawSample: make([]byte, 0, 8192)}
-	// A drain counts bytes, since another step of the job may keep the ring from ever being empty.
-	owed := 0
+	// A drain waits for the bytes that were unread when it began, not for an empty ring: another step of the job may
+	// keep the ring from ever being empty.
+	unread := 0
 	r.reader.SetDeadline(time.Now().Add(pollInterval))
 	for {
 		if r.wantDrain.Load() {
 			r.wantDrain.Store(false)
-			if owed = r.reader.AvailableBytes(); owed == 0 {
+			if unread = r.reader.AvailableBytes(); unread == 0 {
 				r.drained <- struct{}{}
 			}
 			r.reader.SetDeadline(time.Now())
@@ -162,13 +179,13 @@ func (r *ring) read(d *decoder) error {
 		switch err := r.reader.ReadInto(&record); {
 		case err == nil:
 			d.decode(record.RawSample)
-			if owed > 0 {
-				if owed -= recordHeader + (len(record.RawSample)+alignment-1)&^(alignment-1); owed == 0 {
+			if unread > 0 {
+				if unread -= recordHeader + (len(record.RawSample)+alignment-1)&^(alignment-1); unread == 0 {
 					r.drained <- struct{}{}
 				}
 			}
 		case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, ringbuf.ErrFlushed):
-			if owed == 0 {
+			if unread == 0 {
 				r.reader.SetDeadline(time.Now().Add(pollInterval))
 			}
 		default:

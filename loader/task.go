@@ -11,7 +11,6 @@ import (
 
 	"github.com/cilium/ebpf"
 
-	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -21,11 +20,11 @@ type TaskID uint32
 // TaskSettings say how a task is traced.
 type TaskSettings struct {
 	Rings   *Rings
-	UID     int // a program that runs as anyone else reveals no paths
-	Owner   int // the launcher, which no cgroup makes part of the task
-	Options options.Options
-	// Operations that fail with one of NoticeErrors, or take NoticeAfter if that is set, are sent at once, and also
-	// when the options leave them out.
+	UID     int // the job's user; the paths of a program that runs as anyone else are withheld
+	Owner   int // the launcher's process id; it never joins the task, even through a cgroup
+	Options Options
+	// An operation that fails with one of NoticeErrors, or takes at least NoticeAfter if that is not zero, is sent at
+	// once, even if the options filter it out.
 	NoticeErrors []tracelog.Errno
 	NoticeAfter  time.Duration
 }
@@ -53,11 +52,12 @@ const (
 	ChildrenFromExec = Mode(baseModeMODE_LAUNCHER)
 )
 
-var levels = map[options.Level]baseLevel{
-	options.Terse: baseLevelLEVEL_TERSE, options.Typical: baseLevelLEVEL_TYPICAL, options.Verbose: baseLevelLEVEL_VERBOSE,
+var levels = map[Level]baseLevel{
+	LevelTerse: baseLevelLEVEL_TERSE, LevelTypical: baseLevelLEVEL_TYPICAL, LevelVerbose: baseLevelLEVEL_VERBOSE,
 }
 
-// OpenTask makes a task without threads.
+// OpenTask makes a task that has no threads yet; see [Task.Adopt]. The first open task attaches the programs. If it
+// fails, it leaves nothing behind in the kernel.
 func (t *Tracer) OpenTask(settings TaskSettings) (*Task, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -90,14 +90,15 @@ func (t *Tracer) OpenTask(settings TaskSettings) (*Task, error) {
 		err = t.attach()
 	}
 	if err != nil {
-		return nil, errors.Join(err, t.forgetUser(task.uid))
+		// An entry left in the map would pass for a task with the next process to inherit the maps.
+		return nil, errors.Join(err, t.maps[baseMapTasks].Put(uint32(task.slot), &baseTask{}), t.forgetUser(task.uid))
 	}
 	t.tasks[task.slot] = task
 	t.open++
 	return task, nil
 }
 
-// ID returns what the task's records carry.
+// ID returns the id that the task's records carry.
 func (k *Task) ID() TaskID { return k.id }
 
 // Adopt makes all threads of a process, and all that they start, part of the task. process is an open /proc/PID.
@@ -112,7 +113,7 @@ func (k *Task) Adopt(process *os.File, mode Mode) error {
 	return nil
 }
 
-// Cgroup is one cgroup's folder.
+// Cgroup identifies a cgroup by its hierarchy and the inode of its folder.
 type Cgroup struct {
 	Hierarchy int // as in /proc/PID/cgroup: 0 for v2
 	Inode     uint64
@@ -141,7 +142,8 @@ func (k *Task) ResendNames() error {
 	return k.store(unsafe.Offsetof(baseTask{}.NameEpoch), k.epoch)
 }
 
-// store sets one field of the task's entry, leaving alone the counters that programs are changing.
+// store sets one field of the task's entry through shared memory. Writing the whole entry would overwrite the counters
+// that the programs are changing.
 func (k *Task) store(offset uintptr, value uint32) error {
 	_, err := k.tracer.table.WriteAt(binary.NativeEndian.AppendUint32(nil, value), int64(k.slot)*int64(unsafe.Sizeof(baseTask{}))+int64(offset))
 	return err

@@ -1,0 +1,109 @@
+// These tests load programs, so they need root. The race detector's run of the unit tests does not have it.
+
+//go:build linux && !race
+
+package loader
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/cilium/ebpf/link"
+)
+
+type discard struct{}
+
+func (discard) Events([]Event) {}
+func (discard) Name(*Name)     {}
+func (discard) Tally(*Tally)   {}
+func (discard) Stack(*Stack)   {}
+
+func newDiscard() Sink { return discard{} }
+
+func must[T any](t *testing.T, value T, err error) T {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return value
+}
+
+func TestFailuresLeaveNothingBehind(t *testing.T) {
+	// This is not on a BPF file system, so pinning fails: the last step of OpenTask, once all else is in place.
+	pinDir := filepath.Join(t.TempDir(), "pins")
+	tracer, err := Load(Config{PinDir: pinDir, UserThreads: 10, Disable: OptionalProbes()})
+	defer must(t, tracer, err).Close()
+	rings, err := tracer.OpenRings(1, MinRingSize, newDiscard)
+	defer must(t, rings, err).Close()
+	settings := TaskSettings{Rings: rings, UID: 1000}
+
+	failToOpen := func(t *testing.T) {
+		if _, err := tracer.OpenTask(settings); err == nil {
+			t.Fatal("OpenTask succeeded")
+		}
+		for slot := range tracer.maps[baseMapTasks].MaxEntries() {
+			var entry baseTask
+			if err := tracer.maps[baseMapTasks].Lookup(slot, &entry); err != nil || entry != (baseTask{}) {
+				t.Errorf("slot %d holds task %d: %v", slot, entry.Issued, err)
+			}
+		}
+		if err := scan(tracer.maps[baseMapSpareThreads], func(uid *uint32, _ *uint64) { t.Errorf("user %d has a limit", *uid) }); err != nil {
+			t.Error(err)
+		}
+		if _, err := os.Stat(pinDir); !os.IsNotExist(err) {
+			t.Errorf("the folder of pins is left: %v", err)
+		}
+		if tasks, links := len(tracer.Tasks()), countLinks(t, tracer); tasks != 0 || tracer.open != 0 || links != 0 {
+			t.Errorf("%d tasks, a count of %d and %d links are left", tasks, tracer.open, links)
+		}
+	}
+	t.Run("pinning a task", failToOpen)
+
+	t.Run("attaching a task", func(t *testing.T) {
+		// A program that is run from user space cannot be attached. It comes after those that can.
+		programs := tracer.programs
+		tracer.programs = append(slices.Clone(programs), tracer.commands[baseProgAdopt])
+		defer func() { tracer.programs = programs }()
+		failToOpen(t)
+	})
+
+	t.Run("the next task", func(t *testing.T) {
+		tracer.pins = ""
+		task, err := tracer.OpenTask(settings)
+		must(t, task, err)
+		if links := countLinks(t, tracer); links != len(tracer.programs) {
+			t.Errorf("%d programs have %d links", len(tracer.programs), links)
+		}
+		if err := tracer.CloseTasks(task); err != nil {
+			t.Error(err)
+		}
+	})
+
+	t.Run("resuming rings", func(t *testing.T) {
+		last := len(tracer.ringSlots) - 1
+		if _, err := tracer.ResumeRings(RingPlace{First: last, Count: 2, Size: MinRingSize}, newDiscard); err == nil || tracer.ringSlots[last] {
+			t.Errorf("resuming past the last ring gave %v, and its claim is %v", err, tracer.ringSlots[last])
+		}
+	})
+}
+
+// countLinks asks the kernel how many links the tracer's programs have.
+func countLinks(t *testing.T, tracer *Tracer) (count int) {
+	t.Helper()
+	ours := map[uint32]bool{}
+	for _, program := range tracer.programs {
+		info, err := program.Info()
+		id, _ := must(t, info, err).ID()
+		ours[uint32(id)] = true
+	}
+	var links link.Iterator
+	defer links.Close()
+	for links.Next() {
+		if info, err := links.Link.Info(); err == nil && ours[uint32(info.Program)] {
+			count++
+		}
+	}
+	return must(t, count, links.Err())
+}
