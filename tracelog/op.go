@@ -2,10 +2,11 @@ package tracelog
 
 import "strconv"
 
-// Op says what an event did, whichever Call did it.
+// Op is what an event did, such as a read, whichever [Call] did it.
 type Op uint8
 
-// Call is the way an operation entered the kernel. It is never a system call number. Zero means none.
+// Call is how an operation entered the kernel: a system call such as pread64, io_uring, or a page fault. Its values are
+// iotrace's own, not system call numbers. Zero means none.
 type Call uint8
 
 // Class is a group by which a capture selects operations. Classes are bits, so a Class can also hold a set of them.
@@ -19,7 +20,7 @@ const (
 	ClassMmap
 	ClassProcess
 	ClassLifecycle
-	// ClassTracer holds what iotrace says about the trace itself. No filter leaves it out.
+	// ClassTracer holds iotrace's records about the trace itself: losses, notices and marks. No filter leaves it out.
 	ClassTracer
 )
 

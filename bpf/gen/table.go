@@ -33,7 +33,7 @@ type table struct {
 	shapes []string
 }
 
-// namedCalls returns the first row of each id.
+// namedCalls returns the first row of each call id, which gives the call its name.
 func (t *table) namedCalls() []call {
 	return slices.CompactFunc(slices.Clone(t.calls), func(a, b call) bool { return a.id == b.id })
 }

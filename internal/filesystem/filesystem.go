@@ -1,5 +1,5 @@
-// Package filesystem is the one table of what is known about each type of file system. docs/filesystems.md has the
-// evidence.
+// Package filesystem holds what is known about each type of file system, and finds the mount that holds a path.
+// docs/filesystems.md has the evidence for the table of types.
 package filesystem
 
 import (
@@ -23,7 +23,7 @@ const (
 	SharedInodes
 	// Striped means that each file has a layout, in Lustre's extended attribute.
 	Striped
-	// Pseudo means that it holds no files of a user's.
+	// Pseudo means that it holds no user's files, as with proc and sysfs.
 	Pseudo
 )
 
@@ -67,19 +67,19 @@ func Has(fsType string, traits Traits) bool {
 	return has&traits == traits
 }
 
-// KernelMissesFetches reports whether a kernel, named as by uname -r, is an exception to [CountsFetches] for a type. NFS
-// lost the account when its read-ahead was rewritten, and got it back a year later.
+// KernelMissesFetches reports whether a kernel, named as by uname -r, is an exception to [CountsFetches] for a type.
+// The kernel stopped counting NFS fetches when NFS read-ahead was rewritten, and a fix followed a year later.
 func KernelMissesFetches(release, fsType string) bool {
 	if fsType != "nfs" && fsType != "nfs4" {
 		return false
 	}
 	k := version.ParseKernel(release)
-	const rhel91, rhel93, mendedPatch = 162, 362, 22
+	const rhel91, rhel93, fixedPatch = 162, 362, 22
 	switch series := k.Major*1000 + k.Minor; {
 	case strings.Contains(release, ".el9") && series == 5014:
 		return rhel91 < k.Build && k.Build < rhel93
 	case series == 6001:
-		return 0 < k.Patch && k.Patch < mendedPatch // Debian's are all called 6.1.0
+		return 0 < k.Patch && k.Patch < fixedPatch // Debian's are all called 6.1.0
 	default:
 		return 5018 <= series && series < 6003
 	}

@@ -25,7 +25,7 @@ const (
 	mirrorMask   = 0x7fff_0000 // in a component's id
 )
 
-// These are as Lustre's interface to user space lays them out. A client gives them in its own byte order.
+// These structs match Lustre's user-space interface. A client returns them in its native byte order.
 type (
 	plainHead struct {
 		Magic, Pattern uint32

@@ -22,14 +22,15 @@ type Query struct {
 	Order     Order
 	Top       int       // rows to keep in each list that grows with the files, or 0 for all
 	Threshold float64   // leaves out rows with less than this percentage of both the bytes and the I/O time
-	OneNode   bool      // the logs of other nodes are not missed
+	OneNode   bool      // only one node's logs are expected, so the others do not count as missing
 	Progress  io.Writer // standard error, or nil
 }
 
 // Analyze summarizes the logs, and shows them to the observers. A log that cannot be read is a Problem in the summary;
 // it is an error only that none can.
 //
-// Marks pass a filter by path. The last mark before a span of time comes at the span's start, as its phase goes on.
+// A filter by path keeps all marks. A filter by time moves the last earlier mark to the start of the chosen time,
+// because that mark's phase is still in progress.
 func Analyze(q Query, observers ...Observer) (*Summary, error) {
 	trace, err := OpenTrace(q.Paths)
 	if err != nil {
@@ -39,11 +40,11 @@ func Analyze(q Query, observers ...Observer) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	whole := sources[0].span
+	all := sources[0].span
 	for _, s := range sources {
-		whole = whole.join(s.span)
+		all = all.join(s.span)
 	}
-	t := newTally(&q, sources, whole.first)
+	t := newSummarizer(&q, sources, all.first)
 	t.Problems = trace.problems
 	if !q.OneNode {
 		t.missing = missingLogs(trace.Headers(), &q.Filter)
@@ -51,19 +52,19 @@ func Analyze(q Query, observers ...Observer) (*Summary, error) {
 	for _, s := range sources {
 		s.span = s.span.within(window)
 	}
-	whole = whole.within(window)
-	t.Wall = whole.length()
+	all = all.within(window)
+	t.Wall = all.length()
 
 	observers = append([]Observer{t}, observers...)
 	headers := each(sources, func(s *source) *tracelog.Header { return s.log.Header() })
 	for _, o := range observers {
-		o.Begin(headers, whole.first, whole.last)
+		o.Begin(headers, all.first, all.last)
 	}
 	t.merge(broadcast(sources, &q, window, observers))
 	if len(t.Tasks) == 0 {
 		return nil, noneReadable(t.Problems)
 	}
-	summary := new(t.Summary) // a copy, so that the tally's tables can go
+	summary := new(t.Summary) // a copy, so that the summarizer's maps can be freed
 	for _, o := range observers {
 		o.Finish(summary)
 	}
@@ -71,7 +72,7 @@ func Analyze(q Query, observers ...Observer) (*Summary, error) {
 	return summary, nil
 }
 
-// source is a chosen log.
+// source is a log that the filter picked, and the time that it covers.
 type source struct {
 	log  *Log
 	span span
@@ -135,7 +136,7 @@ func (s *source) measure() error {
 
 // missingLogs counts, for each step, the tasks that were to be traced and are asked for, but have no log.
 func missingLogs(headers []*tracelog.Header, f *Filter) map[StepID]int {
-	const mostTasks = 1 << 24 // whatever a header claims
+	const mostTasks = 1 << 24 // bounds the loop below if a header is damaged
 	found, first := map[StepID]map[int]bool{}, map[StepID]*tracelog.Header{}
 	for _, h := range headers {
 		key := StepOf(h)
@@ -146,7 +147,7 @@ func missingLogs(headers []*tracelog.Header, f *Filter) map[StepID]int {
 	}
 	missing := map[StepID]int{}
 	for key, h := range first {
-		flags, _ := options.Parse(h.Flags) // those of a later release select every task
+		flags, _ := options.Parse(h.Flags) // flags of a later release do not parse, and then select every task
 		for task := range min(h.Tasks, mostTasks) {
 			if !found[key][task] && flags.Selects(task) && (f.Tasks == nil || options.InRanges(f.Tasks, task)) {
 				missing[key]++

@@ -16,7 +16,7 @@ const (
 	batchesAhead = 16
 )
 
-// batch is some events of a log, or its end.
+// batch holds consecutive events of one log, or else marks the log's end. It is recycled once every observer has read it.
 type batch struct {
 	log     int
 	events  []tracelog.Event
@@ -38,7 +38,7 @@ func newBatch(log int) *batch {
 	return b
 }
 
-// broadcast decodes several logs at once, and shows them one after another to observers that each run on their own.
+// broadcast decodes several logs in parallel and passes them, in order, to the observers. Each observer has a goroutine.
 func broadcast(sources []*source, q *Query, window span, observers []Observer) (gaps Gaps) {
 	work := 0
 	for _, s := range sources {
@@ -155,7 +155,8 @@ func (d *decoder) read() (end *logEnd, err error) {
 	return end, nil
 }
 
-// sendEvents reads on past the window, because damage shows only in what is read.
+// sendEvents sends the events that the filter picks. It reads the whole log even after the chosen time has ended,
+// because damage is found only in frames that are read.
 func (d *decoder) sendEvents() error {
 	var earlierMark *tracelog.Event
 	f, read := d.filter, 0

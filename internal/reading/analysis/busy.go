@@ -8,7 +8,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// span is a stretch of time, in nanoseconds since the Unix epoch.
+// span is an interval of time, in nanoseconds since the Unix epoch.
 type span struct{ first, last int64 }
 
 func spanOf(e *tracelog.Event) span { return span{e.Start, e.Start + int64(max(e.Duration, 0))} }
@@ -22,17 +22,18 @@ func (s span) within(bounds span) span {
 	return span{first, max(min(s.last, bounds.last), first)}
 }
 
-// actor is the events of a task, a rank or a phase.
+// actor accumulates the events of a task, a rank or a phase, from which its Activity is computed.
 type actor struct {
-	shape
+	profiler
 	calls   int64
-	active  span // unset until seen
+	active  span // from its first call to its last; valid only if seen is true
 	seen    bool
-	covered int64                              // up to when its calls so far were under way
+	covered int64                              // the latest end of its calls so far
 	busy    [tracelog.OpKindCopy]time.Duration // by kind
 }
 
-// cover counts the part of a call that lies in bounds and that no earlier call covered. Calls come in start order.
+// cover adds to the busy time the part of a call that lies in bounds and overlaps no earlier call. Calls must come in
+// start order.
 func (a *actor) cover(e *tracelog.Event, bounds span) {
 	call := spanOf(e)
 	a.see(call)
@@ -62,7 +63,7 @@ func (a *actor) count(c *sample) {
 	a.add(c)
 }
 
-// activity falls back on the sums where they count calls that have no event.
+// activity computes the Activity. If some calls have no event, it estimates the busy time from the sums.
 func (a *actor) activity(sums *Sums, wall time.Duration, origin int64) Activity {
 	busy := Busy{Wall: wall, Read: a.busy[tracelog.OpKindRead], Write: a.busy[tracelog.OpKindWrite],
 		Meta: a.busy[tracelog.OpKindMeta], Sync: a.busy[tracelog.OpKindSync]}
@@ -99,7 +100,7 @@ func (b *Busy) setShare() {
 	}
 }
 
-// spread must be given a value at least.
+// spread needs at least one value.
 func spread(values []int64) Spread {
 	s, n := Spread{Min: slices.Min(values), Max: slices.Max(values)}, float64(len(values))
 	var sum, squares float64

@@ -13,7 +13,7 @@ import (
 
 const mostSlowCalls = 100
 
-// slowCalls are the slowest so far, slowest first.
+// slowCalls are the slowest calls so far, slowest first.
 type slowCalls []*SlowCall
 
 func (s *slowCalls) consider(e *tracelog.Event, h *tracelog.Header, origin int64) {
@@ -42,16 +42,16 @@ func pathOrNone(file *tracelog.File) string {
 	return file.Path
 }
 
-// UnknownErrno stands for the failures that only totals count.
+// UnknownErrno is the Errno of failures that are only in the totals, which do not record an errno.
 const UnknownErrno = "unknown"
 
-type failureTally struct {
+type failureBuilder struct {
 	Failure
 	paths map[string]int64
 }
 
-// failures are by errno.
-type failures map[string]*failureTally
+// failures groups the failed calls by the name of their errno.
+type failures map[string]*failureBuilder
 
 func (f failures) add(errno string, file *tracelog.File, count int64, took time.Duration) {
 	failure := entry(f, errno)
@@ -65,9 +65,9 @@ func (f failures) add(errno string, file *tracelog.File, count int64, took time.
 
 func (f failures) list() []*Failure {
 	list := []*Failure{}
-	for _, tallied := range f {
-		failure := tallied.Failure
-		for path, count := range tallied.paths {
+	for _, built := range f {
+		failure := built.Failure
+		for path, count := range built.paths {
 			failure.Paths = append(failure.Paths, FailedPath{Name(path), count})
 		}
 		slices.SortFunc(failure.Paths, func(a, b FailedPath) int {
@@ -80,8 +80,9 @@ func (f failures) list() []*Failure {
 	return list
 }
 
-// site goes by text, because each chunk of a log has Stacks of its own.
-func (t *tally) site(stack *tracelog.Stack) *CallSite {
+// site returns the row of a stack. It compares stacks by their text, because equal stacks in different chunks of a log
+// have different addresses.
+func (t *summarizer) site(stack *tracelog.Stack) *CallSite {
 	if site := t.now.sites[stack]; site != nil {
 		return site
 	}
@@ -108,7 +109,7 @@ func frameText(f tracelog.StackFrame) string {
 	}
 }
 
-func (t *tally) listSites() []*CallSite {
+func (t *summarizer) listSites() []*CallSite {
 	return orEmpty(slices.SortedFunc(maps.Values(t.sites), func(a, b *CallSite) int {
 		return cmp.Or(ByTime.compare(&a.Sums, &b.Sums), slices.Compare(a.Stack, b.Stack))
 	}))

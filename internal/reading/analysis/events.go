@@ -6,28 +6,28 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// logState is what the tally knows of the log whose events are coming.
+// logState is the summarizer's state for the log that it is reading.
 type logState struct {
 	header     *tracelog.Header
 	span       span
 	task       *actor
 	ranks      map[int32]*actor
-	phase      *phaseTally
+	phase      *phaseBuilder
 	phaseStart int64
-	uses       map[*tracelog.File]*use
+	uses       map[*tracelog.File]*fileUse
 	cursors    map[cursorKey]*cursor
 	sites      map[*tracelog.Stack]*CallSite
 }
 
-// use is what one log's events did to one name of a file.
-type use struct {
-	shape
-	ends  [2]int64 // of the last read and write, by any thread
-	ahead int64    // bytes that were fetched and not read yet
+// fileUse accumulates one log's events on one name of a file.
+type fileUse struct {
+	profiler
+	ends  [2]int64 // the offsets at which the last read and write ended, by any thread
+	ahead int64    // bytes that read-ahead fetched and the program has not read yet
 }
 
 type cursorKey struct {
-	use *use
+	use *fileUse
 	tid int32
 }
 
@@ -37,22 +37,22 @@ type cursor [2]struct {
 	known    bool
 }
 
-// mostCached bounds the tables that can be forgotten at little cost.
+// mostCached bounds the maps that are only caches. A full one is cleared, at little cost in accuracy or time.
 const mostCached = 1 << 17
 
-func (t *tally) enter(log int) {
+func (t *summarizer) enter(log int) {
 	if t.now != nil {
 		return
 	}
 	s := t.sources[log]
 	t.now = &logState{header: s.log.Header(), span: s.span, task: new(actor), ranks: map[int32]*actor{}, phaseStart: s.span.first,
-		uses: map[*tracelog.File]*use{}, cursors: map[cursorKey]*cursor{}, sites: map[*tracelog.Stack]*CallSite{}}
+		uses: map[*tracelog.File]*fileUse{}, cursors: map[cursorKey]*cursor{}, sites: map[*tracelog.Stack]*CallSite{}}
 	t.enterPhase("", s.span.first)
 }
 
-func (t *tally) Begin([]*tracelog.Header, int64, int64) {}
+func (t *summarizer) Begin([]*tracelog.Header, int64, int64) {}
 
-func (t *tally) Events(log int, events []tracelog.Event) {
+func (t *summarizer) Events(log int, events []tracelog.Event) {
 	t.enter(log)
 	now := t.now
 	for i := range events {
@@ -81,8 +81,8 @@ func (t *tally) Events(log int, events []tracelog.Event) {
 	}
 }
 
-// addCall takes an event, or one side of a copy.
-func (t *tally) addCall(e *tracelog.Event, rank *actor) {
+// addCall counts an event, or one side of a copy.
+func (t *summarizer) addCall(e *tracelog.Event, rank *actor) {
 	if e.Flags&tracelog.InFlight != 0 || !t.query.Filter.picksFile(e.File) {
 		return
 	}
@@ -105,7 +105,7 @@ func (t *tally) addCall(e *tracelog.Event, rank *actor) {
 	}
 }
 
-func (l *logState) sample(e *tracelog.Event, call *tracelog.Total, u *use) sample {
+func (l *logState) sample(e *tracelog.Event, call *tracelog.Total, u *fileUse) sample {
 	c := sample{direction: directionOf(e.Op), duration: call.Time, size: uncounted, pattern: uncounted, cache: uncounted}
 	if e.Op == tracelog.OpClose {
 		delete(l.cursors, cursorKey{u, e.TID})
@@ -119,14 +119,15 @@ func (l *logState) sample(e *tracelog.Event, call *tracelog.Total, u *use) sampl
 		c.pattern = l.pattern(u, e.TID, c.direction, e.Offset, call.Bytes)
 	}
 	if c.direction == reading {
-		u.judgeCache(&c, e, call)
+		u.measureCache(&c, e, call)
 	}
 	return c
 }
 
-// pattern goes by the thread's last access and by anyone's, so that threads which each scan a part of a file, and
-// threads which take turns at one scan, are both sequential.
-func (l *logState) pattern(u *use, tid int32, k direction, offset, bytes int64) int {
+// pattern classifies an access as sequential, strided or random. It compares the offset with the thread's last access
+// and with the last of any thread. So threads that each scan a part of a file are sequential, and so are threads that
+// take turns in one scan.
+func (l *logState) pattern(u *fileUse, tid int32, k direction, offset, bytes int64) int {
 	if len(l.cursors) > mostCached {
 		clear(l.cursors)
 	}
@@ -144,7 +145,7 @@ func (l *logState) pattern(u *use, tid int32, k direction, offset, bytes int64) 
 	return pattern
 }
 
-// entry returns the value for key, which it makes if need be.
+// entry returns the value for key, and first adds a zero value if there is none.
 func entry[K comparable, V any](m map[K]*V, key K) *V {
 	value := m[key]
 	if value == nil {
@@ -154,8 +155,8 @@ func entry[K comparable, V any](m map[K]*V, key K) *V {
 	return value
 }
 
-// phaseTally is one phase across all tasks.
-type phaseTally struct {
+// phaseBuilder accumulates one phase across all tasks.
+type phaseBuilder struct {
 	actor
 	sums    Sums
 	wall    time.Duration
@@ -168,7 +169,7 @@ func beginsPhase(e *tracelog.Event) bool {
 	return e.Op == tracelog.OpMark && e.Arg == tracelog.MarkText
 }
 
-func (t *tally) enterPhase(name string, at int64) {
+func (t *summarizer) enterPhase(name string, at int64) {
 	now := t.now
 	at = min(max(at, now.span.first), now.span.last)
 	now.leavePhase(at)
@@ -183,7 +184,7 @@ func (t *tally) enterPhase(name string, at int64) {
 	now.phase, now.phaseStart, phase.covered = phase, at, at
 }
 
-// leavePhase lets the phase last as long as the calls that began in it.
+// leavePhase ends the current phase at that time, or later if a call that began in the phase was still running.
 func (l *logState) leavePhase(at int64) {
 	if l.phase != nil {
 		l.phase.wall += span{l.phaseStart, max(at, l.phase.covered)}.length()

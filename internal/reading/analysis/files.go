@@ -12,10 +12,11 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// place is a path, and what it is called outside the task's container if that differs.
+// place identifies a file or folder: by its path, and by its path outside the task's container if that differs.
 type place struct{ path, host string }
 
-// folder has no path on the host where the file alone was bound there under another name.
+// folder returns the place of the file's folder. If the file has another base name on the host, it was bind-mounted on
+// its own, and the folder has no host path.
 func (p place) folder() place {
 	folder := place{path: filesystem.Folder(p.path)}
 	if p.host != "" && path.Base(p.host) == path.Base(p.path) {
@@ -26,21 +27,21 @@ func (p place) folder() place {
 
 func (f *File) place() place { return place{string(f.Path), string(f.HostPath)} }
 
-type fileTally struct {
+type fileBuilder struct {
 	File
-	shape       *shape // nil without events
-	mountKnown  bool   // from the kernel, not from the path
-	ownerShares bool   // with others of its step
-	owner       *mover // the first to move bytes
+	profiler    *profiler   // nil without events
+	mountKnown  bool        // the kernel reported the mount; otherwise it was looked up from the path
+	ownerShares bool        // another member of the owner's step moved bytes too
+	owner       *stepMember // the first to move bytes
 	lastTask    *Task
-	lastMover   *mover
-	lastWriter  *mover
-	sharers     *sharers // nil while lastMover is alone in its step
+	lastMember  *stepMember
+	lastWriter  *stepMember
+	sharers     *sharers // nil while lastMember is alone in its step
 }
 
-func (t *tally) addFiles(log *logState, task *Task, totals []tracelog.Total, members map[int32]*mover) {
+func (t *summarizer) addFiles(log *logState, task *Task, totals []tracelog.Total, members map[int32]*stepMember) {
 	lastNames, mounts := renamedWhileOpen(totals), filesystem.NewMounts(log.header.Mounts)
-	// A file tells its ranks apart by the last one, so each rank's rows must come together.
+	// A file counts its ranks by comparing each with the previous one, so the rows of a rank must be consecutive.
 	order := make([]int32, len(totals))
 	for i := range order {
 		order[i] = int32(i)
@@ -64,10 +65,10 @@ func (t *tally) addFiles(log *logState, task *Task, totals []tracelog.Total, mem
 		}
 		if u := log.uses[total.File]; u != nil {
 			delete(log.uses, total.File)
-			if file.shape == nil {
-				file.shape = &u.shape
+			if file.profiler == nil {
+				file.profiler = &u.profiler
 			} else {
-				file.shape.merge(&u.shape)
+				file.profiler.merge(&u.profiler)
 			}
 		}
 		if who := members[total.Rank]; who != nil && total.Bytes > 0 && directionOf(total.Op) != noDirection {
@@ -76,7 +77,7 @@ func (t *tally) addFiles(log *logState, task *Task, totals []tracelog.Total, mem
 	}
 }
 
-func (t *tally) file(f *tracelog.File, user *Task, mounts filesystem.Mounts) *fileTally {
+func (t *summarizer) file(f *tracelog.File, user *Task, mounts filesystem.Mounts) *fileBuilder {
 	file := entry(t.files, place{f.Path, f.HostPath})
 	switch {
 	case f.Mount != "" && !file.mountKnown:
@@ -98,7 +99,8 @@ func (t *tally) file(f *tracelog.File, user *Task, mounts filesystem.Mounts) *fi
 	return file
 }
 
-// fullType adds the subtype, which older logs have only in their list of mounts.
+// fullType returns the file system type with its subtype, such as fuse.sshfs. Older logs have the subtype only in the
+// header's list of mounts.
 func fullType(f *tracelog.File, mounts filesystem.Mounts) string {
 	if mount, found := mounts[f.Mount]; found && filesystem.Base(mount.FSType) == f.FSType {
 		return mount.FSType
@@ -106,7 +108,7 @@ func fullType(f *tracelog.File, mounts filesystem.Mounts) string {
 	return f.FSType
 }
 
-func (t *tally) listFiles(s *Summary) {
+func (t *summarizer) listFiles(s *Summary) {
 	order := t.query.Order
 	byPath := func(a, b *Sums, x, y Name) int {
 		if c := order.compare(a, b); c != 0 {
@@ -114,7 +116,7 @@ func (t *tally) listFiles(s *Summary) {
 		}
 		return cmp.Compare(x, y)
 	}
-	files := slices.SortedFunc(maps.Values(t.files), func(a, b *fileTally) int {
+	files := slices.SortedFunc(maps.Values(t.files), func(a, b *fileBuilder) int {
 		return cmp.Or(byPath(&a.Sums, &b.Sums, a.Path, b.Path), strings.Compare(string(a.HostPath), string(b.HostPath)))
 	})
 	s.Files, s.SharedFiles = make([]*File, len(files)), []*File{}
@@ -141,23 +143,23 @@ func (t *tally) listFiles(s *Summary) {
 	s.FileCount, s.FolderCount, s.SharedCount, s.FamilyCount = len(s.Files), len(s.Folders), len(s.SharedFiles), len(s.Families)
 }
 
-func sumMounts(files []*fileTally, order Order) []*Mount {
-	type mountTally struct {
+func sumMounts(files []*fileBuilder, order Order) []*Mount {
+	type mountBuilder struct {
 		Mount
-		shape shape
+		profiler profiler
 	}
-	tallies := map[[2]Name]*mountTally{}
+	builders := map[[2]Name]*mountBuilder{}
 	for _, file := range files {
 		if file.Mount != "" {
-			mount := entry(tallies, [2]Name{file.Mount, file.FSType})
+			mount := entry(builders, [2]Name{file.Mount, file.FSType})
 			mount.Files++
 			mount.merge(&file.Sums)
-			mount.shape.merge(file.shape)
+			mount.profiler.merge(file.profiler)
 		}
 	}
 	mounts := []*Mount{}
-	for key, mount := range tallies {
-		mount.Point, mount.FSType, mount.Profile = key[0], key[1], mount.shape.profile(&mount.Sums)
+	for key, mount := range builders {
+		mount.Point, mount.FSType, mount.Profile = key[0], key[1], mount.profiler.profile(&mount.Sums)
 		mounts = append(mounts, &mount.Mount)
 	}
 	slices.SortFunc(mounts, func(a, b *Mount) int {
@@ -166,21 +168,21 @@ func sumMounts(files []*fileTally, order Order) []*Mount {
 	return mounts
 }
 
-// describeFiles finishes the rows that are listed.
-func (t *tally) describeFiles(s *Summary) {
+// describeFiles adds profiles and base64 paths to the rows that the summary lists.
+func (t *summarizer) describeFiles(s *Summary) {
 	for _, file := range slices.Concat(s.Files, s.SharedFiles) {
 		if file.Profile == nil {
-			file.Profile = t.files[file.place()].shape.profile(&file.Sums)
+			file.Profile = t.files[file.place()].profiler.profile(&file.Sums)
 			file.finishNames()
 		}
 	}
-	folders := map[place]*shape{}
+	folders := map[place]*profiler{}
 	for _, folder := range s.Folders {
-		folders[place{string(folder.Path), string(folder.HostPath)}] = new(shape)
+		folders[place{string(folder.Path), string(folder.HostPath)}] = new(profiler)
 	}
 	for at, file := range t.files {
 		if folder := folders[at.folder()]; folder != nil {
-			folder.merge(file.shape)
+			folder.merge(file.profiler)
 		}
 	}
 	for _, folder := range s.Folders {
@@ -189,9 +191,9 @@ func (t *tally) describeFiles(s *Summary) {
 		}
 	}
 	for _, family := range s.Families {
-		var all shape
+		var all profiler
 		for _, file := range t.families[family] {
-			all.merge(file.shape)
+			all.merge(file.profiler)
 		}
 		family.Profile = all.profile(&family.Sums)
 	}

@@ -49,7 +49,7 @@ func (m *Moment) at(began int64) int64 {
 // Earliest returns the earlier of two times, where zero is a time that is not known.
 func Earliest(a, b int64) int64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
-// ParseOps takes the names of operations.
+// ParseOps returns the operations with those names.
 func ParseOps(names []string) (ops []tracelog.Op, err error) {
 	var known []string
 	for op := tracelog.Op(1); op.Class() != 0; op++ {
@@ -58,26 +58,26 @@ func ParseOps(names []string) (ops []tracelog.Op, err error) {
 	for _, name := range names {
 		i := slices.Index(known, strings.ToLower(strings.TrimSpace(name)))
 		if i < 0 {
-			return nil, fmt.Errorf("%q is none of %s", name, strings.Join(known, ", "))
+			return nil, fmt.Errorf("%q is none of the operations: %s", name, strings.Join(known, ", "))
 		}
 		ops = append(ops, tracelog.Op(i+1))
 	}
 	return ops, nil
 }
 
-// AddFolder also adds where the folder leads on this machine, if that is elsewhere.
+// AddFolder adds a folder to the filter, both as given and with this machine's symbolic links resolved.
 func (f *Filter) AddFolder(folder string) {
 	absolute, _ := filepath.Abs(folder)
 	f.Folders = append(f.Folders, cmp.Or(absolute, folder), canonical(folder))
 }
 
-// Picks judges an event of the log with that header, in a trace that began at that time.
+// Picks reports whether the filter keeps an event of the log with header h. Relative times count from began.
 func (f *Filter) Picks(h *tracelog.Header, e *tracelog.Event, began int64) bool {
 	window := f.window(began)
 	return f.PicksLog(h) && f.picksCall(e) && (f.picksFile(e.File) || f.picksFile(e.File2)) && window.first <= e.Start && e.Start <= window.last
 }
 
-// PicksLog judges by step and task.
+// PicksLog reports whether the filter keeps the step and task of a log.
 func (f *Filter) PicksLog(h *tracelog.Header) bool {
 	return (f.Tasks == nil || options.InRanges(f.Tasks, h.Task)) &&
 		(f.Steps == nil || slices.Contains(f.Steps, h.Step) || slices.Contains(f.Steps, h.Job+"."+h.Step) ||
@@ -111,7 +111,7 @@ func (f *Filter) window(began int64) span {
 	return window
 }
 
-// describe gives each part that is set as the option that sets it.
+// describe returns the command-line options that would set this filter.
 func (f *Filter) describe() []Name {
 	described := []Name{}
 	add := func(option string, values ...string) {

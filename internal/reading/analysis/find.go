@@ -13,8 +13,9 @@ import (
 
 const logSuffix = ".iot"
 
-// Find returns each log that paths name, once: a file whatever it is called, and the *.iot at any depth in a
-// folder. A path that leads to no log is an error; a folder below it that cannot be listed is only a Problem.
+// Find returns the logs that paths name, without duplicates. A file counts whatever its name; a folder is searched for
+// *.iot at any depth. A path that leads to no log is an error; a folder below it that cannot be listed is only a
+// Problem.
 func Find(paths []string) (logs []string, problems []Problem, err error) {
 	if len(paths) == 0 {
 		return nil, nil, errors.New("name a log, or a folder of logs")
@@ -72,7 +73,7 @@ func canonical(path string) string {
 	return path
 }
 
-// withoutPath keeps a message from naming its file twice.
+// withoutPath removes the path from an error, for callers that name the file themselves.
 func withoutPath(err error) error {
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathError.Err

@@ -6,10 +6,10 @@ import "time"
 type Finding struct {
 	ID      string        `json:"id"`
 	Path    Name          `json:"path"`           // a file, folder or family of files; may be empty
-	Rank    Name          `json:"rank,omitempty"` // who, where that matters
+	Rank    Name          `json:"rank,omitempty"` // the rank or task concerned, if the finding is about one
 	Message Name          `json:"message"`        // what happens, with the evidence
 	Advice  Name          `json:"advice"`         // what to change
 	Stake   time.Duration `json:"stake_ns"`       // the I/O time that it concerns
-	// Evidence is the message's figures, for programs.
+	// Evidence holds the numbers of the message, for programs to read.
 	Evidence map[string]float64 `json:"evidence"`
 }

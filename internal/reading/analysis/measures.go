@@ -2,8 +2,8 @@ package analysis
 
 import "time"
 
-// Busy is the part of wall time that had a call under way. An instant counts once, for the call that began first, so
-// the parts add up to no more than Wall.
+// Busy is the part of the wall time in which a call was in progress. An instant counts once, for the call that began
+// first, so the parts add up to no more than Wall.
 type Busy struct {
 	Wall      time.Duration `json:"wall_ns"` // added up over tasks or ranks
 	Read      time.Duration `json:"read_ns"`
@@ -52,7 +52,7 @@ type Transfers struct {
 // Patterned returns the number of calls whose access pattern is known.
 func (t *Transfers) Patterned() int64 { return t.Sequential + t.Strided + t.Random }
 
-// Latency has percentiles that are right to within 7%.
+// Latency holds percentiles of the calls' durations, accurate to within 7%.
 type Latency struct {
 	Events int64         `json:"events"`
 	P50    time.Duration `json:"p50_ns"`

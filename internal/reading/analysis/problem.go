@@ -58,13 +58,13 @@ func (b BlindSpot) String() string {
 		eventfmt.Quote(string(b.ID)), eventfmt.Printable(string(b.Message)), b.Count, b.Tasks)
 }
 
-// Gaps are all that a set of logs does not show.
+// Gaps lists what a set of logs lacks.
 type Gaps struct {
 	Problems   []Problem   `json:"problems"`
 	BlindSpots []BlindSpot `json:"blind_spots"`
 }
 
-// add comes after the log has been read, because some damage shows only then.
+// add collects what a log lacks. Call it after reading the log, because some damage is found only then.
 func (g *Gaps) add(log *Log) {
 	path, damage, footer := log.path, log.Damage(), log.Footer()
 	if count := max(log.unknownEvents, log.unknownCalls); count > 0 {
@@ -73,7 +73,7 @@ func (g *Gaps) add(log *Log) {
 	}
 	if damage.Unfinished {
 		g.Problems = append(g.Problems, Problem{Name(path), "unfinished", "the task still runs, or its log was cut"})
-		// To end in the middle of a frame is part of being unfinished.
+		// An unfinished log may end in the middle of a frame, so that is not reported as damage too.
 		damage.Unfinished, damage.TrailingBytes = false, 0
 	}
 	if damage.Any() {
@@ -88,7 +88,7 @@ func (g *Gaps) add(log *Log) {
 	}
 }
 
-// maxBlindSpots is far more kinds than a tracer has. A crafted footer may list a million.
+// maxBlindSpots is far more kinds than the tracer has. The limit is there because a crafted footer may list a million.
 const maxBlindSpots = 100
 
 func (g *Gaps) addBlindSpot(spot BlindSpot) {

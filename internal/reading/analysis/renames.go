@@ -7,7 +7,7 @@ func isNamed(f *tracelog.File) bool {
 }
 
 // renamedWhileOpen returns the last name of each file that one task opened under one name and went on using under
-// another. Such a name shows in the totals with the file's id, but with no successful open.
+// another. The new name appears in the totals with the file's id, but with no successful open.
 func renamedWhileOpen(totals []tracelog.Total) map[tracelog.FileID]*tracelog.File {
 	type name struct {
 		id   tracelog.FileID

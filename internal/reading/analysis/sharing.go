@@ -6,22 +6,23 @@ import (
 	"strings"
 )
 
-// sharers are the members of one step that moved bytes in a file.
+// sharers counts the members of one step that moved bytes in a file.
 type sharers struct {
 	Sharing
-	hosts big.Int // a set
+	hosts big.Int // a bit set of host numbers
 }
 
-func (s *sharers) add(who *mover) {
+func (s *sharers) add(who *stepMember) {
 	if s.Ranks++; s.hosts.Bit(who.host) == 0 {
 		s.hosts.SetBit(&s.hosts, who.host, 1)
 		s.Hosts++
 	}
 }
 
-// movedBy relies on all calls for one member coming together, and so those for one step.
-func (f *fileTally) movedBy(who *mover, wrote bool) {
-	switch last := f.lastMover; {
+// movedBy records that a member read or wrote the file. The calls for one member must be consecutive, and so must those
+// for one step.
+func (f *fileBuilder) movedBy(who *stepMember, wrote bool) {
+	switch last := f.lastMember; {
 	case last == who:
 	case last == nil || last.step != who.step:
 		f.sharers, f.lastWriter = nil, nil
@@ -36,12 +37,12 @@ func (f *fileTally) movedBy(who *mover, wrote bool) {
 			f.Shared = &f.sharers.Sharing
 		}
 	}
-	if f.lastMover = who; wrote && f.lastWriter != who {
+	if f.lastMember = who; wrote && f.lastWriter != who {
 		if f.lastWriter = who; f.sharers != nil {
 			f.sharers.Writers++
 		}
 	}
-	// A later step that reads a step's files must not hide whose they were.
+	// Only the first step decides ownership, so that a later step that reads the files does not hide their family.
 	if f.owner == nil {
 		f.owner = who
 	} else if f.owner != who && f.owner.step == who.step {
@@ -49,13 +50,14 @@ func (f *fileTally) movedBy(who *mover, wrote bool) {
 	}
 }
 
-// findFamilies groups the files that one member had to itself in the first step that moved bytes in them.
-func findFamilies(files []*fileTally) map[*Family][]*fileTally {
+// findFamilies finds file-per-rank patterns: files whose paths differ only in numbers, and each of which was used by a
+// single member in the first step that moved bytes in it.
+func findFamilies(files []*fileBuilder) map[*Family][]*fileBuilder {
 	type key struct {
-		step     *stepTally
+		step     *stepBuilder
 		skeleton string
 	}
-	groups := map[key][]*fileTally{}
+	groups := map[key][]*fileBuilder{}
 	for _, file := range files {
 		if file.owner == nil || file.ownerShares || file.owner.step.peers < 2 {
 			continue
@@ -65,13 +67,13 @@ func findFamilies(files []*fileTally) map[*Family][]*fileTally {
 			groups[k] = append(groups[k], file)
 		}
 	}
-	families := map[*Family][]*fileTally{}
+	families := map[*Family][]*fileBuilder{}
 	for k, group := range groups {
-		if !slices.ContainsFunc(group, func(f *fileTally) bool { return f.owner != group[0].owner }) {
+		if !slices.ContainsFunc(group, func(f *fileBuilder) bool { return f.owner != group[0].owner }) {
 			continue
 		}
 		family := &Family{Pattern: patternOf(group), StepID: k.step.StepID, Files: len(group)}
-		owners, hosts := map[*mover]bool{}, map[int]bool{}
+		owners, hosts := map[*stepMember]bool{}, map[int]bool{}
 		for _, file := range group {
 			family.merge(&file.Sums)
 			owners[file.owner], hosts[file.owner.host] = true, true
@@ -82,7 +84,7 @@ func findFamilies(files []*fileTally) map[*Family][]*fileTally {
 	return families
 }
 
-// splitNumbers returns the runs of digits in a path, and the texts around them, which are one more.
+// splitNumbers returns the runs of digits in a path, and the texts around them. There is one more text than number.
 func splitNumbers(path Name) (texts, numbers []string) {
 	isDigit := func(r rune) bool { return '0' <= r && r <= '9' }
 	for rest := string(path); ; {
@@ -96,7 +98,7 @@ func splitNumbers(path Name) (texts, numbers []string) {
 	}
 }
 
-func patternOf(group []*fileTally) Name {
+func patternOf(group []*fileBuilder) Name {
 	texts, common := splitNumbers(group[0].Path)
 	for _, file := range group[1:] {
 		_, numbers := splitNumbers(file.Path)

@@ -16,7 +16,7 @@ type StepID struct {
 	element Name // the job's id as that of an array's element, or empty
 }
 
-// StepOf returns the step that a log is of.
+// StepOf returns the step to which a log belongs.
 func StepOf(h *tracelog.Header) StepID {
 	id := StepID{Job: Name(h.Job), Step: Name(h.Step), Attempt: h.Attempt}
 	if h.ArrayJob != "" {
@@ -42,7 +42,7 @@ func (id StepID) Title() Name {
 	return title
 }
 
-// Compare puts an attempt's numbered steps in numeric order, after "batch" and its like.
+// Compare puts an attempt's numbered steps in numeric order, after named steps such as "batch".
 func (id StepID) Compare(other StepID) int {
 	return cmp.Or(compareNumbers(id.Job, other.Job), cmp.Compare(id.element, other.element),
 		cmp.Compare(id.Attempt, other.Attempt), compareNumbers(id.Step, other.Step))

@@ -10,38 +10,39 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-type stepTally struct {
+type stepBuilder struct {
 	*Step
 	span  span
 	hosts map[Name]int // numbered from 0
 	tasks []*Task
-	ranks map[int32]*rankTally
-	// peers is how many members it has had.
+	ranks map[int32]*rankBuilder
+	// peers counts the step's members so far.
 	peers int
 }
 
-type rankTally struct {
+type rankBuilder struct {
 	Rank
-	shape shape
-	seen  bool
+	profiler profiler
+	seen     bool
 }
 
-// mover is a launcher's rank within one log or, without those, the log's task.
-type mover struct {
-	step *stepTally
+// stepMember is one process group of a step that can own or share files: a launcher's rank within one log, or the log's task
+// if it has no such ranks.
+type stepMember struct {
+	step *stepBuilder
 	host int
 }
 
-func newStepTally(h *tracelog.Header, missing int) *stepTally {
+func newStepBuilder(h *tracelog.Header, missing int) *stepBuilder {
 	step := &Step{
 		StepID: StepOf(h), User: Name(h.User), JobName: Name(h.JobName), ArrayJob: Name(h.ArrayJob), ArrayTask: Name(h.ArrayTask),
 		Command: toNames(h.Command), WorkDir: h.WorkDir, Flags: Name(h.Flags), Tasks: h.Tasks, MissingLogs: missing,
 	}
-	return &stepTally{Step: step, hosts: map[Name]int{}, ranks: map[int32]*rankTally{}}
+	return &stepBuilder{Step: step, hosts: map[Name]int{}, ranks: map[int32]*rankBuilder{}}
 }
 
-// addLog returns the log's members by launcher rank. A launcher of several ranks is itself none.
-func (s *stepTally) addLog(log *logState, task *Task, totals []tracelog.Total, origin int64) map[int32]*mover {
+// addLog adds a log to the step, and returns its members by rank. A launcher that started several ranks is not a member.
+func (s *stepBuilder) addLog(log *logState, task *Task, totals []tracelog.Total, origin int64) map[int32]*stepMember {
 	if s.Logs++; s.Logs == 1 {
 		s.span = log.span
 	}
@@ -56,7 +57,7 @@ func (s *stepTally) addLog(log *logState, task *Task, totals []tracelog.Total, o
 			entry(sums, total.Rank).add(total)
 		}
 	}
-	members, own := map[int32]*mover{}, &mover{s, s.hosts[task.Host]}
+	members, own := map[int32]*stepMember{}, &stepMember{s, s.hosts[task.Host]}
 	for number, sum := range sums {
 		events := entry(log.ranks, number)
 		rank := entry(s.ranks, number)
@@ -72,9 +73,9 @@ func (s *stepTally) addLog(log *logState, task *Task, totals []tracelog.Total, o
 	return members
 }
 
-func (r *rankTally) include(sums *Sums, events *actor, activity Activity) {
+func (r *rankBuilder) include(sums *Sums, events *actor, activity Activity) {
 	r.merge(sums)
-	r.shape.merge(&events.shape)
+	r.profiler.merge(&events.profiler)
 	r.Busy.merge(&activity.Busy)
 	if !events.seen {
 		return
@@ -92,12 +93,13 @@ type peer struct {
 	*Activity
 }
 
-// finish returns the step's launcher ranks. They are what is compared where they tell more than its tasks do.
-func (s *stepTally) finish() []*Rank {
+// finish completes the step and returns its launcher ranks. The balance compares ranks if there are more of them than
+// tasks, and otherwise tasks.
+func (s *stepBuilder) finish() []*Rank {
 	s.Hosts, s.Wall = len(s.hosts), s.span.length()
 	ranks := each(slices.Sorted(maps.Keys(s.ranks)), func(number int32) *Rank {
 		rank := s.ranks[number]
-		rank.Profile = rank.shape.profile(&rank.Sums)
+		rank.Profile = rank.profiler.profile(&rank.Sums)
 		return &rank.Rank
 	})
 	by, peers := "task", each(s.tasks, func(t *Task) peer { return peer{t.Label, &t.Sums, &t.Activity} })

@@ -10,34 +10,36 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// mostUncounted is how much of the reading a figure about storage may pass over and still be given. Even a job that
-// keeps to one file system reads its libraries from another.
+// mostUncounted is the largest share of the reading that may be on file systems that do not count fetches, before a
+// figure about storage is left out. It is above zero because even a job that uses one file system reads its libraries
+// from another.
 const mostUncounted = 0.01
 
 const smallestPage = 4096
 
-// Fetched is the bytes that reads or faults took from storage, on the file systems that keep that account.
+// Fetched is the bytes that reads or faults took from storage, on the file systems for which the kernel counts them.
 type Fetched struct {
 	Bytes int64 `json:"-"`
-	// These weigh the reads and faults on such file systems, and on others.
+	// The bytes of reads and faults on such file systems, and on the others. A fault counts as one page.
 	counted, uncounted int64
 }
 
-// Known reports whether Bytes speaks for the whole.
+// Known reports whether Bytes covers nearly all of the reading.
 func (f Fetched) Known() bool {
 	return float64(f.uncounted) <= mostUncounted*float64(f.counted+f.uncounted)
 }
 
-// IsZero has JSON leave out what is not known.
+// IsZero makes JSON's omitzero leave out a value that is not known.
 func (f Fetched) IsZero() bool { return !f.Known() }
 
-// MarshalJSON gives the bytes.
+// MarshalJSON writes Bytes as a plain number.
 func (f Fetched) MarshalJSON() ([]byte, error) { return strconv.AppendInt(nil, f.Bytes, 10), nil }
 
-// UnmarshalJSON is the reverse.
+// UnmarshalJSON reads a plain number into Bytes.
 func (f *Fetched) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &f.Bytes) }
 
-// countsFetches trusts a file of no known type: that is one from an event of a text log, which has the figure or not.
+// countsFetches reports whether the kernel counts what is fetched from a file. A file without a file system type comes
+// from an event of a text log. It is accepted, because such an event carries the count only where it is valid.
 func countsFetches(f *tracelog.File) bool {
 	return isNamed(f) && f.Flags&tracelog.StorageUncounted == 0 && (f.FSType == "" || filesystem.Has(f.FSType, filesystem.CountsFetches))
 }
@@ -60,8 +62,9 @@ func (f *Fetched) merge(other Fetched) {
 	f.uncounted += other.uncounted
 }
 
-// judgeCache says how much of a read came from the cache. What an earlier read of the file fetched ahead did not.
-func (u *use) judgeCache(c *sample, e *tracelog.Event, call *tracelog.Total) {
+// measureCache computes how much of a read came from the page cache. Bytes that an earlier read of the file fetched by
+// read-ahead count as fetched, not as cached.
+func (u *fileUse) measureCache(c *sample, e *tracelog.Event, call *tracelog.Total) {
 	if e.Storage == tracelog.None || !countsFetches(call.File) {
 		return
 	}
@@ -71,16 +74,17 @@ func (u *use) judgeCache(c *sample, e *tracelog.Event, call *tracelog.Total) {
 	u.ahead += e.Storage
 	fetched := min(u.ahead, call.Bytes)
 	u.ahead -= fetched
-	c.judgedBytes, c.cachedBytes = call.Bytes, call.Bytes-fetched
+	c.measuredBytes, c.cachedBytes = call.Bytes, call.Bytes-fetched
 }
 
-// describeCache may be asked of a nil flow, which is that of no events.
+// describeCache sets the cached share, or removes the cache figures if they are not known. A nil flow stands for no
+// events.
 func (t *Transfers) describeCache(f *flow, sums *Sums) {
 	if !sums.Storage.Known() {
 		t.CacheHits, t.CacheMisses = nil, nil
-	} else if f != nil && f.judgedBytes > 0 && float64(f.judgedBytes) >= (1-mostUncounted)*float64(sums.BytesRead) {
+	} else if f != nil && f.measuredBytes > 0 && float64(f.measuredBytes) >= (1-mostUncounted)*float64(sums.BytesRead) {
 		const digits = 1e4
-		t.CachedShare = new(math.Round(digits*float64(f.cachedBytes)/float64(f.judgedBytes)) / digits)
+		t.CachedShare = new(math.Round(digits*float64(f.cachedBytes)/float64(f.measuredBytes)) / digits)
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package analysis finds logs, merges their events and sums their totals, and says what they lack.
+// Package analysis finds logs, merges their events, sums them into a [Summary], and reports what they lack.
 package analysis
 
 import (
@@ -11,7 +11,7 @@ import (
 // Name is text from a log, which may hold any bytes.
 type Name string
 
-// MarshalJSON escapes all that a terminal would obey, which encoding/json does not.
+// MarshalJSON escapes every control character that a terminal would act on, which encoding/json does not do.
 func (n Name) MarshalJSON() ([]byte, error) { return eventfmt.JSONString(string(n)), nil }
 
 func toNames(texts []string) []Name { return each(texts, func(text string) Name { return Name(text) }) }
@@ -23,7 +23,7 @@ func JoinNames(names []Name, between string) string {
 
 // Summary is the report on a set of logs. Its JSON form is described in docs/report.md.
 //
-// Files, Folders, SharedFiles and Families get their Profile only once they are cut to the top.
+// Files, Folders, SharedFiles and Families get their Profile only after the lists are cut to Query.Top rows.
 type Summary struct {
 	Complete    bool  `json:"complete"`
 	Events      int64 `json:"events"`
@@ -37,7 +37,7 @@ type Summary struct {
 	Busy       Busy          `json:"busy"`
 	Total      Sums          `json:"total"`
 	Profile    *Profile      `json:"profile,omitempty"`
-	// StorageNotKnown lists the types of file system that were read, and keep no account of what is fetched.
+	// StorageNotKnown lists the types of file system that were read and on which the kernel does not count fetches.
 	StorageNotKnown []Name `json:"storage_not_known,omitempty"`
 
 	Steps       []*Step      `json:"steps"`
@@ -48,7 +48,7 @@ type Summary struct {
 	Mounts      []*Mount     `json:"mounts"`
 	FolderCount int          `json:"folder_count"`
 	Folders     []*Folder    `json:"folders"`
-	FileCount   int          `json:"file_count"` // like the other counts, of all; the list may have only the top
+	FileCount   int          `json:"file_count"` // like the other counts, of all rows, even if the list is cut
 	Files       []*File      `json:"files"`
 	Unnamed     Sums         `json:"unnamed"` // on no file, or on one whose name was lost
 	SharedCount int          `json:"shared_file_count"`
@@ -170,14 +170,15 @@ type Layout struct {
 	StripeCount int   `json:"stripe_count"`
 }
 
-// Sharing says how many ranks of one step moved bytes in a file. Of several steps, it tells of the one with most.
+// Sharing says how many ranks of one step moved bytes in a file. If several steps did, it describes the one with the
+// most ranks.
 type Sharing struct {
 	Ranks   int `json:"ranks"`
 	Writers int `json:"writers"`
 	Hosts   int `json:"hosts"`
 }
 
-// Family is files whose paths differ only in numbers, and each of which one rank of a step has to itself.
+// Family is a set of files whose paths differ only in numbers, each used by a single rank of one step.
 type Family struct {
 	Pattern Name `json:"pattern"` // with * for each number that varies
 	StepID

@@ -90,7 +90,8 @@ func (s *Sums) merge(other *Sums) {
 // Bytes returns the bytes read and written.
 func (s *Sums) Bytes() int64 { return s.BytesRead + s.BytesWritten }
 
-// weight ranks by bytes. What a program takes from a mapping cannot be counted, so a low estimate stands in for it.
+// weight is the number of bytes by which rows are ranked. The bytes that a program reads from a mapping cannot be
+// counted, so it adds a low estimate of them.
 func (s *Sums) weight() int64 {
 	return s.Bytes() + max(s.FaultStorage.Bytes, max(s.Faults, s.Mappings)*smallestPage)
 }

@@ -25,7 +25,7 @@ type Diff struct {
 	Files      []Row              `json:"files"`
 }
 
-// Row is one thing in both runs. A side is nil where that run lacks it.
+// Row is one operation, mount, phase or file in both runs. A side is nil where that run lacks it.
 type Row struct {
 	Name  analysis.Name  `json:"name"`
 	NameB analysis.Name  `json:"name_b,omitempty"` // where the second run calls it something else
@@ -43,8 +43,8 @@ func (r *Row) timeChange() time.Duration {
 	return (b.Time - a.Time).Abs()
 }
 
-// changed counts a change in time alone only when it is large, both for the file and for the runs: no two runs take
-// the same time.
+// changed reports whether a file's I/O differs between the runs. No two runs take the same time, so a difference in
+// time alone counts only if it is large relative to both the file's time and the wall time.
 func (r *Row) changed(wall time.Duration) bool {
 	a, b := r.Sides()
 	work := func(s *analysis.Sums) [7]int64 {
@@ -53,7 +53,7 @@ func (r *Row) changed(wall time.Duration) bool {
 	return work(a) != work(b) || r.timeChange() > max(min(a.Time, b.Time)/4, wall/100)
 }
 
-// Compare keeps the top files, or all that changed if top is zero.
+// Compare lists the differences between two runs. It keeps the top files that changed most, or all if top is zero.
 func Compare(a, b *Run, top int) *Diff {
 	d := &Diff{A: a, B: b}
 	d.Gone, _ = splitFindings(a.summary.Findings, b.summary.Findings)
@@ -84,8 +84,8 @@ func Compare(a, b *Run, top int) *Diff {
 	return d
 }
 
-// ambiguousPaths returns those that stand for several files within one run, in its containers. Only these go by their
-// paths on the host, so that two runs that bind different folders to one path can be compared.
+// ambiguousPaths returns the paths that mean different files in different containers of one run. Only these are matched
+// by their paths on the host, so that two runs that bind different folders to one path can be compared.
 func ambiguousPaths(runs ...*Run) map[analysis.Name]bool {
 	ambiguous := map[analysis.Name]bool{}
 	for _, run := range runs {
@@ -104,7 +104,7 @@ func ambiguousPaths(runs ...*Run) map[analysis.Name]bool {
 	return ambiguous
 }
 
-// splitFindings divides findings by whether the others have one of their kind.
+// splitFindings divides findings by whether others has a finding with the same id.
 func splitFindings(findings, others []analysis.Finding) (alone, shared []analysis.Finding) {
 	alone, shared = []analysis.Finding{}, []analysis.Finding{}
 	for _, f := range findings {
@@ -133,7 +133,7 @@ func pair[T any](a, b []T, describe func(T) (analysis.Name, *analysis.Sums)) map
 	return rows
 }
 
-// joinCounterparts pairs the files that only one run has, where their paths differ just as the runs do.
+// joinCounterparts pairs the files that only one run has, if their paths differ only in the job id or working directory.
 func joinCounterparts(files map[analysis.Name]*Row, a, b *Run) {
 	names := slices.Sorted(maps.Keys(files))
 	onlyInA := map[string]*Row{}

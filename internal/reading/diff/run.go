@@ -52,11 +52,11 @@ func Read(path string, q analysis.Query) (*Run, error) {
 	return r, nil
 }
 
-// withoutPlace leaves out of capture flags where the logs went.
+// withoutPlace removes from capture flags those that only say where the logs go.
 func withoutPlace(flags analysis.Name) analysis.Name {
 	parsed, err := options.Parse(string(flags))
 	if err != nil {
-		return flags // of a later release
+		return flags // a later release wrote them
 	}
 	parsed.Dir, parsed.Name = "", ""
 	return analysis.Name(parsed.String())
@@ -64,7 +64,7 @@ func withoutPlace(flags analysis.Name) analysis.Name {
 
 var number = regexp.MustCompile(`[0-9]+`)
 
-// generalize takes out of a path what is expected to differ from run to run.
+// generalize removes the working directory and the job id from a path, because they differ from run to run.
 func (r *Run) generalize(name analysis.Name) string {
 	path, first := string(name), r.summary.Steps[0]
 	if below, ok := strings.CutPrefix(path+"/", first.WorkDir+"/"); ok {

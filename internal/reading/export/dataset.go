@@ -25,15 +25,16 @@ var partName = regexp.MustCompile(`^part-[0-9]+\.parquet$`)
 
 // Part is one task's file in a folder of Parquet files.
 //
-// No task waits for another. The first to come fixes the plan, for logs may appear and grow meanwhile. Each leaves its
-// part in a hidden stage, and the last to end moves them all into the folder.
+// No task waits for another. The first to start writes the plan that all follow, because logs may appear and grow while
+// the tasks start. Each writes its part to a hidden staging folder, and the last to finish moves all parts into the
+// output folder.
 type Part struct {
 	*Logs
 	share         Share
 	folder, stage string
 }
 
-// OpenPart opens those of the logs in paths that fall to share. There may be none.
+// OpenPart opens the logs that the plan assigns to this task. There may be none.
 func OpenPart(paths []string, folder string, share Share) (*Part, error) {
 	p := &Part{share: share, folder: folder, stage: filepath.Join(folder, stagePrefix+share.Run)}
 	agreed, err := p.readPlan()
@@ -66,7 +67,8 @@ func (p *Part) readPlan() (*plan, error) {
 	return agreed, gob.NewDecoder(file).Decode(agreed)
 }
 
-// propose returns the plan of whichever task was first: no folder can be renamed over one that holds a file.
+// propose tries to install this task's plan, and returns the plan of whichever task was first. Only one can win,
+// because rename fails if its target is a folder that is not empty.
 func (p *Part) propose(own *plan) (*plan, error) {
 	if info, err := os.Stat(p.folder); err == nil && !info.IsDir() {
 		return nil, errors.New("it is a file, but under srun a Parquet export is a folder of parts")
@@ -88,10 +90,10 @@ func (p *Part) propose(own *plan) (*plan, error) {
 	return p.readPlan()
 }
 
-// Write stores what write writes as this task's part. If that was the last, the parts take the place of any earlier
-// export's.
+// Write stores what write writes as this task's part. If it was the last part, it then replaces the parts of any
+// earlier export with the new ones.
 func (p *Part) Write(write func(io.Writer) error) error {
-	// Without its suffix, a staged part matches no query's pattern.
+	// A staged part has no suffix, so that a query on *.parquet does not read it.
 	err := replace(filepath.Join(p.stage, fmt.Sprintf("part-%05d", p.share.Task)), write)
 	if err == nil {
 		err = p.publishIfLast()
@@ -109,7 +111,7 @@ func (p *Part) publishIfLast() error {
 		}
 	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESTALE) {
-		return nil // another task saw them all too, and was quicker
+		return nil // another task also found all parts staged, and is publishing them
 	}
 	return err
 }
@@ -126,7 +128,7 @@ func (p *Part) publish(stage string, parts []fs.DirEntry) error {
 			stages = append(stages, path) // this one, and those of exports that failed
 		case !partName.MatchString(entry.Name()):
 		case !isParquet(path):
-			return fmt.Errorf("%s is no Parquet file, so the export does not replace it", entry.Name())
+			return fmt.Errorf("%s is no Parquet file, so the export does not replace it; move it, or choose another folder", entry.Name())
 		default:
 			earlier = append(earlier, path)
 		}
@@ -142,7 +144,7 @@ func (p *Part) publish(stage string, parts []fs.DirEntry) error {
 		}
 	}
 	for _, path := range stages {
-		_ = os.RemoveAll(path) // the dataset is whole without that
+		_ = os.RemoveAll(path) // the dataset is complete even if this fails
 	}
 	return nil
 }

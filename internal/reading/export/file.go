@@ -15,7 +15,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 )
 
-// WriteFile gives path what write writes, whole or not at all, and as private as a log. It replaces an earlier file
+// WriteFile stores what write writes at path, atomically and with the mode of a log, 0600. It replaces an earlier file
 // unless that is a log. A pipe or device is written in place.
 func WriteFile(path string, write func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
@@ -89,7 +89,7 @@ func removeOnSignal(path string) (stop func()) {
 	}
 }
 
-// pathError names the user's path rather than a temporary one.
+// pathError makes an error name the path that the user gave instead of a temporary file.
 func pathError(path string, err error) error {
 	if err == nil {
 		return nil

@@ -12,7 +12,7 @@ import (
 type plan struct {
 	Paths    []string // as the user gave them
 	Logs     [][]string
-	Problems []analysis.Problem // of the search; task 0 tells them
+	Problems []analysis.Problem // found while searching for logs; only task 0 reports them
 }
 
 func newPlan(paths []string, tasks int) (*plan, error) {

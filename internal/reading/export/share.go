@@ -7,13 +7,13 @@ import (
 	"strings"
 )
 
-// Share is this process's place among those that run the same export.
+// Share is this process's position among the tasks that run the same export.
 type Share struct {
 	Task, Tasks int
 	Run         string // the same for them all, and for no other export
 }
 
-// Alone is the share of a process that has no company.
+// Alone is the share of a process that runs an export by itself.
 func Alone() Share { return Share{Tasks: 1, Run: "pid" + strconv.Itoa(os.Getpid())} }
 
 // SlurmShare reports whether this process is a task of srun, and which. SLURM_NTASKS would not do: batch scripts and
@@ -37,7 +37,7 @@ func SlurmShare() (share Share, isTask bool, err error) {
 	return share, true, nil
 }
 
-// inShell recognizes the places that have a step's variables although no other task runs the same command.
+// inShell reports whether this process only inherited a step's variables, so that no other task runs the same command.
 func inShell() bool {
 	// Slurm numbers salloc's interactive step, and its other special ones, from here.
 	const firstSpecialStep = 0xfffffff0

@@ -1,5 +1,5 @@
-// Package export holds what the export formats share: the logs to read, and files that appear whole. Each format is
-// a package below it. docs/export.md describes them.
+// Package export holds what the export formats share: the logs to read, and output files that appear atomically. Each
+// format is a package below it. docs/export.md describes them.
 package export
 
 import (
@@ -32,7 +32,7 @@ func Open(paths []string) (*Logs, error) {
 	return &Logs{series, io.Discard}, nil
 }
 
-// Each is that of [analysis.Series], with a progress meter.
+// Each calls visit for every log, and shows a progress meter meanwhile.
 func (l *Logs) Each(visit func(i int, log *analysis.Log) error) error {
 	p := progress.Start(l.Progress, "exporting logs", len(l.Headers()))
 	defer p.Done()

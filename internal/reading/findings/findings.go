@@ -1,7 +1,9 @@
 // Package findings looks for ways in which a job's I/O could be better. docs/findings.md lists the rules.
 //
-// Each log is judged as it ends: what one rank did to one file is blamed on at most one cause for its reads and one for
-// its writes. The blame adds up over the job, and a cause that gathers enough of it becomes one finding.
+// While a log is read, a watch collects access patterns from its events. When the log ends, a judge takes each usage,
+// which is what one rank did to one file, and attributes ("blames") its reads to at most one cause, and its writes
+// likewise. A ledger sums the blame over the job, and each cause that passes the thresholds of its rule becomes one
+// finding. Findings that compare ranks are computed apart, in ranks.go, overlap.go and stripes.go.
 package findings
 
 import (
@@ -49,7 +51,8 @@ func (o *observer) EndLog(log int, task *analysis.Task, totals []tracelog.Total)
 	}
 	o.steps[key].unread--
 	facts := survey(totals)
-	// Without every open, some of the writes may be appends.
+	// Appends do not count as overlap, and only the event of an open shows O_APPEND. So a log's writes are
+	// checked for overlap only if every open has an event.
 	if seen.opens >= facts.opens {
 		o.writes.hasRanks[int32(log)] = facts.hasRanks
 	}

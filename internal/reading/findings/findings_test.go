@@ -14,7 +14,7 @@ import (
 
 const mib = 1 << 20
 
-// task makes up a log. Its events are in its totals, and reach the observer unless hidden.
+// task is a synthetic log. Its events are in its totals, and reach the observer unless hidden.
 type task struct {
 	step   string
 	events []tracelog.Event
@@ -267,7 +267,7 @@ func TestPlaces(t *testing.T) {
 		for i := range 3 * maxPlaces {
 			p.add(fmt.Sprintf(format, i), 1)
 		}
-		if got := p.chief(); got != want || len(p.byFamily) > maxPlaces {
+		if got := p.dominant(); got != want || len(p.byFamily) > maxPlaces {
 			t.Errorf("%s: %q from %d places", format, got, len(p.byFamily))
 		}
 	}

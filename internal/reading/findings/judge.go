@@ -7,11 +7,11 @@ const (
 	smallSize      = 4 << 10 // inclusive; the other sizes are exclusive
 	smallFileSize  = 64 << 10
 	largeSize      = 1 << 20
-	busyCalls      = 64 // a rank's reads or writes of a file have a pattern from here on
+	busyCalls      = 64 // the fewest reads or writes of a rank's file that can show a pattern
 	churnOpens     = 50
 	repeatFactor   = 4
-	searchFolders  = 8  // a Python search path this long
-	searchStats    = 20 // whose folders are each checked this often
+	searchFolders  = 8  // the fewest folders that make a long Python search path
+	searchStats    = 20 // the fewest stats of each of those folders
 )
 
 // judge blames the calls of one log on causes.
@@ -19,13 +19,14 @@ type judge struct {
 	facts
 	job *ledger
 
-	// pending holds blame until the log has earned its cause's gate: a little in each of 10,000 tasks is no storm.
+	// pending holds blame back until this log alone reaches its rule's leastInLog. Otherwise a few calls in each of
+	// 10,000 tasks would add up to a finding.
 	pending  [causes][]blame
 	gathered [causes]int64
 	searched []blame // folders that look like Python's search path
 }
 
-// blame is calls on one path that one cause explains.
+// blame is the calls on one path that are attributed to one cause.
 type blame struct {
 	path  string
 	hash  uint64
@@ -40,7 +41,7 @@ func (j *judge) blame(c cause, u *usage, count int64, counts tracelog.Counts) {
 
 func (j *judge) charge(c cause, b blame) {
 	j.pending[c] = append(j.pending[c], b)
-	if j.gathered[c] += b.count; j.gathered[c] < rules[c].gate {
+	if j.gathered[c] += b.count; j.gathered[c] < rules[c].leastInLog {
 		return
 	}
 	for _, b := range j.pending[c] {
@@ -81,7 +82,7 @@ func (j *judge) add(u *usage, startUp bool) {
 
 func (j *judge) lookups(u *usage, startUp bool) {
 	switch {
-	case u.missed.Calls <= u.opens: // a look before creating
+	case u.missed.Calls <= u.opens: // the program only checked for a file before creating it
 	case isPythonProbe(u.path):
 		j.blame(pythonSearch, u, u.missed.Calls, u.missed)
 	case isLoaderProbe(u.path):
@@ -117,7 +118,7 @@ func (j *judge) end() {
 
 func (j *judge) judgeReads(u *usage) {
 	seen := &u.reads.seen
-	// What the rank wrote in between may have been news to it.
+	// Reading back what the rank wrote is not repetition, so written bytes count as new data.
 	fresh := seen.bytes - seen.repeated + u.writes.Bytes
 	if seen.repeated == 0 || seen.bytes/repeatFactor < fresh || u.reads.isRandom() {
 		j.judgePattern(u, &u.reads, smallReads)
@@ -128,26 +129,28 @@ func (j *judge) judgeReads(u *usage) {
 	j.blame(repeatedReads, u, counts.Calls, counts)
 }
 
-// isWatched reports whether the events are so nearly all there that the gaps cannot make a pattern.
-func (t *transfers) isWatched() bool { return t.Calls >= busyCalls && 10*t.seen.calls >= 9*t.Calls }
+// hasEnoughEvents reports whether enough calls have events that the missing ones cannot create a false pattern.
+func (t *transfers) hasEnoughEvents() bool {
+	return t.Calls >= busyCalls && 10*t.seen.calls >= 9*t.Calls
+}
 
 func (t *transfers) isRandom() bool {
-	return t.isWatched() && 2*t.seen.jumps > t.Calls && t.Bytes/t.Calls < largeSize
+	return t.hasEnoughEvents() && 2*t.seen.jumps > t.Calls && t.Bytes/t.Calls < largeSize
 }
 
 func (j *judge) judgePattern(u *usage, t *transfers, small cause) {
 	switch {
 	case t.Calls < busyCalls:
-		j.job.sound += t.Calls
+		j.job.faultless += t.Calls
 	case t.isRandom():
 		j.blame(randomAccess, u, t.seen.jumps, part(t.Counts, t.seen.jumps))
-	case t.isWatched() && 2*t.seen.misaligned > t.Calls:
+	case t.hasEnoughEvents() && 2*t.seen.misaligned > t.Calls:
 		j.charge(misaligned, blame{u.path, u.hash, t.seen.unit, t.seen.misaligned, part(t.Counts, t.seen.misaligned)})
 	case 2*t.seen.small.Calls > t.Calls && (t.seen.calls >= t.Calls || t.Bytes > smallSize*t.Calls):
 		j.blame(small, u, t.seen.small.Calls, t.seen.small)
 	case t.seen.calls < t.Calls && t.Bytes <= smallSize*t.Calls:
 		j.blame(small, u, t.Calls, t.Counts)
 	default:
-		j.job.sound += t.Calls
+		j.job.faultless += t.Calls
 	}
 }

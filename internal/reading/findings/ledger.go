@@ -11,12 +11,12 @@ const (
 	maxCountedFiles  = 1 << 20 // over all causes
 )
 
-// ledger is the blame of the whole job, and what to measure it against.
+// ledger sums the blame of the whole job by cause, and the job's totals to compare it with.
 type ledger struct {
 	accounts      [causes]account
 	reads, writes tracelog.Counts
 	metadata      int64 // calls
-	sound         int64 // reads and writes with nothing wrong
+	faultless     int64 // reads and writes with nothing wrong
 	countedFiles  int
 }
 
@@ -38,7 +38,7 @@ func (l *ledger) add(c cause, b blame) {
 	if a.paths == nil {
 		a.paths = map[uint64]struct{}{}
 	}
-	// Each cause keeps room to pass its own threshold.
+	// Past the limit for all causes, each may still count enough files to reach its own threshold.
 	if before := len(a.paths); l.countedFiles < maxCountedFiles || before < maxPlaces {
 		a.paths[b.hash] = struct{}{}
 		l.countedFiles += len(a.paths) - before
@@ -48,7 +48,7 @@ func (l *ledger) add(c cause, b blame) {
 func (a *account) files() int64 { return int64(len(a.paths)) }
 func (a *account) mean() int64  { return a.Bytes / max(a.Calls, 1) }
 
-// share is a cause's part of the calls with which it competes.
+// share returns a cause's fraction of the job's comparable calls, such as all reads for small reads.
 func (l *ledger) share(c cause) float64 {
 	a := &l.accounts[c]
 	switch c {
@@ -61,7 +61,7 @@ func (l *ledger) share(c cause) float64 {
 	case randomAccess, misaligned:
 		return ratio(a.Calls, l.reads.Calls+l.writes.Calls)
 	}
-	return ratio(a.Calls, l.metadata+l.sound)
+	return ratio(a.Calls, l.metadata+l.faultless)
 }
 
 func (l *ledger) fires(c cause) bool {
@@ -70,12 +70,13 @@ func (l *ledger) fires(c cause) bool {
 	if c == smallFiles {
 		count = a.files()
 	}
-	if count < rules[c].least && (c != repeatedReads || a.Bytes < leastRepeatBytes) || l.share(c) < leastShare {
+	if count < rules[c].leastInJob && (c != repeatedReads || a.Bytes < leastRepeatBytes) || l.share(c) < leastShare {
 		return false
 	}
-	// A walk over many files, or a search, brings lesser metadata calls and misses in its train.
-	for _, chief := range rules[c].yieldsTo {
-		if a.Calls <= l.accounts[chief].Calls && l.fires(chief) {
+	// A walk over many files, or a search, also causes metadata calls and failed lookups. Only the main cause is
+	// reported.
+	for _, main := range rules[c].yieldsTo {
+		if a.Calls <= l.accounts[main].Calls && l.fires(main) {
 			return false
 		}
 	}
@@ -91,7 +92,7 @@ func (l *ledger) findings() (found []analysis.Finding) {
 		message, evidence := rule.describe(a)
 		evidence["files"], evidence["share"] = float64(a.files()), l.share(c)
 		found = append(found, analysis.Finding{
-			ID: rule.id, Path: analysis.Name(a.places.chief()), Message: analysis.Name(message),
+			ID: rule.id, Path: analysis.Name(a.places.dominant()), Message: analysis.Name(message),
 			Advice: analysis.Name(rule.advice), Stake: a.Time, Evidence: evidence,
 		})
 	}

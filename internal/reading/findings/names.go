@@ -40,8 +40,9 @@ func isLibrary(name string) bool {
 	return strings.HasSuffix(base, ".so") || strings.Contains(base, ".so.")
 }
 
-// isLoaderProbe also knows the subfolders that glibc tries in each folder of its search path. Every program
-// misses /etc/ld.so.preload, whatever its path.
+// isLoaderProbe reports whether the dynamic loader looks for this name: a library, or a subfolder that glibc tries in
+// each folder of its search path. /etc/ld.so.preload is left out, because every program looks for it whatever its
+// search path.
 func isLoaderProbe(name string) bool {
 	switch path.Base(name) {
 	case "tls", "haswell", "xeon_phi", "avx512_1", "x86_64", "aarch64", "atomics":

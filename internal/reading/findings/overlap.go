@@ -19,15 +19,15 @@ const (
 
 type writer struct{ log, rank int32 }
 
-// extent is bytes of one file that one rank wrote.
+// extent is a range of one file that one rank wrote.
 type extent struct {
 	file       uint64
 	start, end int64
 	writer
 }
 
-// fileKey is equal where tasks of one step mean one file by a path: neither /tmp/out on two nodes, nor a file and its
-// successor.
+// fileKey is equal for tasks of one step that use the same file under the same path. It differs for /tmp/out on two
+// nodes, and for a file and the one that replaces it.
 func fileKey(h *tracelog.Header, f *tracelog.File) uint64 {
 	identity := mix(hashName(string(analysis.StepOf(h).Title())))
 	switch {
@@ -45,11 +45,12 @@ func fileKey(h *tracelog.Header, f *tracelog.File) uint64 {
 	return hashName(f.Path)>>identityBits<<identityBits | mix(identity)>>(64-identityBits)
 }
 
-// writeMap holds who wrote where. Each time that it fills up, it drops half of the files' regions for good.
+// writeMap records which rank wrote which ranges. Each time it fills up, it stops following half of the 64 KiB regions
+// that it still followed.
 type writeMap struct {
 	extents  []extent
 	dropMask uint64
-	hasRanks map[int32]bool // of each log whose offsets can be trusted
+	hasRanks map[int32]bool // has a key for each log whose offsets are reliable
 }
 
 func (m *writeMap) drops(e extent) bool { return mix(e.file+uint64(e.start>>16))&m.dropMask != 0 }
@@ -67,7 +68,7 @@ func (m *writeMap) add(e extent) {
 			return
 		}
 	}
-	// They crowd into a few regions, where any half tells the same.
+	// The extents lie in so few regions that dropping regions frees nothing, so keep every second extent.
 	for i := range len(m.extents) / 2 {
 		m.extents[i] = m.extents[2*i]
 	}
@@ -134,7 +135,7 @@ func (m *writeMap) findings(headers []*tracelog.Header, files []*analysis.File, 
 	}
 	h := headers[first.log]
 	return []analysis.Finding{{
-		ID: "overlapping-writes", Path: analysis.Name(where.chief()), Rank: analysis.Name(rankName(analysis.StepOf(h), h.Task, first.rank)),
+		ID: "overlapping-writes", Path: analysis.Name(where.dominant()), Rank: analysis.Name(rankName(analysis.StepOf(h), h.Task, first.rank)),
 		Message: analysis.Name(fmt.Sprintf("the writes of %d ranks overlap in at least %s of %s",
 			len(writers), units.Size(bytes), counted(int64(len(byPath)), "file"))),
 		Advice: "Give each rank its own range or file, or let one rank write what they share: " +

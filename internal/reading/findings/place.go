@@ -7,8 +7,8 @@ import (
 
 const maxPlaces = 4096
 
-// places finds the file, family or folder that bears most of some weight. When it fills up it forgets the deepest
-// level of names.
+// places sums a weight by path, to find the file, family or folder that has most of it. When it is full, it merges the
+// deepest paths into their folders.
 type places struct {
 	byFamily map[string]*family
 	depth    int // of the longest name kept, or 0 for any
@@ -78,8 +78,9 @@ func appendPattern(b []byte, name string) []byte {
 	return append(b, extension...)
 }
 
-// chief returns the deepest name with over half of the weight or, if only the root has, the heaviest family.
-func (p *places) chief() string {
+// dominant returns the deepest path that has over half of the weight. If only the root has, it returns the heaviest
+// family.
+func (p *places) dominant() string {
 	weights := map[string]int64{}
 	var total, most int64
 	var heaviest, deepest string

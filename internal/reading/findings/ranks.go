@@ -52,7 +52,7 @@ func (l *load) moved() int64 { return l.bytes[0] + l.bytes[1] }
 
 type loads map[int32]*load
 
-// newLoads has a load for each rank, idle or not. Where there are launcher ranks, the launcher itself is none.
+// newLoads returns a load for each rank, idle or not. If the log has launcher ranks, the launcher itself gets no load.
 func newLoads(task *analysis.Task, totals []tracelog.Total, hasRanks bool) loads {
 	all := loads{}
 	if !hasRanks {
@@ -94,7 +94,7 @@ func (s *step) add(all loads) {
 	}
 }
 
-// imbalances returns, of each kind, the finding of the step with most at stake.
+// imbalances returns one finding for each kind of imbalance: that of the step with the most time at stake.
 func imbalances(steps map[analysis.StepID]*step, problems []analysis.Problem) []analysis.Finding {
 	partial := map[analysis.Name]bool{}
 	for _, p := range problems {
@@ -156,7 +156,7 @@ func (s *step) loneRank() *analysis.Finding {
 	return nil
 }
 
-// outlier returns the load that measures most, and the median of the others. It returns nil unless that load is far
+// outlier returns the load with the largest measure, and the median of the others. It returns nil unless that load is far
 // above the median, and at most a quarter of the ranks are.
 func outlier(all []*load, factor, least int64, measure func(*load) int64) (top *load, median int64) {
 	all = slices.DeleteFunc(slices.Clone(all), func(l *load) bool { return measure(l) == 0 })

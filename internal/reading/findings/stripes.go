@@ -12,7 +12,7 @@ const (
 	leastStripedSize = 64 << 20
 )
 
-// oneStripe finds the large files that many ranks write, and that one storage target must take alone.
+// oneStripe finds the large files that many ranks write, and that lie on a single storage target.
 func oneStripe(files []*analysis.File) []analysis.Finding {
 	var worst *analysis.File
 	found := analysis.Finding{ID: "one-stripe", Evidence: evidence{}}

@@ -21,7 +21,7 @@ type usage struct {
 	isFolder      bool
 	reads, writes transfers
 	syncs         tracelog.Counts
-	metadata      tracelog.Counts // what asks a metadata server, but for missed
+	metadata      tracelog.Counts // calls that go to a metadata server, except those in missed
 	missed        tracelog.Counts // lookups that found nothing
 	opens, stats  int64           // successful
 	lists, faults int64
@@ -61,7 +61,7 @@ func (u *usage) add(t *tracelog.Total) {
 		u.faults += t.Calls
 	case tracelog.OpClose:
 		u.closeTime += t.Time
-	case tracelog.OpSeek, tracelog.OpLock, tracelog.OpAdvise, tracelog.OpMmap: // of the kind metadata, but no metadata storm is made of these
+	case tracelog.OpSeek, tracelog.OpLock, tracelog.OpAdvise, tracelog.OpMmap: // these do not count towards a metadata storm
 	case tracelog.OpOpen:
 		u.opens += good.Calls
 		u.metadata.Add(good)
@@ -80,7 +80,7 @@ func (u *usage) add(t *tracelog.Total) {
 	}
 }
 
-// part returns the share of c that some of its calls stand for.
+// part scales c down to that number of calls.
 func part(c tracelog.Counts, calls int64) tracelog.Counts {
 	share := ratio(calls, c.Calls)
 	return tracelog.Counts{Calls: calls, Bytes: int64(float64(c.Bytes)*share + 0.5), Time: time.Duration(float64(c.Time) * share)}
@@ -89,7 +89,8 @@ func part(c tracelog.Counts, calls int64) tracelog.Counts {
 func (u *usage) dataCalls() int64 { return u.reads.Calls + u.writes.Calls }
 func (u *usage) bytes() int64     { return u.reads.Bytes + u.writes.Bytes }
 
-// isStartUp reports whether this is no more than what each program asks of its libraries and the system's settings.
+// isStartUp reports whether the usage is no more than the usual reading of libraries and system files by that many
+// program starts.
 func (u *usage) isStartUp(starts int64) bool {
 	const opensEach, callsEach = 4, 16
 	return u.writes.Calls == 0 && u.opens <= opensEach*starts &&
@@ -97,9 +98,9 @@ func (u *usage) isStartUp(starts int64) bool {
 		(isSystem(u.path) || isLibrary(u.path) || isPythonCode(u.path))
 }
 
-// usages groups totals by path and rank. It sorts a word for each row, as a map of a million usages would be too big.
-// The value is valid until the next.
-func usages(totals []tracelog.Total, seen *sightings) iter.Seq[*usage] {
+// usages groups totals by path and rank. It sorts one word for each row, a hash above the row's index, because a map of
+// a million usages would be too big. The yielded usage is reused.
+func usages(totals []tracelog.Total, seen *eventStats) iter.Seq[*usage] {
 	return func(yield func(*usage) bool) {
 		rowMask := uint64(1)<<bits.Len(uint(len(totals))) - 1
 		order := make([]uint64, 0, len(totals))
@@ -128,7 +129,7 @@ func usages(totals []tracelog.Total, seen *sightings) iter.Seq[*usage] {
 				}
 				u.add(t)
 			}
-			u.addSightings(seen)
+			u.addEventStats(seen)
 			if !yield(&u) {
 				return
 			}
@@ -136,7 +137,7 @@ func usages(totals []tracelog.Total, seen *sightings) iter.Seq[*usage] {
 	}
 }
 
-func (u *usage) addSightings(seen *sightings) {
+func (u *usage) addEventStats(seen *eventStats) {
 	for i, t := range [...]*transfers{&u.reads, &u.writes} {
 		if t.Calls == 0 {
 			continue
@@ -153,7 +154,7 @@ func (u *usage) addSightings(seen *sightings) {
 	}
 }
 
-// facts are about a whole log.
+// facts describe a log as a whole.
 type facts struct {
 	starts    int64 // of programs; at least 1
 	opens     int64

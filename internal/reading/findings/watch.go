@@ -9,7 +9,7 @@ import (
 
 const (
 	maxStreams = 1 << 16 // followed at once
-	maxMarked  = 1 << 18 // files with special open flags, and files with other errors than absence
+	maxMarked  = 1 << 18 // the most files whose open flags, or whose other lookup errors, are remembered
 	tableBits  = 12
 
 	// Linux's numbers, whichever system reads the log.
@@ -62,7 +62,7 @@ type stream struct {
 	run                extent // written, and not yet in the write map
 }
 
-// watch follows the events of one log.
+// watch collects access patterns from the events of one log at a time.
 type watch struct {
 	log    int32
 	header *tracelog.Header
@@ -70,10 +70,12 @@ type watch struct {
 
 	streams   map[streamKey]*stream
 	openFlags map[*tracelog.File]uint16
-	seen      sightings
+	seen      eventStats
 	made      uint64
 
-	// These forget on a collision. Each stream has its own salt, so they need no clearing between logs.
+	// These are direct-mapped caches, in which a collision replaces the older entry: of streams, of earlier reads, and
+	// of the offsets at which accesses ended. Each stream salts its hashes, so the last two need no clearing between
+	// logs.
 	recent [1 << tableBits]*stream
 	reads  [1 << tableBits]uint64
 	ends   [1 << tableBits]struct {
@@ -87,8 +89,8 @@ type patternKey struct {
 	write bool
 }
 
-// sightings are what the events of a log showed.
-type sightings struct {
+// eventStats holds what the events of one log showed.
+type eventStats struct {
 	opens       int64
 	patterns    map[patternKey]*pattern
 	otherErrors map[usageKey]int64 // lookups that failed though the name may exist
@@ -126,7 +128,7 @@ func (w *watch) open(e *tracelog.Event) {
 		return
 	}
 	if old == 0 && len(w.openFlags) >= maxMarked {
-		w.seen.opens-- // as good as unseen
+		w.seen.opens-- // its flags cannot be remembered, so treat the open as having no event
 		return
 	}
 	w.openFlags[e.File] = flags
@@ -156,7 +158,7 @@ func (w *watch) access(e *tracelog.Event) {
 	if start < 0 || end <= start || e.Flags&tracelog.OffsetUncertain != 0 || s.openFlags&oAppend != 0 || callFlags&rwfAppend != 0 {
 		return
 	}
-	// A stream of modest odd-sized records, such as tar's, is put together in the page cache.
+	// Small consecutive records of an odd size, such as tar's, do not count: the page cache merges them.
 	if unit := alignment(e.File, start, bytes); start%unit != 0 && bytes >= unit && (bytes%unit == 0 || bytes >= smallFileSize || start != s.end) {
 		s.misaligned, s.unit = s.misaligned+1, max(s.unit, unit)
 	}
@@ -245,7 +247,7 @@ func (w *watch) stream(key streamKey) *stream {
 	return s
 }
 
-// forgetQuietStreams leaves them to be judged by their totals.
+// forgetQuietStreams drops the streams with the fewest calls, which are then judged by their totals alone.
 func (w *watch) forgetQuietStreams() {
 	for least := int64(busyCalls); len(w.streams) > maxStreams/2; least *= 4 {
 		for key, s := range w.streams {
@@ -258,8 +260,8 @@ func (w *watch) forgetQuietStreams() {
 	clear(w.recent[:])
 }
 
-// end returns what the log showed, and makes ready for the next.
-func (w *watch) end() *sightings {
+// end returns what the log's events showed, and resets the watch for the next log.
+func (w *watch) end() *eventStats {
 	seen := w.seen
 	seen.patterns = make(map[patternKey]*pattern, len(w.streams))
 	for _, s := range w.streams {
@@ -279,6 +281,6 @@ func (w *watch) end() *sightings {
 }
 
 func (w *watch) reset() {
-	w.streams, w.openFlags, w.seen = map[streamKey]*stream{}, map[*tracelog.File]uint16{}, sightings{otherErrors: map[usageKey]int64{}}
+	w.streams, w.openFlags, w.seen = map[streamKey]*stream{}, map[*tracelog.File]uint16{}, eventStats{otherErrors: map[usageKey]int64{}}
 	clear(w.recent[:])
 }

@@ -23,7 +23,8 @@ var (
 	styles = []string{"third_party/uplot/uPlot.min.css", "assets/page.css"}
 )
 
-// bundle joins embedded files. A browser reads every line end as \n before it checks a hash.
+// bundle joins embedded files. It normalizes line ends, as a browser does before it checks a hash of the content
+// security policy.
 func bundle(names ...string) string {
 	var all strings.Builder
 	for _, name := range names {

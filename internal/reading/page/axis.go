@@ -6,7 +6,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// bins is the resolution in time of everything but the offsets.
+// bins is the number of time intervals in every chart but that of offsets.
 const bins = 2048
 
 // axis divides the span of a trace into bins.
@@ -20,7 +20,7 @@ func newAxis(first, last int64) axis {
 	return axis{first, span, bins / float64(span)}
 }
 
-// place returns where a time lies, counted in bins.
+// place returns a time's position on the axis, in bins and fractions of one.
 func (a *axis) place(t int64) float64 {
 	const end = bins - 1e-6
 	switch at := float64(t-a.first) * a.binsPerNS; {
@@ -33,7 +33,7 @@ func (a *axis) place(t int64) float64 {
 	}
 }
 
-// binAround returns the bin of a time, and the times from which and before which it holds.
+// binAround returns the bin that holds a time, and that bin's start and end.
 func (a *axis) binAround(t int64) (bin int, start, end int64) {
 	bin = int(a.place(t))
 	return bin, a.first + int64(math.Ceil(float64(bin)/a.binsPerNS)), a.first + int64(math.Ceil(float64(bin+1)/a.binsPerNS))

@@ -19,18 +19,18 @@ const (
 	maxHeatCells = 96 << 10
 )
 
-// heat gathers the rank-by-time map. Where tasks or ranks are too many, neighbours share a row.
+// heat gathers the heat map of ranks over time. Where tasks or ranks are too many, neighbours share a row.
 type heat struct {
 	headers     []*tracelog.Header // in order of job, step and task
 	tasksPerRow int
 	rankShift   int
 	rows        map[rowKey]*heatRow
-	// These two are of the current log.
+	// These two belong to the current log.
 	ranksSeen map[int32]bool
 	lanes     [1024]lane
 }
 
-// lane sums a rank's calls within one bin, which spares most events a look-up in rows and four cache misses.
+// lane buffers a rank's sums for one bin. That saves most events a lookup in rows and four cache misses.
 type lane struct {
 	row                        *heatRow
 	rank                       int32
@@ -224,7 +224,7 @@ func (h *heat) describe(key rowKey) (label string, members int) {
 	return fmt.Sprintf("%stask %d – %stask %d", h.stepOf(first), first.Task, h.stepOf(last), last.Task), members
 }
 
-// stepOf names as much of a step as sets it apart from the others.
+// stepOf returns the prefix of a row's label: just enough of the step's name to tell it from the other steps.
 func (h *heat) stepOf(header *tracelog.Header) string {
 	switch first, last := h.headers[0], h.headers[len(h.headers)-1]; {
 	case first.Job != last.Job || first.Attempt != last.Attempt:

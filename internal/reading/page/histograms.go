@@ -9,10 +9,11 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 )
 
-// latencyEdges are the longest times in each bar: two to a power of ten.
+// latencyEdges are the upper bounds of the bars, two for each power of ten.
 var latencyEdges = [...]time.Duration{300, 1e3, 3e3, 1e4, 3e4, 1e5, 3e5, 1e6, 3e6, 1e7, 3e7, 1e8, 3e8, 1e9, 3e9, 1e10, math.MaxInt64}
 
-// firstBar has the lowest bar for times of each length in bits. No power of two holds two edges.
+// firstBar maps the bit length of a duration to the lowest bar that it can fall in. At most one edge lies between two
+// powers of two, so the right bar is that one or the next.
 var firstBar = func() (table [65]uint8) {
 	for length := 1; length < 64; length++ {
 		bar, _ := slices.BinarySearch(latencyEdges[:], 1<<(length-1))

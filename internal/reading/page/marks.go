@@ -9,8 +9,8 @@ import (
 
 const markSlots, marksPerSlot = 256, 4
 
-// marks keeps a few for each stretch of time, so that a flood in one place hides none in another. Equal marks in a
-// stretch, as of many ranks, are one.
+// marks keeps a few marks for each slot of time, so that a flood in one slot hides none in another. Equal marks in a
+// slot, such as those of many ranks, are merged.
 type marks struct {
 	slots   [markSlots][]mark
 	leftOut int64

@@ -21,9 +21,10 @@ const (
 	maxPlottedAccesses      = 40_000 // of all files
 )
 
-// offsets samples the reads and writes of the files that move the most bytes. Which those are shows only at the end,
-// so files compete for the tracks of a set: one without a track wears down the weakest holder's credit by its bytes,
-// and takes over when that is spent.
+// offsets samples the reads and writes of the files that move the most bytes. Which files those are is known only at
+// the end, so it keeps a set-associative cache of tracks. A track earns credit for the bytes that its file moves. An
+// access to a file without a track subtracts its bytes from the lowest credit in the set, and the file replaces that
+// track when the credit runs out.
 type offsets struct {
 	sets   [trackSets]trackSet
 	recent [4096]*track // by the address of the File, which is quicker to hash than its path
@@ -43,7 +44,7 @@ type track struct {
 	// Small and large accesses are sampled apart, or a flood of small ones would hide where the bytes went.
 	samples [2]sample
 	path    string
-	late    bool // it took over from another, so earlier accesses may be missing
+	late    bool // it replaced another file's track, so earlier accesses may be missing
 }
 
 type sample struct {
@@ -87,7 +88,8 @@ func (o *offsets) add(e *tracelog.Event, task int32) {
 		}
 		s.kept = s.kept[:place+1]
 	} else {
-		// A reservoir: every nth access would make up patterns. The generator is fixed, so that a report can be repeated.
+		// This is reservoir sampling, because taking every nth access would show false patterns. The generator is
+		// fixed, so that a report can be repeated.
 		o.random = o.random*6364136223846793005 + 1442695040888963407
 		if place, _ = bits.Mul64(o.random, s.seen); place >= maxAccesses {
 			return
@@ -115,7 +117,7 @@ func (o *offsets) trackOf(path string, bytes int64) *track {
 			return &set.tracks[i]
 		}
 	}
-	// The index rides in the low bits, so that the search needs no branch.
+	// The index is packed into the low bits, so that the search needs no branch.
 	least := uint64(math.MaxUint64)
 	for i, credit := range &set.credits {
 		least = min(least, uint64(credit)*tracksPerSet+uint64(i))

@@ -12,7 +12,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 )
 
-// overview is the top of the page, which needs no script.
+// overview is the top of the page, which needs no JavaScript.
 type overview struct {
 	Title, Command, Facts string
 	Filters               string
@@ -33,7 +33,7 @@ type share struct {
 
 type finding struct{ ID, Where, Message, Advice, Stake string }
 
-// cutList is the start of a list.
+// cutList is the first items of a list, and a note if there were more.
 type cutList[T any] struct {
 	Items   []T
 	LeftOut string

@@ -89,7 +89,7 @@ func (p *Page) notes() (notes []string) {
 			"flags left them out or they were lost; the totals count them.", units.Count(p.charted), units.Count(p.counted)))
 	}
 	if p.marks.leftOut > 0 {
-		notes = append(notes, units.Counted(p.marks.leftOut, "mark")+" left out where they crowd.")
+		notes = append(notes, units.Counted(p.marks.leftOut, "mark")+" left out, because too many are close together.")
 	}
 	return notes
 }

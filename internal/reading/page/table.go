@@ -12,7 +12,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 )
 
-// pathRoom holds the longest path whole, unless it is full of escapes.
+// pathRoom is enough bytes for the longest path, unless much of it needs escaping.
 const pathRoom = 4500
 
 type table struct {
@@ -49,7 +49,7 @@ func (r *row) share(name string, part, all int64) {
 }
 func (r *row) step(id analysis.StepID) { r.text("Step", id.Title()) }
 
-// known leaves the cell empty for what is not.
+// known returns the value, or nil for an empty cell if it is not known.
 func known(value int64, isKnown bool) any {
 	if !isKnown {
 		return nil
@@ -57,7 +57,7 @@ func known(value int64, isKnown bool) any {
 	return value
 }
 
-// ratio keeps the digits that the page shows. It is nil where there is none.
+// ratio returns part/all with only the digits that the page shows, or nil if that is not a finite number.
 func ratio(part, all float64) any {
 	if r := part / all; !math.IsNaN(r) && !math.IsInf(r, 0) {
 		return json.Number(fmt.Sprintf("%.4g", r))
@@ -65,15 +65,15 @@ func ratio(part, all float64) any {
 	return nil
 }
 
-// listing says what a table is of.
+// listing describes a table, apart from its rows.
 type listing struct {
 	id, title string
-	total     int // of which the items may be only the first
-	kib       int // what the table may take of the page
-	kept      string
+	total     int    // the number of rows that exist, if the items are only the first of them
+	kib       int    // the most that the table may add to the page's size
+	kept      string // in words, which rows are kept if the table is cut
 }
 
-// tabulate lists as many of the items as there is room for, and leaves out columns that say nothing.
+// tabulate lists as many of the items as there is room for, and leaves out columns that are blank throughout.
 func tabulate[T any](l listing, items []T, fill func(*row, T)) table {
 	t, room := table{ID: l.id, Title: l.title}, l.kib<<10
 	for _, item := range items {

@@ -9,7 +9,7 @@ import (
 
 const cutSign = "…[cut]…"
 
-// name is text for a file name: one with anything unprintable becomes a Go string literal, as on a terminal.
+// name is like text, but for a file name. A name with anything unprintable becomes a Go string literal, as on a terminal.
 func name[S ~string](s S, room int) string {
 	if strings.HasPrefix(string(s), `"`) || eventfmt.Printable(string(s)) != string(s) {
 		return clip(eventfmt.Quote(string(s)), room)
@@ -20,7 +20,7 @@ func name[S ~string](s S, room int) string {
 // text makes words from a log printable, and short enough to take about room bytes of the page.
 func text[S ~string](s S, room int) string { return clip(eventfmt.Printable(string(s)), room) }
 
-// clip cuts out the middle, since both ends of a path tell more.
+// clip shortens s to about room bytes of the page. It removes the middle, because the two ends of a path say the most.
 func clip(s string, room int) string {
 	whole := 0
 	for i := range len(s) {

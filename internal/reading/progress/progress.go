@@ -24,7 +24,7 @@ type Meter struct {
 	stop  func()
 }
 
-// Start shows "what: N%" from a second on, if stderr is a terminal; it may be nil.
+// Start shows "what: N%" once the work has taken a second, if stderr is a terminal. stderr may be nil.
 func Start(stderr io.Writer, what string, total int) *Meter {
 	if file, ok := stderr.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
 		return &Meter{stop: func() {}}

@@ -40,7 +40,7 @@ func DiffText(out io.Writer, d *diff.Diff) error {
 	return w.Flush()
 }
 
-// writeRun gives the command and flags only where they differ.
+// writeRun describes one run. It shows commands and flags only if they differ from the other run's.
 func writeRun(w *bufio.Writer, side string, r, other *diff.Run) {
 	state := "complete"
 	if !r.Complete {

@@ -32,7 +32,7 @@ const (
 	zstdMagic = "\x28\xb5\x2f\xfd"
 )
 
-// FuzzBinaryLog mends lengths and checksums on request, since no mutation would pass them.
+// FuzzBinaryLog fixes lengths and checksums on request, since no mutation would pass them.
 func FuzzBinaryLog(f *testing.F) {
 	decoder, err := zstd.NewReader(nil)
 	check(f, err)
@@ -112,7 +112,7 @@ func mended(data []byte) []byte {
 	return log
 }
 
-// readEveryWay does what cat, cat --follow and report do, holds them to one another, and returns the number of events.
+// readEveryWay does what cat, cat --follow and report do, checks that they agree, and returns the number of events.
 func readEveryWay(t testing.TB, path string, log []byte) (events int) {
 	check(t, os.WriteFile(path, log, 0o600))
 	_, _ = tracelog.NewTail(path).Read(func(*tracelog.Frame, error) {}) // it may refuse, but not panic

@@ -9,16 +9,16 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 )
 
-// sumTable has the sums between other columns.
+// sumTable is a table whose middle columns show Sums.
 type sumTable struct {
 	*table
 	p         *printer
-	transfers *table // the same rows, described
+	transfers *table // the profile of each row's reads and writes, for --verbose
 }
 
 type sumCell struct{ heading, text string }
 
-// cells leaves out mappings and storage where the whole trace has none.
+// cells returns the columns for some Sums. It leaves out mappings and storage if the whole trace has none.
 func (p *printer) cells(s *analysis.Sums) []sumCell {
 	total := &p.s.Total
 	cells := []sumCell{{"READ", units.Size(s.BytesRead)}, {"WRITTEN", units.Size(s.BytesWritten)}}
@@ -44,7 +44,7 @@ func (p *printer) newSumTable(before []string, after ...string) *sumTable {
 		[]string{"BANDWIDTH", "P50", "P90", "P99", "MAX", "USUAL SIZE", "SEQ", "STRIDED", "RANDOM", "CACHED"}, "OF")}
 }
 
-// addSums takes a row whose last cell names it.
+// addSums adds a row. The last cell of after must be the row's name.
 func (t *sumTable) addSums(before []string, s *analysis.Sums, profile *analysis.Profile, after ...string) {
 	row := slices.Clone(before)
 	for _, cell := range t.p.cells(s) {

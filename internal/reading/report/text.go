@@ -19,13 +19,13 @@ import (
 // TextOptions say how much Text writes. The zero value is one screen.
 type TextOptions struct {
 	Verbose   bool // every section
-	AllFiles  bool // every file of the summary, under its whole name, as Verbose also has it
+	AllFiles  bool // list every file of the summary and shorten no path; Verbose implies this
 	Basenames bool
 }
 
 const screenWidth = 100
 
-// usualFlags say no more than where the logs go.
+// usualFlags matches capture flags that are the defaults, apart from where the logs go.
 var usualFlags = regexp.MustCompile(`^(level=typical)?(,(dir|name)=[^,]*)*$`)
 
 type printer struct {
@@ -57,7 +57,7 @@ func Text(out io.Writer, s *analysis.Summary, options TextOptions) error {
 	return p.Flush()
 }
 
-// line keeps to the screen's width unless verbose.
+// line writes one line, shortened to the screen's width unless verbose.
 func (p *printer) line(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	if !p.Verbose {
@@ -66,7 +66,7 @@ func (p *printer) line(format string, args ...any) {
 	p.WriteString(text + "\n")
 }
 
-// paragraph breaks text between words.
+// paragraph wraps text at the screen's width. The first line starts with lead, and the others are indented to match.
 func (p *printer) paragraph(lead, text string) {
 	line := lead
 	for i, word := range strings.Split(text, " ") {
@@ -79,7 +79,7 @@ func (p *printer) paragraph(lead, text string) {
 	p.line("%s", strings.TrimRight(line, " "))
 }
 
-// elide takes the middle out, as a path is known by its two ends.
+// elide shortens text to width. It removes the middle, because the two ends of a path say the most.
 func elide(text string, width int) string {
 	runes := []rune(text)
 	if len(runes) <= width {
@@ -89,7 +89,7 @@ func elide(text string, width int) string {
 	return string(runes[:head]) + "..." + string(runes[len(runes)-(width-3-head):])
 }
 
-// few returns as many rows as one screen has room for.
+// few returns the first rows, up to room, or all of them if verbose.
 func few[Row any](p *printer, rows []Row, room int) []Row {
 	if p.Verbose {
 		return rows
@@ -104,7 +104,7 @@ func heading(title string, listed, all int) string {
 	return title
 }
 
-// section writes a table that has rows. With fit, it shortens the last column to the screen.
+// section writes a table under its title, unless it has no rows. With fit, it shortens the last column to the screen.
 func (p *printer) section(title string, t *table, fit bool) {
 	if len(t.rows) < 2 {
 		return
@@ -169,7 +169,7 @@ func (p *printer) state() {
 	}
 }
 
-// busiest puts the steps with the most I/O time first, where not all have room.
+// busiest returns the steps to show: all if there is room, and otherwise those with the most I/O time.
 func (p *printer) busiest(steps []*analysis.Step, room int) []*analysis.Step {
 	steps = slices.Clone(steps)
 	if !p.Verbose && len(steps) > room {
@@ -178,7 +178,7 @@ func (p *printer) busiest(steps []*analysis.Step, room int) []*analysis.Step {
 	return few(p, steps, room)
 }
 
-// owners names the user and the job that all steps are of, or returns "" if they differ.
+// owners names the job and user of the steps, or returns "" if these differ between steps.
 func owners(steps []*analysis.Step) string {
 	if len(steps) == 0 || slices.ContainsFunc(steps, func(s *analysis.Step) bool { return s.User != steps[0].User || s.JobName != steps[0].JobName }) {
 		return ""
@@ -186,7 +186,8 @@ func owners(steps []*analysis.Step) string {
 	return " of " + elide(word(steps[0].JobName), 24) + " (" + elide(word(steps[0].User), 16) + ")"
 }
 
-// launched leaves out a batch script's own path, which is that of Slurm's copy.
+// launched returns a step's command. For a batch script it shows the job's name, because the path is that of Slurm's
+// copy.
 func launched(step *analysis.Step) string {
 	if step.Step == "batch" && len(step.Command) > 0 && path.Base(string(step.Command[0])) == "slurm_script" {
 		return words(append([]analysis.Name{cmp.Or(step.JobName, "slurm_script")}, step.Command[1:]...))
@@ -235,7 +236,7 @@ func ending(task *analysis.Task) string {
 	}
 }
 
-// overview has a line for each section that only Verbose has room for.
+// overview writes a line on reads, writes and metadata, and one for each section that only --verbose shows in full.
 func (p *printer) overview() {
 	s, total := p.s, &p.s.Total
 	if s.Profile != nil {

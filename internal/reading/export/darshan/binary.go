@@ -22,7 +22,7 @@ const (
 
 	descriptionSize = 4096 // at most, with the command and the mounts
 	metadataSize    = 1024
-	commandSize     = 1024 // our choice: the rest is for mounts
+	commandSize     = 1024 // iotrace's own limit, which leaves the rest for mounts
 )
 
 type module struct {
@@ -33,7 +33,7 @@ type module struct {
 	partial bool
 }
 
-// modules returns those that have data, in the order of the log.
+// modules returns the Darshan modules that have data, in the order in which the log stores them.
 func (j *job) modules() (present []module) {
 	lacksEvents := j.gaps.lacksTotals() || j.gaps.missingTransfers > 0
 	for _, m := range []module{
@@ -92,7 +92,7 @@ func (j *job) putDescription() {
 	j.description.put(append(b, 0))
 }
 
-// number is 0 for a job whose id is not a number. The metadata has the id in any case.
+// number returns the job id, or 0 if it is not a number. The metadata has the id in any case.
 func (j *job) number() int64 {
 	number, err := strconv.ParseInt(j.lead.Job, 10, 64)
 	if err != nil {

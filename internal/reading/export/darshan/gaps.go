@@ -11,7 +11,7 @@ import (
 type gaps struct {
 	steps, missingLogs, incompleteLogs int64
 	missingTransfers                   int64 // in the totals, but without an event
-	partlySeen                         bool  // some record's patterns rest on a part of its transfers
+	partlySeen                         bool  // some record's patterns were computed from only a part of its transfers
 	failedCalls, uncountedCalls        int64
 	faults, unlistedMounts             int64
 }

@@ -12,7 +12,8 @@ const (
 	firstBinWidth = int64(100 * time.Millisecond)
 )
 
-// A heatmap has the bytes that one rank moved in each stretch of time. Its bins double in width to hold the job.
+// A heatmap has the bytes that one rank moved in each interval of time. Its bins double in width until they cover the
+// job.
 type heatmap struct {
 	width int64
 	bins  [directions][maxBins]int64

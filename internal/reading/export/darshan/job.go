@@ -11,7 +11,7 @@ import (
 
 // A job gathers the logs into Darshan's regions. Of finished logs, only file names and heat maps stay in memory.
 type job struct {
-	lead       *tracelog.Header // of the widest step, which names the job
+	lead       *tracelog.Header // of the step with the most tasks, which names the job
 	start, end int64            // nanoseconds since the Unix epoch
 	ranks      int64
 	files      map[uint64]*file
@@ -20,7 +20,7 @@ type job struct {
 	heatmaps   map[int64]*heatmap
 	gaps       gaps
 
-	records                                      spool // each is followed by the place of its file's previous one
+	records                                      spool // each record is followed by the offset of its file's previous record
 	description, names, posix, lustre, dxt, heat region
 }
 
@@ -62,7 +62,7 @@ func (j *job) close() {
 // spanOf places an event in the job, and extends the job to hold it.
 func (j *job) spanOf(e *tracelog.Event) span {
 	const longest = 1 << 61 // keeps a damaged log's times from overflowing
-	if j.start == 0 {       // damage took every header
+	if j.start == 0 {       // every log's header is damaged
 		j.start = min(max(e.Start, 1), longest)
 	}
 	// A timestamp of 0 would mean "never".
@@ -73,7 +73,7 @@ func (j *job) spanOf(e *tracelog.Event) span {
 }
 
 func (j *job) file(path string) *file {
-	for id := recordID(path); ; id++ { // the hash is not one that resists chosen names
+	for id := recordID(path); ; id++ { // names can collide in this hash, so take the next free id
 		if j.files[id] == nil {
 			j.files[id] = &file{id: id, path: path, lastRecord: noRecord}
 		}

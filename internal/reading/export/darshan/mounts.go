@@ -16,7 +16,8 @@ type mount struct {
 	bytes         int64
 }
 
-// mountOf returns nil if the mount is not known. A call that only names a path leaves it to the task's mount table.
+// mountOf returns a file's mount on the host, or nil if that is not known. If the kernel did not report the mount, or
+// reported one inside a container, it looks the path up in the header's mounts.
 func (j *job) mountOf(f *tracelog.File, mounted filesystem.Mounts) *mount {
 	if f == nil || !path.IsAbs(f.Path) {
 		return nil
@@ -35,7 +36,7 @@ func (j *job) mountOf(f *tracelog.File, mounted filesystem.Mounts) *mount {
 	return j.mounts[point]
 }
 
-// alignment is a file's stripe or block. An older log has neither, and there the usual block stands in.
+// alignment returns a file's stripe size or block size. Older logs have neither, and get 4 KiB.
 func alignment(f *tracelog.File) int64 {
 	switch {
 	case f == nil || f.Mount == "" && f.BlockSize == 0:
@@ -60,7 +61,7 @@ func (j *job) chooseMounts(room int) {
 			j.gaps.unlistedMounts++
 		}
 	}
-	if len(j.mountTable) == 0 { // readers would find no command line either
+	if len(j.mountTable) == 0 { // with no mount at all, Darshan's readers also fail to find the command line
 		j.mountTable = []*mount{{point: "/", fsType: "unknown"}}
 	}
 	slices.SortStableFunc(j.mountTable, func(a, b *mount) int { return cmp.Compare(len(b.point), len(a.point)) })

@@ -26,7 +26,7 @@ const (
 	sharedRank = -1
 )
 
-// The places of the counters of a POSIX record, version 4. One marked "2" is for reads, and the next for writes.
+// The indexes of the counters of a POSIX record, version 4. "2" marks a pair: one counter for reads, then one for writes.
 const (
 	opens            = 0
 	filenos          = 1
@@ -62,7 +62,7 @@ const (
 	commonCount = 4
 )
 
-// The places of its times, in seconds. Timestamps count from the start of the job, and 0 means never.
+// The indexes of its times, which are in seconds. Timestamps count from the start of the job, and 0 means never.
 const (
 	firstStart   = 0  // by kind of stamp
 	lastEnd      = 4  // likewise
@@ -114,7 +114,7 @@ func (r *record) noteLongest(direction int, duration float64, size int64) {
 	}
 }
 
-// merge adds other to r. What either does not know stays unknown.
+// merge adds other to r. A counter that is unknown in either stays unknown.
 func (r *record) merge(other *record) {
 	for i, theirs := range other.counters[:commonStrides] {
 		switch ours := &r.counters[i]; {

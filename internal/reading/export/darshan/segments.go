@@ -21,7 +21,7 @@ type segment struct {
 	span
 }
 
-// A track has the segments of one usage and direction, each as four differences from the one before.
+// A track has the segments of one usage and direction. Each is stored as four varints, relative to the segment before.
 type track struct {
 	count    int64
 	previous segment

@@ -78,13 +78,13 @@ func (s *spool) close() {
 	}
 }
 
-// A region is one compressed part of a log. One that gets no data takes no room.
+// A region is one compressed part of a Darshan log. A region without data takes no space.
 type region struct {
 	spool
 	deflater *zlib.Writer
 }
 
-// put leaves any error for finish to return.
+// put compresses and appends data. Any error is returned later, by finish.
 func (r *region) put(data []byte) {
 	if r.deflater == nil {
 		r.deflater, r.err = zlib.NewWriterLevel(&r.spool, zlib.BestSpeed)

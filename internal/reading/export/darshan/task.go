@@ -13,13 +13,13 @@ import (
 type task struct {
 	*job
 	host     string
-	ownRank  int64 // of processes that no launcher gave one
+	ownRank  int64 // for processes that have no rank from a launcher
 	mounted  filesystem.Mounts
 	usages   []*usage
 	byKey    map[usageKey]*usage
 	last     *usage
 	segments segmentStore
-	renames  int64 // in the totals, less those among the events
+	renames  int64 // renames that are in the totals but have had no event so far
 }
 
 type usageKey struct {
@@ -47,7 +47,7 @@ func (j *job) addLog(_ int, log *analysis.Log) error {
 	if footer != nil {
 		j.end = max(j.end, footer.End)
 	}
-	// Dropped events are still in the totals. What they cost shows when each usage is finished.
+	// Dropped events are still in the totals. Their absence is counted when each usage is finished.
 	if footer == nil || log.Damage().Any() || footer.Losses != (tracelog.Losses{Events: footer.Losses.Events}) {
 		j.gaps.incompleteLogs++
 	}
@@ -94,7 +94,7 @@ func (t *task) use(f *tracelog.File, rank int32) *usage {
 	if u == nil {
 		u = t.begin(f, rank)
 	}
-	// Only some of a path's names, those of an open file, tell of its layout.
+	// Several Files may have this path, and only those of an open file carry the layout.
 	if f != nil && f.Layout != nil {
 		u.file.layout = f.Layout
 	}
@@ -115,7 +115,7 @@ func (t *task) begin(f *tracelog.File, rank int32) *usage {
 }
 
 func (t *task) addTotals(totals []tracelog.Total) {
-	// As in Darshan, it takes a counted call that succeeded to give a file a record.
+	// As in Darshan, a file gets a record only if a call that Darshan counts succeeded on it.
 	for _, total := range totals {
 		if _, counted := counterOf[total.Op]; counted && total.Calls > total.Errors {
 			t.use(total.File, total.Rank)

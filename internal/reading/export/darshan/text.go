@@ -18,7 +18,7 @@ const (
 	rule      = "# -------------------------------------------------------\n"
 	stars     = "# ***************************************************\n"
 	dxtTitles = "# Module    Rank  Wt/Rd  Segment          Offset       Length    Start(s)      End(s)"
-	// The parser goes on to blame its memory limit, which would mislead here.
+	// The parser's warning goes on to name Darshan's memory limit as the cause, which would be wrong here.
 	partialWarning = "\n# *WARNING*: The DXT_POSIX module contains incomplete data!\n"
 )
 

@@ -55,7 +55,7 @@ func (u *usage) addTotal(t *tracelog.Total) {
 	}
 }
 
-// discountOverlap takes back the time that the totals count twice because calls ran at once.
+// discountOverlap subtracts the time that the totals count twice because calls ran at once.
 func (u *usage) discountOverlap(kind int, s span) {
 	if overlap := min(u.busyUntil[kind], s.end) - s.start; overlap > 0 {
 		u.times[timeSpent+kind] = max(u.times[timeSpent+kind]-seconds(overlap), 0)
@@ -93,7 +93,8 @@ func (u *usage) addTransfer(direction int, offset, length int64, s span) {
 	}
 }
 
-// finish marks as unknown what needs events that the log has none of.
+// finish stores the most common strides and sizes, and marks as unknown the counters that need events if the log has
+// none.
 func (u *usage) finish() {
 	u.strides.store(u.counters[commonStrides:])
 	u.sizes.store(u.counters[commonSizes:])

@@ -9,7 +9,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// column is a key of jsonl. Its fill appends the values of rows.
+// column is a Parquet column, named like the key of jsonl. Its fill function appends the values of a batch of rows.
 type column struct {
 	name string
 	node pq.Node
@@ -57,7 +57,7 @@ var columns = []column{
 	{"mount_base64", text, shared(func(r *row) *pq.Value { return &r.file.exactMount })},
 }
 
-// detailColumns have no fill: a row holds their values by index.
+// detailColumns need no fill function, because a row holds their values in a slice of the same order.
 var detailColumns = slices.Concat(
 	named(text, "open_flags", "whence", "mode", "prot", "map_flags", "access", "fault", "lock", "command", "advice",
 		"sync_flags", "signal", "mark", "text", "text_base64"),
@@ -93,7 +93,7 @@ func shared(value func(*row) *pq.Value) filler {
 	}
 }
 
-// numbers makes one Value for a run of equal numbers, since that is slow and runs are long.
+// numbers reuses one Value for a run of equal numbers, because making a Value is slow and runs are long.
 func numbers(get func(*row) int64) filler {
 	return func(values []pq.Value, rows []row) []pq.Value {
 		last, value := int64(tracelog.None), pq.Value{}

@@ -76,7 +76,7 @@ func (t *table) addLog(_ int, log *analysis.Log) error {
 	return nil
 }
 
-// writeBatch encodes the columns side by side.
+// writeBatch encodes the batch's columns in parallel, and ends the row group when it is full.
 func (t *table) writeBatch() error {
 	rows, writers := t.batch, t.out.ColumnWriters()
 	t.batch = t.batch[:0]

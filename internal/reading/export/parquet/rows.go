@@ -33,11 +33,11 @@ func newTaskValues(h *tracelog.Header) *taskValues {
 	return &taskValues{textValue(h.Label()), textValue(h.Job), textValue(h.Step), number(int64(h.Task)), textValue(h.Host)}
 }
 
-// converter converts each file, and each set of details, once for all the events that are near each other.
+// converter caches the Parquet values of each file and each set of details until the row group ends.
 type converter struct {
 	files   map[*tracelog.File]*fileValues
 	details map[eventfmt.DetailsID]*detailValues
-	// textBytes is at least what the dictionaries of the text columns have been given.
+	// textBytes is an upper bound on the size of the text columns' dictionaries.
 	textBytes int
 }
 
@@ -117,7 +117,7 @@ func textValue(s string) pq.Value {
 	return defined(pq.ByteArrayValue([]byte(eventfmt.ValidText(s))))
 }
 
-// exactValue holds the bytes that textValue cannot.
+// exactValue returns s in base64 if it is not valid UTF-8, which a Parquet string must be, and otherwise null.
 func exactValue(s string) pq.Value {
 	if utf8.ValidString(s) {
 		return pq.Value{}

@@ -11,10 +11,10 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// maxInternedBytes bounds memory: past it, the strings are numbered anew.
+// maxInternedBytes bounds memory. Past it, the table of interned strings is cleared and starts again.
 const maxInternedBytes = 16 << 20
 
-// encoder writes packets, in which each string is spelled once and then numbered.
+// encoder writes packets. It interns strings: each is written once, and from then on referred to by its id.
 type encoder struct {
 	out    io.Writer
 	err    error // the first
@@ -24,7 +24,7 @@ type encoder struct {
 	details       map[eventfmt.DetailsID]message
 	internedBytes int
 
-	interned, event, packet, frame message // in the making
+	interned, event, packet, frame message // buffers for the packet being built
 }
 
 type internKey struct {
@@ -58,7 +58,7 @@ func (enc *encoder) describe(track message) uint64 {
 	return enc.tracks
 }
 
-// group makes what Perfetto calls a process. Real pids would not do, for they repeat across nodes.
+// group makes what Perfetto calls a process. It cannot use real pids, because they repeat across nodes.
 func (enc *encoder) group(number int, name string) uint64 {
 	process := message{}.number(processPID, uint64(number)).text(processName, eventfmt.ValidText(name))
 	return enc.describe(message{}.nested(trackProcess, process))
@@ -80,7 +80,7 @@ func (enc *encoder) intern(table protowire.Number, text string) uint64 {
 	return id
 }
 
-// start begins an event, which takes arguments until emit.
+// start begins an event. Arguments can be added until emit writes it.
 func (enc *encoder) start(category, name string) {
 	if enc.internedBytes > maxInternedBytes {
 		enc.forget()
@@ -129,7 +129,7 @@ func (enc *encoder) list(name string, items []string) {
 	enc.event = enc.event.nested(eventArgument, argument)
 }
 
-// arguments adds the keys of jsonl that neither the track nor the slice tells.
+// arguments adds the keys of jsonl that the track and the slice do not already show.
 func (enc *encoder) arguments(e *tracelog.Event) {
 	enc.text("call", e.Call.String())
 	if e.File != nil {

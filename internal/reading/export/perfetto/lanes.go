@@ -7,13 +7,13 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// thread lays out one thread's events, which come in order of their start. Slices on a track must nest, so
-// asynchronous requests, and calls that outlast one that they began in, go on lanes beside it.
+// thread lays out one thread's events, which come in order of their start. Slices on a track must nest, so asynchronous
+// requests, and calls that begin inside another call but end after it, go on additional tracks, called lanes.
 type thread struct {
 	name   string
 	parent uint64
 	track  uint64  // zero until it is needed
-	open   []int64 // the ends of the slices on track that may hold the next, outermost first
+	open   []int64 // the end times of the slices still open on track, outermost first
 	lanes  lanes
 }
 
@@ -59,7 +59,7 @@ type lane struct {
 	end   int64
 }
 
-// lanes is a heap, led by the lane that is free soonest.
+// lanes is a min-heap by the time at which a lane becomes free.
 type lanes []lane
 
 func (l *lanes) Len() int           { return len(*l) }

@@ -27,7 +27,7 @@ export function chart(parent, options, data) {
 }
 
 /**
- * Runs draw with the canvas clipped to the plot, and leaves the canvas as uPlot remembers it.
+ * Runs draw with the canvas clipped to the plot, and then restores the canvas state, which uPlot caches.
  * @param {uPlot} plot
  * @param {(canvas: CanvasRenderingContext2D) => void} draw
  */

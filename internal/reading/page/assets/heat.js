@@ -1,7 +1,7 @@
 import { byId, decode, selectById } from "./dom.js";
 import { duration, formats } from "./units.js";
 
-/** From little to much; page.css has the same in the key. */
+/** The heat map's colours, from low to high. page.css has the same ones for the legend. */
 const ramp = [
   [253, 240, 196],
   [250, 186, 96],
@@ -75,7 +75,7 @@ export function showHeat(zoom, heat) {
       cells.forEach((values, row) => {
         values.forEach((value, i) => {
           if (value <= 0) return;
-          // The root keeps light activity visible beside a burst.
+          // The square root keeps light activity visible beside a burst.
           canvas.fillStyle = shade(Math.sqrt(value / most));
           canvas.fillRect(x(i), y(row), x(i + 1) - x(i), y(row + 1) - y(row) - gap);
         });

@@ -49,7 +49,7 @@ export function showOffsets(zoom, files) {
       for (const { at, offset, size, op, who } of visible()) {
         const [top, bottom] = [plot.valToPos(offset + size, "y", true), plot.valToPos(offset, "y", true)];
         const height = Math.max(dot, bottom - top);
-        // The golden angle sets neighbouring ranks far apart.
+        // Hues a golden angle apart give neighbouring ranks very different colours.
         canvas.fillStyle = colouring.value === "op" ? colours[op] : `hsl(${(who * 137.5) % 360} 65% 45%)`;
         canvas.fillRect(plot.valToPos(at, "x", true) - dot / 2, (top + bottom - height) / 2, dot, height);
       }

@@ -2,7 +2,7 @@ import { colour } from "./dom.js";
 import { binarySteps, formats } from "./units.js";
 
 /**
- * Charts amounts for each second.
+ * Charts each series as a rate per second.
  * @param {import("./zoom.js").Zoom} zoom
  * @param {string} id
  * @param {"bandwidth" | "rate"} unit
@@ -26,7 +26,7 @@ export function showRates(zoom, id, unit, all) {
     })),
     data() {
       const { size, seconds, first, count } = zoom.groups(all[0][1].length);
-      // One point more than there are groups ends the last step.
+      // An extra point after the last group draws the end of its step.
       const points = Array.from({ length: count + 1 }, (_, i) => first + i);
       const rates = used.map(([, bins]) =>
         points.map((point) => {

@@ -32,7 +32,7 @@ export function duration(ns) {
 }
 
 /**
- * A time on the axis, with the digits that tell it from one a step away.
+ * Formats a time on the axis, with enough digits to tell it from the next tick, a step away.
  * @param {number} seconds
  * @param {number} step
  */

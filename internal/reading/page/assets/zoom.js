@@ -52,7 +52,7 @@ export class Zoom {
   }
 
   /**
-   * Divides the visible ones of a series' bins into about as many groups as read well.
+   * Groups a series' visible bins, a power of two at a time, so that a chart has at most about 300 points.
    * @param {number} bins
    */
   groups(bins) {
@@ -142,7 +142,7 @@ export class Zoom {
       const x = Math.round(plot.valToPos(mark.at, "x", true));
       const labelled = x >= free && mark.text !== previous;
       ctx.globalAlpha = labelled ? 0.55 : 0.3;
-      // Marks without room for a label are ticks, or a flood of them would hide the chart.
+      // A mark with no room for a label is only a short tick, so that many marks cannot hide the chart.
       ctx.fillRect(x, bbox.top - (labelled ? 15 : 3) * pixel, pixel, labelled ? bbox.height + 15 * pixel : 3 * pixel);
       if (!labelled) continue;
       ctx.globalAlpha = 1;

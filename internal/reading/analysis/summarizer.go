@@ -10,8 +10,8 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// tally is the Observer that makes the summary's own parts.
-type tally struct {
+// summarizer is the Observer that computes everything in the summary except the findings.
+type summarizer struct {
 	Summary
 	query   *Query
 	sources []*source
@@ -19,25 +19,25 @@ type tally struct {
 	missing map[StepID]int
 	now     *logState
 
-	steps      []*stepTally
-	activities []Activity // of Tasks, which other observers may be reading
-	shape      shape
+	steps      []*stepBuilder
+	activities []Activity // one for each of Tasks; kept apart until Finish, because other observers read those
+	profiler   profiler
 	operations map[tracelog.Op]*Operation
 	latencies  [math.MaxUint8 + 1]histogram // by operation
-	phases     map[string]*phaseTally
-	files      map[place]*fileTally
+	phases     map[string]*phaseBuilder
+	files      map[place]*fileBuilder
 	slowest    slowCalls
 	failures   failures
 	sites      map[string]*CallSite
-	families   map[*Family][]*fileTally
+	families   map[*Family][]*fileBuilder
 }
 
-func newTally(q *Query, sources []*source, origin int64) *tally {
-	return &tally{query: q, sources: sources, origin: origin, operations: map[tracelog.Op]*Operation{},
-		phases: map[string]*phaseTally{}, files: map[place]*fileTally{}, failures: failures{}, sites: map[string]*CallSite{}}
+func newSummarizer(q *Query, sources []*source, origin int64) *summarizer {
+	return &summarizer{query: q, sources: sources, origin: origin, operations: map[tracelog.Op]*Operation{},
+		phases: map[string]*phaseBuilder{}, files: map[place]*fileBuilder{}, failures: failures{}, sites: map[string]*CallSite{}}
 }
 
-func (t *tally) EndLog(log int, task *Task, totals []tracelog.Total) {
+func (t *summarizer) EndLog(log int, task *Task, totals []tracelog.Total) {
 	t.enter(log)
 	now := t.now
 	t.now = nil
@@ -50,7 +50,7 @@ func (t *tally) EndLog(log int, task *Task, totals []tracelog.Total) {
 	t.Summary.Events += task.Events
 	t.LostEvents += task.LostEvents
 	t.Total.merge(&task.Sums)
-	t.shape.merge(&now.task.shape)
+	t.profiler.merge(&now.task.profiler)
 
 	for i := range totals {
 		total := &totals[i]
@@ -66,20 +66,20 @@ func (t *tally) EndLog(log int, task *Task, totals []tracelog.Total) {
 	t.addFiles(now, task, totals, step.addLog(now, task, totals, t.origin))
 }
 
-// step relies on the logs of a step coming together.
-func (t *tally) step(h *tracelog.Header) *stepTally {
+// step returns the accumulator of a log's step. The logs of one step must be consecutive.
+func (t *summarizer) step(h *tracelog.Header) *stepBuilder {
 	if n := len(t.steps); n == 0 || t.steps[n-1].StepID != StepOf(h) {
-		t.steps = append(t.steps, newStepTally(h, t.missing[StepOf(h)]))
+		t.steps = append(t.steps, newStepBuilder(h, t.missing[StepOf(h)]))
 	}
 	return t.steps[len(t.steps)-1]
 }
 
-// Finish sorts every list, and leaves none nil that JSON must show as [].
-func (t *tally) Finish(s *Summary) {
+// Finish sorts every list, and replaces nil lists that JSON must show as [].
+func (t *summarizer) Finish(s *Summary) {
 	s.Complete = len(s.Problems) == 0
 	s.Problems, s.BlindSpots, s.Findings = orEmpty(s.Problems), orEmpty(s.BlindSpots), []Finding{}
 	s.Filters, s.FromEvents = t.query.Filter.describe(), t.query.Filter.needsEvents()
-	s.Start, s.Profile = time.Unix(0, t.origin).UTC(), t.shape.profile(&s.Total)
+	s.Start, s.Profile = time.Unix(0, t.origin).UTC(), t.profiler.profile(&s.Total)
 	for i, task := range s.Tasks {
 		task.Activity = t.activities[i]
 	}
@@ -95,7 +95,7 @@ func (t *tally) Finish(s *Summary) {
 	s.StorageNotKnown = uncountedTypes(s.Mounts)
 }
 
-func (t *tally) listOperations() []*Operation {
+func (t *summarizer) listOperations() []*Operation {
 	for op, row := range t.operations {
 		row.Op, row.Latency = op.String(), t.latencies[op].latency()
 	}
@@ -104,7 +104,7 @@ func (t *tally) listOperations() []*Operation {
 	}))
 }
 
-func (t *tally) listPhases() []*Phase {
+func (t *summarizer) listPhases() []*Phase {
 	phases := []*Phase{}
 	if len(t.phases) == 1 {
 		return phases // no marks
@@ -120,8 +120,9 @@ func (t *tally) listPhases() []*Phase {
 	return phases
 }
 
-// cut keeps the rows that the query asks for, and only then gives them what would be dear for a million.
-func (t *tally) cut(s *Summary) {
+// cut keeps only the rows that the query asks for. It computes their profiles afterwards, because that would be
+// expensive for a million files.
+func (t *summarizer) cut(s *Summary) {
 	q := t.query
 	s.Files = keep(q, s, s.Files, func(f *File) *Sums { return &f.Sums })
 	s.SharedFiles = keep(q, s, s.SharedFiles, func(f *File) *Sums { return &f.Sums })

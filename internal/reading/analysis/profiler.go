@@ -9,8 +9,8 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// histogram counts durations in eight buckets an octave. It holds only the buckets in use, each as bucket<<countBits |
-// count and in order, so that a file with three calls costs three words.
+// histogram counts durations, with eight buckets for each power of two. It holds only the buckets in use, sorted and
+// each packed as bucket<<countBits | count, so that a file with three calls costs three words.
 type histogram struct {
 	cells   []uint64
 	longest time.Duration
@@ -81,7 +81,7 @@ const (
 	random
 	cacheHit
 	cacheMiss
-	uncounted // takes what does not apply
+	uncounted // a dummy, for calls that have no size, pattern or cache result
 	counters
 )
 
@@ -105,12 +105,12 @@ func directionOf(op tracelog.Op) direction {
 	return noDirection
 }
 
-// sample is what one call adds to a shape.
+// sample is what one call adds to a profiler.
 type sample struct {
-	direction                direction
-	duration                 time.Duration
-	size, pattern, cache     int // counters
-	judgedBytes, cachedBytes int64
+	direction                  direction
+	duration                   time.Duration
+	size, pattern, cache       int // indexes of flow.counts
+	measuredBytes, cachedBytes int64
 }
 
 func sizeBin(bytes int64) int {
@@ -118,27 +118,27 @@ func sizeBin(bytes int64) int {
 	return bin
 }
 
-// flow is what the events say of reads, or of writes.
+// flow accumulates the events of one direction: reads or writes.
 type flow struct {
 	histogram
-	counts                   [counters]int64
-	judgedBytes, cachedBytes int64 // of the reads of which it is known; what came from the cache
+	counts                     [counters]int64
+	measuredBytes, cachedBytes int64 // of reads whose source is known; the part of those that came from the cache
 }
 
-// shape is a Profile in the making.
-type shape struct {
+// profiler accumulates events, from which a Profile is computed.
+type profiler struct {
 	flows [2]*flow // by direction
 	other histogram
 }
 
-func (s *shape) flow(k direction) *flow {
+func (s *profiler) flow(k direction) *flow {
 	if s.flows[k] == nil {
 		s.flows[k] = new(flow)
 	}
 	return s.flows[k]
 }
 
-func (s *shape) add(c *sample) {
+func (s *profiler) add(c *sample) {
 	if c.direction == noDirection {
 		s.other.add(c.duration)
 		return
@@ -148,11 +148,11 @@ func (s *shape) add(c *sample) {
 	f.counts[c.size]++
 	f.counts[c.pattern]++
 	f.counts[c.cache]++
-	f.judgedBytes += c.judgedBytes
+	f.measuredBytes += c.measuredBytes
 	f.cachedBytes += c.cachedBytes
 }
 
-func (s *shape) merge(other *shape) {
+func (s *profiler) merge(other *profiler) {
 	if other == nil {
 		return
 	}
@@ -163,7 +163,7 @@ func (s *shape) merge(other *shape) {
 		}
 		into := s.flow(direction(k))
 		into.merge(&from.histogram)
-		into.judgedBytes += from.judgedBytes
+		into.measuredBytes += from.measuredBytes
 		into.cachedBytes += from.cachedBytes
 		for i, n := range from.counts {
 			into.counts[i] += n
@@ -171,10 +171,10 @@ func (s *shape) merge(other *shape) {
 	}
 }
 
-// profile may be asked of a nil shape, which is that of no events.
-func (s *shape) profile(sums *Sums) *Profile {
+// profile computes the Profile. A nil profiler stands for no events.
+func (s *profiler) profile(sums *Sums) *Profile {
 	if s == nil {
-		s = new(shape)
+		s = new(profiler)
 	}
 	p := &Profile{
 		Read:  s.flows[reading].transfers(sums.Reads, sums.BytesRead, sums.ReadTime-sums.FaultTime),
