@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,7 +26,7 @@ type Query struct {
 }
 
 // Analyze summarizes the logs, and shows them to the observers. A log that cannot be read is a Problem in the summary;
-// it is an error only that none can.
+// it is an error only if none can.
 //
 // A filter by path keeps all marks. A filter by time moves the last earlier mark to the start of the chosen time,
 // because that mark's phase is still in progress.
@@ -80,6 +79,7 @@ type source struct {
 
 // choose returns the logs that the filter picks, in the order of their tasks, and the span of time that it picks.
 func choose(trace *Trace, f *Filter) ([]*source, span, error) {
+	trace.SortByTask()
 	sources := make([]*source, len(trace.logs))
 	var measuring errgroup.Group
 	measuring.SetLimit(workers())
@@ -101,10 +101,6 @@ func choose(trace *Trace, f *Filter) ([]*source, span, error) {
 		asked := (&Filter{Steps: f.Steps, Tasks: f.Tasks}).describe()
 		return nil, window, fmt.Errorf("no log matches %s", strings.Join(each(asked, func(n Name) string { return eventfmt.Printable(string(n)) }), " "))
 	}
-	slices.SortFunc(sources, func(a, b *source) int {
-		x, y := a.log.Header(), b.log.Header()
-		return cmp.Or(StepOf(x).Compare(StepOf(y)), cmp.Compare(x.Task, y.Task), cmp.Compare(a.log.path, b.log.path))
-	})
 	return sources, window, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
+	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 const logSuffix = ".iot"
@@ -61,6 +62,15 @@ func logsUnder(root string) (logs []string, problems []Problem, err error) {
 		err = errors.New("no logs (*" + logSuffix + ") in this folder")
 	}
 	return logs, problems, err
+}
+
+// IsLog reports whether the file at path is named like a log, or holds one.
+func IsLog(path string) bool {
+	if strings.HasSuffix(path, logSuffix) {
+		return true
+	}
+	_, err := tracelog.Open(path) // a Reader holds no descriptor, so there is nothing to close
+	return err == nil || errors.Is(err, tracelog.ErrNewerFormat)
 }
 
 func canonical(path string) string {

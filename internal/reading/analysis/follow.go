@@ -23,11 +23,11 @@ type followedLog struct {
 	finished bool
 }
 
-// Follow passes on the events of logs as they grow, each lot in start order. It waits for logs to appear, and returns
-// once all that there are have ended, or ctx has.
+// Follow passes on the events of logs as they grow, in batches that are each in start order. It waits for logs to
+// appear, and returns once every log has ended or ctx is done.
 func Follow(ctx context.Context, paths []string, deliver func([]Followed) error) error {
 	logs := map[string]*followedLog{}
-	// A log that begins just as the last one ends is found by one more look.
+	// Search once more after the last log has ended, to find a log that began at just that time.
 	for settled := 0; settled < 2 && ctx.Err() == nil; {
 		var events []Followed
 		progress, open := false, 0
@@ -64,7 +64,7 @@ func Follow(ctx context.Context, paths []string, deliver func([]Followed) error)
 	return nil
 }
 
-// read passes over damage, which OpenTrace tells of.
+// read appends the log's new events. It skips damage and unknown operations silently; a Trace's Gaps reports them.
 func (l *followedLog) read(events *[]Followed) (progress bool, err error) {
 	if l.finished {
 		return false, nil

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -10,10 +11,32 @@ import (
 // Log is a log as the reading commands see it: without the operations that a later release added. It counts what it
 // leaves out, so that [Gaps] can report that.
 type Log struct {
-	*tracelog.Reader
-	path string
+	*tracelog.Reader // nil after finish
+	path             string
+	header           *tracelog.Header
+	err              error // why the log could not be opened or read
+	gaps             Gaps  // set by finish
 	// An operation usually has an event and is in the totals too, so these two counts overlap.
 	unknownEvents, unknownCalls int64
+}
+
+func (l *Log) open() error {
+	if l.Reader, l.err = tracelog.Open(l.path); l.err == nil {
+		l.header = l.Header()
+	}
+	return l.err
+}
+
+// finish checks the frames that have not been read, collects what the log lacks, and frees the Reader's memory.
+func (l *Log) finish() {
+	if l.Reader == nil {
+		return
+	}
+	if l.err = cmp.Or(l.err, l.Verify()); l.err != nil {
+		l.gaps.Problems = []Problem{unreadable(l.path, l.err)}
+	}
+	l.gaps.add(l)
+	l.Reader = nil
 }
 
 func isKnown(op tracelog.Op) bool { return op.Kind() != tracelog.OpKindUnknown }

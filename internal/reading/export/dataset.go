@@ -53,7 +53,7 @@ func OpenPart(paths []string, folder string, share Share) (*Part, error) {
 	if share.Task != 0 {
 		agreed.Problems = nil
 	}
-	p.Logs = &Logs{analysis.NewSeries(agreed.Logs[share.Task], agreed.Problems), io.Discard}
+	p.Logs = newLogs(analysis.NewTrace(agreed.Logs[share.Task], agreed.Problems))
 	return p, nil
 }
 

@@ -20,9 +20,9 @@ func newPlan(paths []string, tasks int) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	readable := func(log string) bool { return len(analysis.NewSeries([]string{log}, nil).Headers()) > 0 }
+	readable := func(log string) bool { return len(analysis.NewTrace([]string{log}, nil).Headers()) > 0 }
 	if !slices.ContainsFunc(logs, readable) {
-		return nil, analysis.NewSeries(logs, problems).RequireLog()
+		return nil, analysis.NewTrace(logs, problems).RequireLog()
 	}
 	sizes := make(map[string]int64, len(logs))
 	for _, log := range logs {

@@ -48,8 +48,8 @@ func FuzzBinaryLog(f *testing.F) {
 		binary.LittleEndian.PutUint64(lead[40:], math.MaxInt64)
 		bare = append(bare, append(lead, content...))
 	}
-	if log := mended(slices.Concat(bare...)); readEveryWay(f, filepath.Join(f.TempDir(), "seed.iot"), log) != len(seedEvents()) {
-		f.Fatal("a mended log loses events")
+	if log := fixed(slices.Concat(bare...)); readEveryWay(f, filepath.Join(f.TempDir(), "seed.iot"), log) != len(seedEvents()) {
+		f.Fatal("a fixed log loses events")
 	}
 	f.Add(slices.Concat(frames...), false)
 	f.Add(slices.Concat(frames...), true)
@@ -59,9 +59,9 @@ func FuzzBinaryLog(f *testing.F) {
 		f.Add(frame, true)
 	}
 	path := filepath.Join(f.TempDir(), "fuzz.iot")
-	f.Fuzz(func(t *testing.T, log []byte, mend bool) {
-		if mend {
-			log = mended(log)
+	f.Fuzz(func(t *testing.T, log []byte, fix bool) {
+		if fix {
+			log = fixed(log)
 		}
 		readEveryWay(t, path, log)
 	})
@@ -88,8 +88,8 @@ func FuzzLogOfLines(f *testing.F) {
 	f.Fuzz(func(t *testing.T, log []byte) { readEveryWay(t, path, log) })
 }
 
-// mended takes all between two leads for a body. What is not yet zstd becomes a frame of one raw block.
-func mended(data []byte) []byte {
+// fixed treats the bytes between two leads as a body. A body that is not zstd becomes a frame of one raw block.
+func fixed(data []byte) []byte {
 	le, table := binary.LittleEndian, crc32.MakeTable(crc32.Castagnoli)
 	pieces := bytes.Split(data, []byte(leadMagic))
 	log := slices.Clone(pieces[0])

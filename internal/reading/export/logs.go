@@ -14,29 +14,30 @@ import (
 
 // Logs are the logs to export, in order of job, step and task.
 type Logs struct {
-	*analysis.Series
+	*analysis.Trace
 	// Progress, if it is a terminal, shows how far Each has come.
 	Progress io.Writer
 }
 
-// Open finds the logs that paths name. One that cannot be read shows in Gaps; it is an error only that none can.
+// Open finds the logs that paths name. One that cannot be read shows in Gaps; it is an error only if none can.
 func Open(paths []string) (*Logs, error) {
-	found, problems, err := analysis.Find(paths)
+	trace, err := analysis.OpenTrace(paths)
 	if err != nil {
 		return nil, err
 	}
-	series := analysis.NewSeries(found, problems)
-	if err := series.RequireLog(); err != nil {
-		return nil, err
-	}
-	return &Logs{series, io.Discard}, nil
+	return newLogs(trace), nil
+}
+
+func newLogs(trace *analysis.Trace) *Logs {
+	trace.SortByTask()
+	return &Logs{Trace: trace}
 }
 
 // Each calls visit for every log, and shows a progress meter meanwhile.
 func (l *Logs) Each(visit func(i int, log *analysis.Log) error) error {
 	p := progress.Start(l.Progress, "exporting logs", len(l.Headers()))
 	defer p.Done()
-	return l.Series.Each(func(i int, log *analysis.Log) error {
+	return l.Trace.Each(func(i int, log *analysis.Log) error {
 		defer p.Add(1)
 		return visit(i, log)
 	})
