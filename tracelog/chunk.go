@@ -51,32 +51,35 @@ const (
 )
 
 const (
+	// A chunk is full when it reaches any of these.
 	fullEvents = 1 << 14
 	fullFiles  = 1 << 11
 	fullText   = 256 << 10
-	maxText    = 1 << 20
+
+	maxText = 1 << 20
 
 	// shiftNone in columnShift says that the offset is None.
 	shiftNone = 64
-	// A column of this size earns its own zstd frame, and so its own Huffman table.
+	// A column of this size is worth its own zstd frame, and so its own Huffman table.
 	bigColumn = 512
 
 	tick = int64(Tick)
 )
 
-// prediction is what the events so far lead the writer and the reader of a chunk to expect of the next.
+// prediction holds the values expected of the next event. A chunk stores only what differs from them, so its encoder
+// and its decoder update a prediction in the same way.
 type prediction struct {
 	event       Event   // the last one
 	end         int64   // of the last event, in ticks
 	file, file2 int     // the numbers of its files
-	positions   []int64 // where each file is expected to go on, by number
+	positions   []int64 // the expected next offset in each file, by number
 }
 
 func (p *prediction) reset() {
 	*p = prediction{event: NewEvent(0, 0), positions: p.positions[:0]}
 }
 
-// cover makes room for files up to this number.
+// cover extends positions to the file of this number.
 func (p *prediction) cover(file int) {
 	for len(p.positions) <= file {
 		p.positions = append(p.positions, None)
@@ -133,7 +136,7 @@ func (c *Chunk) Add(e *Event) {
 	c.putUint(columnDuration, uint64(duration))
 	expected.end = start + duration
 
-	mask := c.putActor(e) | c.putOutcome(e)
+	mask := c.putRequest(e) | c.putResult(e)
 	if e.File != expected.event.File {
 		mask |= hasFile
 		expected.event.File, expected.file = e.File, c.putFile(columnFile, e.File, expected.file)
@@ -155,8 +158,8 @@ func (c *Chunk) Add(e *Event) {
 	c.putUint(columnMask, mask)
 }
 
-// putActor encodes who asked for what.
-func (c *Chunk) putActor(e *Event) (mask uint64) {
+// putRequest encodes the caller and the arguments of an event.
+func (c *Chunk) putRequest(e *Event) (mask uint64) {
 	last := &c.expected.event
 	if e.Op != last.Op || e.Call != last.Call {
 		mask |= hasOp
@@ -192,8 +195,8 @@ func (c *Chunk) putActor(e *Event) (mask uint64) {
 	return mask
 }
 
-// putOutcome encodes what came of it.
-func (c *Chunk) putOutcome(e *Event) (mask uint64) {
+// putResult encodes the result, text and flags of an event.
+func (c *Chunk) putResult(e *Event) (mask uint64) {
 	last := &c.expected.event
 	if e.Bytes != e.Size {
 		mask |= hasBytes
@@ -232,7 +235,8 @@ func (c *Chunk) putFile(column int, f *File, last int) int {
 	return number
 }
 
-// putOffset stores a jump without its trailing zeros and the one above them, so that alignment costs nothing.
+// putOffset stores the distance from the expected position as a count of its trailing zero bits, and the bits above its
+// lowest set bit. Aligned offsets thus take few bytes.
 func (c *Chunk) putOffset(offset, position int64) {
 	shift := shiftNone
 	if offset != None {
@@ -262,23 +266,23 @@ func (c *Chunk) AppendFrame(dst []byte, seq uint32) []byte {
 	defer rawBuffers.Put(buffer)
 	raw := c.table.appendFields((*buffer)[:0])
 	if !c.unsorted {
-		raw = appendIntField(raw, fieldSorted, 1)
+		raw = appendField(raw, fieldSorted, appendInts(nil, 1))
 	}
 	tables := c.tablesWeight()
-	cuts := make([]cut, 0, 2*chunkFields)
-	noise := false
+	segments := make([]segment, 0, 2*chunkFields)
+	inTimes := false // the current segment holds gaps or durations
 	for id, column := range c.columns {
 		if len(column) == 0 {
 			continue
 		}
 		raw = binary.AppendUvarint(binary.AppendUvarint(raw, uint64(id)), uint64(len(column)))
 		if len(column) >= bigColumn {
-			cuts = append(cuts, cut{end: len(raw), noise: noise})
-			noise = id == columnGap || id == columnDuration
+			segments = append(segments, segment{end: len(raw), literalsOnly: inTimes})
+			inTimes = id == columnGap || id == columnDuration
 		}
 		raw = append(raw, column...)
-		if noise && id >= columnDuration {
-			cuts, noise = append(cuts, cut{end: len(raw), noise: true}), false
+		if inTimes && id >= columnDuration {
+			segments, inTimes = append(segments, segment{end: len(raw), literalsOnly: true}), false
 		}
 		c.columns[id] = column[:0]
 	}
@@ -289,5 +293,5 @@ func (c *Chunk) AppendFrame(dst []byte, seq uint32) []byte {
 	c.table.reset()
 	clear(c.stacks)
 	c.expected.reset()
-	return appendFrame(dst, l, raw, tables, cuts...)
+	return appendFrame(dst, l, raw, tables, segments...)
 }

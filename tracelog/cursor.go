@@ -2,7 +2,7 @@ package tracelog
 
 import "unsafe"
 
-// cursor walks one chunk in order of start. Until it is loaded, and after it is unloaded, it holds only its place.
+// cursor walks one chunk in order of start. Until it is loaded, and after it is unloaded, it holds only its position.
 type cursor struct {
 	frame *frame
 	log   int // index among the merged readers
@@ -20,15 +20,15 @@ type cursor struct {
 // load reads the chunk and moves to the current event, which stays nil for a block of lines of which none parses. With
 // compact set, an unsorted chunk is encoded again in order. That is slower than keeping its rows, but takes a twentieth
 // of the memory.
-func (c *cursor) load(r *Reader, compact bool, spare *spareRows) error {
+func (c *cursor) load(r *Reader, compact bool) error {
 	d, err := r.openChunk(c.frame)
 	if err != nil || d.count <= c.done {
 		return err
 	}
 	if c.count = d.count; !d.sorted {
-		rows := spare.take()
+		rows := spareRows.Get().(*sortedRows)
 		if !rows.fill(d) {
-			spare.give(rows)
+			spareRows.Put(rows)
 			return errMalformed
 		}
 		if !compact {
@@ -39,7 +39,7 @@ func (c *cursor) load(r *Reader, compact bool, spare *spareRows) error {
 		for _, key := range rows.order {
 			chunk.Add(&rows.events[key.row])
 		}
-		spare.give(rows)
+		spareRows.Put(rows)
 		d = chunk.decoder()
 	}
 	for range c.done {
@@ -51,7 +51,7 @@ func (c *cursor) load(r *Reader, compact bool, spare *spareRows) error {
 	return c.read(c.frame.first)
 }
 
-// read fetches the current event. The order of a merge rests on what a chunk claims, so read holds it to that.
+// read fetches the current event. A merge relies on the order and the time span that a chunk states, so read checks both.
 func (c *cursor) read(notBefore int64) error {
 	switch {
 	case c.rows != nil:
@@ -67,9 +67,9 @@ func (c *cursor) read(notBefore int64) error {
 	return nil
 }
 
-func (c *cursor) unload(spare *spareRows) {
+func (c *cursor) unload() {
 	if c.rows != nil {
-		spare.give(c.rows)
+		spareRows.Put(c.rows)
 	}
 	c.event, c.decoder, c.rows, c.size = nil, nil, nil, 0
 }

@@ -6,18 +6,18 @@ import (
 	"strings"
 )
 
-// Damage says how a log differs from a whole, finished one. What the tracer itself could not record is in Losses.
+// Damage says how a log differs from an intact, finished one. What the tracer itself could not record is in Losses.
 type Damage struct {
 	Unfinished    bool  // there is no footer: the task still runs, or the log was cut
-	HeaderLost    bool  // neither copy of the header can be read
-	MissingFrames int64 // gaps in the sequence of frames
+	HeaderLost    bool  // no copy of the header can be read
+	MissingFrames int64 // frames missing from the sequence; in a text or jsonl log, lines that do not parse
 	CorruptFrames int64 // frames that are in place but cannot be read
 	MissingEvents int64 // events in missing or corrupt frames; without a footer, a lower bound
 	SkippedBytes  int64 // bytes between frames
-	TrailingBytes int64 // bytes after the last whole frame
+	TrailingBytes int64 // bytes after the last complete frame
 }
 
-// Any reports whether anything is amiss.
+// Any reports whether there is any damage.
 func (d Damage) Any() bool { return d != Damage{} }
 
 // String describes the damage in one line, which is empty if there is none.
@@ -41,12 +41,12 @@ func (d Damage) String() string {
 	count(d.CorruptFrames, "frame", "corrupt")
 	count(d.MissingEvents, "event", "unreadable")
 	count(d.SkippedBytes, "byte", "skipped between frames")
-	count(d.TrailingBytes, "byte", "after the last whole frame")
+	count(d.TrailingBytes, "byte", "after the last complete frame")
 	return strings.Join(parts, ", ")
 }
 
 // Damage returns the damage found so far. Opening a log finds cuts and gaps, but a corrupt frame or line shows only when
-// it is read, so call Verify first. Reading both Events and Totals does as well.
+// it is read, so call Verify first, or read both Events and Totals.
 func (r *Reader) Damage() Damage {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()

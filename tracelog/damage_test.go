@@ -46,7 +46,7 @@ func TestAnyByteHarmedCostsOnlyItsFrame(t *testing.T) {
 	harms := map[string]func(frame []byte, at int) []byte{
 		"bit changed":  func(frame []byte, at int) []byte { frame[at] ^= 1 << (at % 8); return frame },
 		"byte changed": func(frame []byte, at int) []byte { frame[at] ^= 0xff; return frame },
-		// The whole tail goes, because a lost byte can be mended by an equal one after it.
+		// The whole tail goes, because a lost byte can be replaced by an equal one after it.
 		"tail lost": func(frame []byte, at int) []byte { return frame[:min(at, len(frame)-2)] },
 	}
 	for name, harm := range harms {
@@ -107,7 +107,7 @@ func TestFramesOutOfPlace(t *testing.T) {
 	}
 }
 
-// relead changes a frame's lead and mends its checksum.
+// relead changes a frame's lead and recomputes its checksum.
 func relead(frame []byte, change func(*lead)) []byte {
 	l, _ := parseLead(frame)
 	change(&l)

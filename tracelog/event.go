@@ -29,7 +29,8 @@ type Event struct {
 	Storage int64 // bytes that a read or fault fetched from storage, read-ahead included, or None
 
 	// Arg depends on Op, and is None where there is nothing to say: the flags of an open, the whence of a seek, the
-	// mode of an access or fallocate, the child of a fork, the wait status of an exit, the number of lost events, the kind of a mark.
+	// mode of an access or fallocate, the child of a fork, the wait status of an exit, the number of lost events, the
+	// kind of a mark.
 	Arg int64
 	// Text is the command line of an exec, its words separated by NUL, the line of a notice, the text of a mark, or
 	// the name of a lifecycle callback.
@@ -122,11 +123,11 @@ type FileFlags uint8
 const (
 	// PathCut means that the path was too long or deep: Path holds only a part, with "..." where the rest was.
 	PathCut FileFlags = 1 << iota
-	// PathLost means that the name did not get through, and Path is empty.
+	// PathLost means that the name was lost on its way from the kernel, and Path is empty.
 	PathLost
 	// OutsideRoot means that the file lies outside the task's root, so Path starts at the top of its mount tree.
 	OutsideRoot
-	// StorageUncounted means that this kernel keeps no account of what is fetched from the file, though others do for
-	// its type of file system.
+	// StorageUncounted means that this kernel does not count the bytes fetched from storage for the file, though
+	// other kernels do for its type of file system.
 	StorageUncounted
 )

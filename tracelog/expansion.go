@@ -2,8 +2,9 @@ package tracelog
 
 import "unsafe"
 
-// A frame's weight is about the memory that reading it takes: its content, and the files and stacks made of that.
-// The limits on one frame do not stop a log of many tiny frames that each reach them, so weight is held to size.
+// This file guards against decompression bombs. A frame's weight is roughly the memory needed to read it: its content,
+// and the files and stacks decoded from that. The limits on one frame do not stop a log of many tiny frames that each
+// reach them, so a frame's weight may be at most maxExpansion times its compressed size.
 const (
 	maxExpansion = 1024
 	// spareWeight is what all frames of a log together may weigh beyond that.
@@ -15,13 +16,13 @@ const (
 	emptyZstdFrame = "\x28\xb5\x2f\xfd\x20\x00\x01\x00\x00"
 )
 
-// admission says whether the frame being read may grow to a weight.
+// admission reports whether the frame being decoded may reach this weight.
 type admission func(weight int) bool
 
 // admitAlone is for a frame that is read without its log.
 func admitAlone(weight int) bool { return weight <= 2*spareWeight }
 
-// admit draws on the log's spare weight. A frame that is read again draws nothing more.
+// admit charges any excess weight of f to the log's spareWeight. A frame that is read again is not charged twice.
 func (r *Reader) admit(f *frame) admission {
 	return func(weight int) bool {
 		excess := int64(weight) - maxExpansion*(leadSize+int64(f.bodySize))
@@ -58,7 +59,7 @@ func (t *fileTable) weight() (weight int) {
 
 func (c *Chunk) tablesWeight() int { return c.table.weight() + stacksWeight(c.columns[columnFrames]) }
 
-// stacksWeight is what the structures of a column of call sites take, besides their strings.
+// stacksWeight returns the memory that the stacks in a column take once decoded, not counting their strings.
 func stacksWeight(column []byte) (weight int) {
 	for s := (scanner{data: column}); s.left() > 0 && !s.failed; {
 		weight += int(unsafe.Sizeof(Stack{}))

@@ -17,7 +17,7 @@ const (
 	afterFileFields
 )
 
-// More of them come after the columns, and are left out where they would say nothing.
+// These fields of the file table were added later, so their ids follow the columns'. They are left out when empty.
 const (
 	fieldHostPaths = 24 + iota
 	fieldBlockSizes
@@ -90,7 +90,7 @@ func (t *fileTable) appendFields(raw []byte) []byte {
 	return raw
 }
 
-// appendPath leaves out what path shares with the start of the one before.
+// appendPath stores the length of the prefix that path shares with the previous one, and then the rest.
 func appendPath(dst []byte, before, path string) []byte {
 	shared := commonPrefix(before, path)
 	return appendBytes(binary.AppendUvarint(dst, uint64(shared)), path[shared:])
@@ -113,7 +113,7 @@ func commonPrefix(a, b string) int {
 	return n
 }
 
-// splitFields puts each field of raw in its place in fields, and skips those that have none.
+// splitFields stores each field of raw in fields, by id, and skips unknown ids.
 func splitFields(raw []byte, fields []scanner) bool {
 	return eachField(raw, func(id uint64, value *scanner) {
 		if id < uint64(len(fields)) {
@@ -122,7 +122,7 @@ func splitFields(raw []byte, fields []scanner) bool {
 	})
 }
 
-// decodeFiles returns a frame's files by number, and their weight. The frame weighs before without them.
+// decodeFiles returns a frame's files by number, and their weight. before is the frame's weight without them.
 func decodeFiles(fields []scanner, known *fileSet, before int, admit admission) (files []*File, weight int, err error) {
 	var mounts []mountName
 	for s := &fields[fieldMounts]; s.left() > 0; {
@@ -152,7 +152,7 @@ func decodeFiles(fields []scanner, known *fileSet, before int, admit admission) 
 		f.Kind, f.Flags = FileKind(rest.byte()), FileFlags(rest.byte())
 		f.ID.Device, f.ID.Generation = uint32(rest.uint()), uint32(rest.uint())
 		f.ID.Inode += uint64(rest.int())
-		// Shared prefixes and mounts expand too, so they have the limit that zstd has.
+		// Shared prefixes and mounts are a form of compression too, so the names get the same limit as zstd's output.
 		names += f.namesSize()
 		weight = names + fileWeight*len(files)
 		if paths.failed || rest.failed || hostPaths.failed || names > maxRawSize || len(files) > maxFrameFiles || !admit(before+weight) {
@@ -163,8 +163,8 @@ func decodeFiles(fields []scanner, known *fileSet, before int, admit admission) 
 	return files, weight, nil
 }
 
-// fileSet gives equal files one address. It holds them weakly: a file that nobody points to any more cannot be
-// compared, so it can be forgotten, and a log with a billion names is read in little memory.
+// fileSet interns files, so that equal ones have one address. It holds weak pointers: once nothing points to a file, its
+// address cannot be compared any more, so it can be forgotten. Memory thus does not grow with the number of names.
 type fileSet struct {
 	mutex   sync.Mutex
 	byHash  map[uint64]weak.Pointer[File]

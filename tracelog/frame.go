@@ -36,7 +36,7 @@ const (
 	kindFooter
 )
 
-// lead describes the compressed body that follows it.
+// lead is the fixed-size start of a frame. It describes the compressed body that follows it.
 type lead struct {
 	version     uint16
 	kind        frameKind
@@ -52,38 +52,31 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
 
+// fields points to the lead's numbers in the order in which they follow leadMagic.
+func (l *lead) fields() []any {
+	return []any{&l.version, (*uint16)(&l.kind), &l.seq, &l.bodySize, &l.rawSize, &l.count, &l.first, &l.last, &l.bodySum}
+}
+
+// put writes the lead, and its checksum, over the start of dst.
 func (l *lead) put(dst []byte) {
-	le := binary.LittleEndian
-	copy(dst, leadMagic)
-	le.PutUint16(dst[12:], l.version)
-	le.PutUint16(dst[14:], uint16(l.kind))
-	le.PutUint32(dst[16:], l.seq)
-	le.PutUint32(dst[20:], l.bodySize)
-	le.PutUint32(dst[24:], l.rawSize)
-	le.PutUint32(dst[28:], l.count)
-	le.PutUint64(dst[32:], uint64(l.first))
-	le.PutUint64(dst[40:], uint64(l.last))
-	le.PutUint32(dst[48:], l.bodySum)
-	le.PutUint32(dst[52:], checksum(dst[:52]))
+	at := copy(dst, leadMagic)
+	for _, field := range l.fields() {
+		at += must(binary.Encode(dst[at:], binary.LittleEndian, field))
+	}
+	binary.LittleEndian.PutUint32(dst[at:], checksum(dst[:at]))
 }
 
 // parseLead reports whether data starts with an intact lead, of any version.
-func parseLead(data []byte) (lead, bool) {
-	le := binary.LittleEndian
-	if len(data) < leadSize || string(data[:len(leadMagic)]) != leadMagic || le.Uint32(data[52:]) != checksum(data[:52]) {
-		return lead{}, false
+func parseLead(data []byte) (l lead, intact bool) {
+	const sumAt = leadSize - 4
+	at := len(leadMagic)
+	if len(data) < leadSize || string(data[:at]) != leadMagic || binary.LittleEndian.Uint32(data[sumAt:]) != checksum(data[:sumAt]) {
+		return l, false
 	}
-	return lead{
-		version:  le.Uint16(data[12:]),
-		kind:     frameKind(le.Uint16(data[14:])),
-		seq:      le.Uint32(data[16:]),
-		bodySize: le.Uint32(data[20:]),
-		rawSize:  le.Uint32(data[24:]),
-		count:    le.Uint32(data[28:]),
-		first:    int64(le.Uint64(data[32:])),
-		last:     int64(le.Uint64(data[40:])),
-		bodySum:  le.Uint32(data[48:]),
-	}, true
+	for _, field := range l.fields() {
+		at += must(binary.Decode(data[at:], binary.LittleEndian, field))
+	}
+	return l, true
 }
 
 func (l *lead) withinLimits() bool {
@@ -100,7 +93,7 @@ var (
 			zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), maxCoders)),
 			zstd.WithWindowSize(256<<10),
 			zstd.WithZeroFrames(true),
-			// Random offsets repeat no strings: all their gain is in the Huffman coding.
+			// Random offsets repeat no strings, so only Huffman coding compresses them.
 			zstd.WithAllLitEntropyCompression(true)))
 	})
 	decompressor = sync.OnceValue(func() *zstd.Decoder {
@@ -111,7 +104,7 @@ var (
 	})
 )
 
-// must is for constructors that fail only on options, which are constant here.
+// must is for calls that can fail only by a mistake in this package, such as a wrong constant option.
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -119,26 +112,27 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// cut ends a zstd frame.
-type cut struct {
-	end   int
-	noise bool // what it ends repeats no strings
+// segment is a part of a frame's content that is compressed by itself, so that it gets its own Huffman table.
+type segment struct {
+	end          int
+	literalsOnly bool // it repeats no strings, so a search for matches would be wasted
 }
 
-// appendFrame completes l, and appends it and the compressed raw. tables is the weight of raw's files and stacks.
-func appendFrame(dst []byte, l lead, raw []byte, tables int, cuts ...cut) []byte {
+// appendFrame compresses the content raw, fills in the sizes and checksum of l, and appends both. tables is the weight
+// of the files and stacks in raw.
+func appendFrame(dst []byte, l lead, raw []byte, tables int, segments ...segment) []byte {
 	start := len(dst)
 	dst = append(dst, make([]byte, leadSize)...)
 	from := 0
-	for _, c := range cuts {
+	for _, s := range segments {
 		switch {
-		case c.end == from:
-		case c.noise:
-			dst = appendNoise(dst, raw[from:c.end])
+		case s.end == from:
+		case s.literalsOnly:
+			dst = appendLiterals(dst, raw[from:s.end])
 		default:
-			dst = compressor().EncodeAll(raw[from:c.end], dst)
+			dst = compressor().EncodeAll(raw[from:s.end], dst)
 		}
-		from = c.end
+		from = s.end
 	}
 	if from < len(raw) || from == 0 {
 		dst = compressor().EncodeAll(raw[from:], dst)
@@ -150,12 +144,12 @@ func appendFrame(dst []byte, l lead, raw []byte, tables int, cuts ...cut) []byte
 	return dst
 }
 
-// expand checks and decompresses the body that l leads.
+// expand checks and decompresses the body that follows l.
 func (l *lead) expand(body []byte) ([]byte, error) {
 	if checksum(body) != l.bodySum {
 		return nil, errMalformed
 	}
-	// The decoder's fast path copies in strides, and wants room for the last one.
+	// The decoder's fast path copies whole blocks, and needs room for the last one.
 	const slack = 64
 	raw, err := decompressor().DecodeAll(body, make([]byte, 0, l.rawSize+slack))
 	if err != nil || len(raw) != int(l.rawSize) {

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// A merge of thousands of logs turns to another for every event, and waits for memory each time. So groups that fit the
-// processor's caches are merged apart, a batch at a time, and then their batches are.
+// A merge of thousands of logs switches to another log for every event, and misses the processor's caches each time. So
+// the logs are merged in groups that fit the caches, a batch of events at a time, and the batches are then merged.
 const (
 	groupLogs   = 128
 	batchEvents = 16 * groupLogs
@@ -30,7 +30,7 @@ func (m *merger) batches(first int) iter.Seq[[]batched] {
 	return func(yield func([]batched) bool) {
 		batch, wanted := make([]batched, 0, batchEvents), true
 		m.run(func(entry Entry, err error) bool {
-			b := batched{event: Event{Start: math.MinInt64}, log: first + entry.Log, err: err} // an error is told at once
+			b := batched{event: Event{Start: math.MinInt64}, log: first + entry.Log, err: err} // an error sorts first
 			if err == nil {
 				b.event = *entry.Event
 			}

@@ -21,7 +21,7 @@ type Header struct {
 	Tracer  string // iotrace's version
 	Kernel  string
 	Arch    string
-	Probes  []string // the tiers of probes that were on
+	Probes  []string // the groups of kernel probes that were attached
 	Mounts  []Mount
 	Clock   Clock
 	// Attempt counts how often Slurm had requeued or restarted the job before this run.
@@ -38,7 +38,7 @@ type Mount struct {
 	Point, FSType, Source string
 }
 
-// Clock anchors the kernel's monotonic clock, which times every event, to the wall clock when the task started.
+// Clock is one moment at the task's start, on the wall clock and on the kernel's monotonic clock, which times every event.
 type Clock struct {
 	Wall      int64 // nanoseconds since the Unix epoch
 	Monotonic int64
@@ -51,7 +51,7 @@ type Footer struct {
 	Events     int64 // events in the log's chunks
 	Losses     Losses
 	BlindSpots []BlindSpot
-	// Layouts are those of some striped files, which moved much data.
+	// Layouts describe the striping of some of the files on which the task moved much data.
 	Layouts []Layout `json:",omitempty"`
 }
 
@@ -61,9 +61,9 @@ type Exit struct {
 	Signal int // Linux's number
 }
 
-// Losses count what a log lacks.
+// Losses count what the tracer could not record.
 type Losses struct {
-	Events          int64 // dropped on the way; they are in the totals, and in "lost" events
+	Events          int64 // events that were dropped; they are in the totals, and in "lost" events
 	Unattributed    int64 // operations that are in the task's totals but in no file's
 	UntracedThreads int64 // threads that the kernel had no room to follow
 	Unobserved      int64 // operations that are not even in the totals; an upper bound
@@ -76,7 +76,7 @@ func (l Losses) Any() bool { return l != Losses{} }
 type BlindSpot struct {
 	ID      string // stable, such as "page-faults"
 	Message string
-	Count   int64 // how often the task went that way
+	Count   int64 // how often the task did it
 }
 
 // Total sums one operation of one rank on one file, whether or not its events were kept.

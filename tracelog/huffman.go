@@ -12,9 +12,9 @@ const maxLiterals = 128 << 10
 
 var huffmanCoders = sync.Pool{New: func() any { return &huff0.Scratch{Reuse: huff0.ReusePolicyNone} }}
 
-// appendNoise appends a zstd frame of data that repeats no strings, such as times. The library's encoder would spend
+// appendLiterals appends a zstd frame of data that repeats no strings, such as times. The library's encoder would spend
 // a fifth of the collector's time looking for some, so this frame is one block of Huffman-coded literals.
-func appendNoise(dst, data []byte) []byte {
+func appendLiterals(dst, data []byte) []byte {
 	coder := huffmanCoders.Get().(*huff0.Scratch)
 	defer huffmanCoders.Put(coder)
 	if len(data) >= maxLiterals {

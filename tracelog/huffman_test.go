@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestNoiseRoundTrip(t *testing.T) {
+func TestLiteralsRoundTrip(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	var all, frames []byte
 	handBuilt := 0
@@ -27,7 +27,7 @@ func TestNoiseRoundTrip(t *testing.T) {
 					data[i] = next(i)
 				}
 				start := len(frames)
-				frames, all = appendNoise(frames, data), append(all, data...)
+				frames, all = appendLiterals(frames, data), append(all, data...)
 				got, err := decompressor().DecodeAll(frames[start:], make([]byte, 0, size+64))
 				if err != nil || !bytes.Equal(got, data) {
 					t.Fatalf("%s, %d bytes: got %d others, %v", name, size, len(got), err)

@@ -6,7 +6,7 @@ import (
 
 const (
 	searchWindow = 64 << 10
-	// An input with no lead in this many bytes from its start is taken for some other file.
+	// An input with no lead in this many bytes from its start is not a log.
 	maxHeadSearch = 64 << 20
 )
 
@@ -29,7 +29,7 @@ func (f *frame) end() int64 { return f.bodyAt + int64(f.bodySize) }
 // indexFrames finds the frames of a binary log by their leads, and notes what lies between them.
 func (r *Reader) indexFrames(size int64) error {
 	var at, nextSeq int64
-	// Bodies that overlap are read twice, so a crafted nest of them must not be followed without end.
+	// Bodies that overlap are read twice. This budget keeps a crafted log of nested bodies from taking quadratic time.
 	overlapLeft := size
 	for at < size {
 		f, found, err := r.findFrame(at, size, overlapLeft > 0)
@@ -62,7 +62,7 @@ func (r *Reader) indexFrames(size int64) error {
 	return r.readMetadata()
 }
 
-// findFrame returns the frame at the given offset or, failing that, the next whole one.
+// findFrame returns the frame at the given offset or, failing that, the next complete one.
 func (r *Reader) findFrame(at, size int64, mayOverlap bool) (frame, bool, error) {
 	if f, found, err := r.searchFrame(at, min(at+leadSize, size), size); found || err != nil {
 		return f, found, err

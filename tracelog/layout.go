@@ -16,7 +16,7 @@ type Component struct {
 	Start, End int64 // End is None for the end of the file
 	StripeSize int64
 	Targets    []uint32 // one for each stripe; none where the data is on the metadata server
-	// The rest is as Lustre gives it.
+	// The rest are Lustre's own values.
 	Pattern, Flags, Mirror uint32
 	Pool                   string
 }

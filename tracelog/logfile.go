@@ -2,37 +2,27 @@ package tracelog
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
 )
 
-// logFile reads a file by name. After release, it opens the file anew for each read.
+// logFile reads a file by its path. It opens the file for each read, and so holds no descriptor in between.
 type logFile struct {
 	path string
 	info fs.FileInfo
-	held *os.File
 }
 
-func openLogFile(path string) (*logFile, error) {
-	file, info, err := openAndStat(path)
-	if err != nil {
-		return nil, err
-	}
-	f := &logFile{path: path, info: info, held: file}
-	if !info.Mode().IsRegular() {
-		f.release()
-		return nil, fmt.Errorf("%s: %w: it is not a regular file", path, ErrNotLog)
-	}
+func newLogFile(path string, info fs.FileInfo) *logFile {
+	// The program may change its working folder later. filepath.Abs is not used, because it cleans the path, which
+	// would misread ".." after a symbolic link.
 	if !filepath.IsAbs(path) {
-		// The program may change its folder later. Cleaning the path would misread ".." after a symbolic link.
 		if folder, err := os.Getwd(); err == nil {
-			f.path = folder + string(filepath.Separator) + path
+			path = folder + string(filepath.Separator) + path
 		}
 	}
-	return f, nil
+	return &logFile{path: path, info: info}
 }
 
 func openAndStat(path string) (*os.File, fs.FileInfo, error) {
@@ -48,20 +38,12 @@ func openAndStat(path string) (*os.File, fs.FileInfo, error) {
 	return file, info, nil
 }
 
-func (f *logFile) release() {
-	_ = f.held.Close() // nothing was written
-	f.held = nil
-}
-
 func (f *logFile) ReadAt(buffer []byte, offset int64) (int, error) {
-	if f.held != nil {
-		return f.held.ReadAt(buffer, offset)
-	}
 	file, info, err := openAndStat(f.path)
 	if err != nil {
 		return 0, err
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 	if !os.SameFile(info, f.info) {
 		return 0, errors.New("the log was replaced while it was read")
 	}

@@ -7,12 +7,12 @@ import (
 )
 
 const (
-	// While a merge holds less than this, it keeps unsorted chunks as rows.
+	// While a merge holds less than this, it keeps unsorted chunks as decoded rows. Past it, it encodes them again.
 	roomForRows = 16 << 20
 	// Chunks that overlap in time are loaded together. Past this budget a merge unloads some, and reads them again.
 	baseBudget   = 64 << 20
 	budgetPerLog = 1 << 20
-	// The budget grows for a chunk that is loaded this often, or chunks that take turns would be read once an event.
+	// The budget grows when a chunk has been loaded this often. Otherwise interleaved chunks could be reloaded for every event.
 	maxLoads = 4
 )
 
@@ -25,7 +25,7 @@ type Entry struct {
 // Merge yields the events of all readers in order of their start. Events that start together come in the order of the
 // readers, and then in the order written. The Event is reused: copy it to keep it.
 //
-// An error ends only the log that it names: a caller that goes on gets the events of the others. As with
+// An error ends only the log that the Entry names: a caller that continues gets the events of the others. As with
 // [Reader.Events], damage is not an error.
 func Merge(readers ...*Reader) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
@@ -41,11 +41,10 @@ type merger struct {
 	readers []*Reader
 	failed  []bool   // by log
 	waiting []queued // chunks that the merge has not reached, sorted
-	heap    queue    // chunks that it has
+	heap    queue    // chunks that it has reached
 	held    int64    // bytes in loaded cursors
 	budget  int64
-	room    int64 // for rows
-	spare   spareRows
+	room    int64 // the part of roomForRows that this merger has
 }
 
 func newMerger(readers []*Reader, budget int64) *merger {
@@ -106,7 +105,7 @@ func (m *merger) load(c *cursor) error {
 	for m.held > m.budget {
 		m.unloadLatest()
 	}
-	err := c.load(m.readers[c.log], m.held > m.room, &m.spare)
+	err := c.load(m.readers[c.log], m.held > m.room)
 	m.held += int64(c.size)
 	if c.loads++; c.loads >= maxLoads {
 		m.budget = max(m.budget, m.held)
@@ -127,7 +126,7 @@ func (m *merger) unloadLatest() {
 
 func (m *merger) unload(c *cursor) {
 	m.held -= int64(c.size)
-	c.unload(&m.spare)
+	c.unload()
 }
 
 func (m *merger) dropTop() {

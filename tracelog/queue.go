@@ -1,6 +1,6 @@
 package tracelog
 
-// queued is a cursor with the start of its current event, or before its first load a time no later than that.
+// queued is a cursor and the start of its current event. Until the cursor is loaded, start is its chunk's earliest.
 type queued struct {
 	start  int64
 	order  int     // breaks ties
@@ -11,7 +11,7 @@ func (q *queued) before(other *queued) bool {
 	return q.start < other.start || q.start == other.start && q.order < other.order
 }
 
-// queue is a heap. It is written out because container/heap would cost several indirect calls an event.
+// queue is a heap. It has its own code because container/heap would cost several indirect calls for each event.
 type queue []queued
 
 func (h *queue) push(q queued) {

@@ -29,7 +29,7 @@ func newerFormat(version int) error {
 // Within one Reader, equal Files have the same address, in events and in totals. Callers must not change them.
 type Reader struct {
 	source io.ReaderAt
-	name   string // for errors; empty without Open
+	name   string // the path, for error messages; empty after NewReader
 	lines  bool   // the log is text or jsonl, and its frames are blocks of lines
 	frames []frame
 	header *Header
@@ -38,36 +38,38 @@ type Reader struct {
 	closed atomic.Bool
 
 	mutex  sync.Mutex
-	damage Damage // what the index showed
-	excess int64  // the spare weight that frames have drawn
+	damage Damage // what was found while indexing
+	excess int64  // how much of spareWeight the frames have used
 }
 
-// Open opens the log at path. The Reader holds no descriptor between reads, so any number may be open at once; the
-// file must keep its name meanwhile.
+// Open opens the log at path, in any format: binary, text or jsonl. It keeps only an index in memory, and events are
+// decoded as they are read.
+//
+// The Reader holds no descriptor between reads, so any number may be open at once. The file must keep its name until
+// reading is done.
 func Open(path string) (*Reader, error) {
-	file, err := openLogFile(path)
+	file, info, err := openAndStat(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.release()
-	return newReader(file, file.info.Size(), path)
-}
-
-// NewReader reads the log in the first size bytes of source.
-func NewReader(source io.ReaderAt, size int64) (*Reader, error) { return newReader(source, size, "") }
-
-func newReader(source io.ReaderAt, size int64, name string) (*Reader, error) {
-	r := &Reader{source: source}
-	err := r.index(size)
-	r.name = name // set only now, so that no error of index is named twice
-	if err != nil {
+	defer file.Close()
+	r := &Reader{source: file}
+	if info.Mode().IsRegular() {
+		err = r.index(info.Size())
+	} else {
+		err = fmt.Errorf("%w: it is not a regular file", ErrNotLog)
+	}
+	if r.source, r.name = newLogFile(path, info), path; err != nil {
 		return nil, r.named(err)
 	}
-	if r.damage.Unfinished = r.footer == nil; r.footer != nil {
-		r.files.layouts = usableLayouts(r.footer.Layouts)
-	}
-	if r.header == nil {
-		r.header, r.damage.HeaderLost = &Header{Task: None, UID: None}, true
+	return r, nil
+}
+
+// NewReader is [Open] for a log in the first size bytes of source.
+func NewReader(source io.ReaderAt, size int64) (*Reader, error) {
+	r := &Reader{source: source}
+	if err := r.index(size); err != nil {
+		return nil, err
 	}
 	return r, nil
 }
@@ -77,15 +79,21 @@ func (r *Reader) index(size int64) error {
 	if size <= 0 {
 		return fmt.Errorf("%w: it is empty", ErrNotLog)
 	}
-	head := make([]byte, min(size, int64(max(syntax.HeadSize, len(leadMagic)))))
+	head := make([]byte, min(size, leadSize))
 	err := r.readAt(head, 0)
 	if r.lines = syntax.StartsLog(head); err == nil && r.lines {
 		err = r.indexLines(size)
 	} else if err == nil {
 		err = r.indexFrames(size)
 	}
-	if errors.Is(err, ErrNotLog) && (r.lines || strings.HasPrefix(leadMagic, string(head))) {
-		err = fmt.Errorf("%w: it starts like one, but is cut or damaged within its header", err)
+	if errors.Is(err, ErrNotLog) && (r.lines || strings.HasPrefix(leadMagic, string(head[:min(len(head), len(leadMagic))]))) {
+		return fmt.Errorf("%w: it starts like one, but is cut or damaged within its header", err)
+	}
+	if r.damage.Unfinished = r.footer == nil; r.footer != nil {
+		r.files.layouts = usableLayouts(r.footer.Layouts)
+	}
+	if r.header == nil {
+		r.header, r.damage.HeaderLost = &Header{Task: None, UID: None}, true
 	}
 	return err
 }
@@ -107,7 +115,7 @@ func (r *Reader) readMetadata() error {
 		if err == nil {
 			r.footer, header, err = decodeFooter(raw)
 		}
-		if r.header == nil && header != nil {
+		if r.header == nil && len(header) > 0 {
 			r.header, err = decodeHeader(header)
 		}
 		return r.noteDamage(f, err)
@@ -115,7 +123,7 @@ func (r *Reader) readMetadata() error {
 	return nil
 }
 
-// Header returns the log's header. If damage took both copies, Task and UID are None and the rest is empty.
+// Header returns the log's header. If damage has destroyed it, Task and UID are None and the rest is empty.
 func (r *Reader) Header() *Header { return r.header }
 
 // Footer returns the log's footer, or nil if the log is unfinished.
@@ -124,8 +132,8 @@ func (r *Reader) Footer() *Footer { return r.footer }
 // Events yields the log's events in order of their start, and those that start together in the order written. Each
 // call begins anew. The Event is reused: copy it to keep it.
 //
-// An error is one of input, and ends the sequence. Damaged frames are not errors: Events passes over them, and Damage
-// reports them.
+// An error means that the file could not be read, and ends the sequence. Damaged frames are not errors: Events skips
+// them, and Damage reports them.
 func (r *Reader) Events() iter.Seq2[*Event, error] {
 	return func(yield func(*Event, error) bool) {
 		for entry, err := range Merge(r) {

@@ -2,19 +2,19 @@ package tracelog
 
 import "slices"
 
-// stretch is some chunks and the run of totals frames that covers them.
-type stretch struct {
+// section is a run of chunks, and the run of totals frames after it, which counts their events.
+type section struct {
 	chunks, totals []*frame
-	doubtful       bool // some of its totals may be gone
+	suspect        bool // some of its totals may be missing
 }
 
 // Totals returns one row for each file, operation and rank. The rows of an intact log are exact, whichever events were
 // filtered or dropped. Where a log is unfinished or damaged, its events stand in for the missing totals, and the rows
 // are a lower bound.
 func (r *Reader) Totals() ([]Total, error) {
-	var all ledger
+	var all totalsTable
 	badLines := false
-	for _, s := range r.stretches() {
+	for _, s := range r.sections() {
 		stored, intact, err := r.sumTotals(s.totals)
 		if err != nil {
 			return nil, err
@@ -25,18 +25,18 @@ func (r *Reader) Totals() ([]Total, error) {
 				return nil, err
 			}
 		}
-		if s.doubtful || !intact || badLines || len(s.totals) == 0 {
+		if s.suspect || !intact || badLines || len(s.totals) == 0 {
 			counted, err := r.sumEvents(s.chunks)
 			if err != nil {
 				return nil, err
 			}
-			// Either may lack something, and to mix them could count an operation twice.
+			// Either sum may be incomplete, but adding them could count an operation twice, so the larger one is used.
 			if counted.calls > stored.calls {
 				stored = counted
 			}
 		}
 		if len(all.rows) == 0 {
-			all = stored
+			all = stored // most logs have one section, which then need not be summed again
 		} else {
 			all.add(stored.rows...)
 		}
@@ -44,16 +44,16 @@ func (r *Reader) Totals() ([]Total, error) {
 	return all.rows, nil
 }
 
-func (r *Reader) stretches() []*stretch {
-	current := new(stretch)
-	all := []*stretch{current}
+func (r *Reader) sections() []*section {
+	current := new(section)
+	all := []*section{current}
 	for i := range r.frames {
 		f := &r.frames[i]
-		current.doubtful = current.doubtful || f.afterGap
+		current.suspect = current.suspect || f.afterGap
 		switch f.kind {
 		case kindChunk:
 			if len(current.totals) > 0 {
-				current = &stretch{doubtful: f.afterGap}
+				current = &section{suspect: f.afterGap}
 				all = append(all, current)
 			}
 			current.chunks = append(current.chunks, f)
@@ -62,36 +62,36 @@ func (r *Reader) stretches() []*stretch {
 		case kindHeader, kindFooter:
 		}
 	}
-	current.doubtful = current.doubtful || r.footer == nil
+	current.suspect = current.suspect || r.footer == nil
 	return all
 }
 
-func (r *Reader) sumTotals(frames []*frame) (sum ledger, intact bool, err error) {
+func (r *Reader) sumTotals(frames []*frame) (sum totalsTable, intact bool, err error) {
 	intact = true
 	for _, f := range frames {
 		rows, err := r.readTotals(f)
 		intact = intact && err == nil
 		if err := r.noteDamage(f, err); err != nil {
-			return ledger{}, false, err
+			return totalsTable{}, false, err
 		}
 		sum.add(rows...)
 	}
 	return sum, intact, nil
 }
 
-func (r *Reader) sumEvents(chunks []*frame) (ledger, error) {
-	var sum ledger
+func (r *Reader) sumEvents(chunks []*frame) (totalsTable, error) {
+	var sum totalsTable
 	for _, f := range chunks {
 		d, err := r.openChunk(f)
 		for i := 0; err == nil && i < d.count; i++ {
 			if d.next() {
-				sum.tally(&d.event)
+				sum.addEvent(&d.event)
 			} else {
 				err = errMalformed
 			}
 		}
 		if err := r.noteDamage(f, err); err != nil {
-			return ledger{}, err
+			return totalsTable{}, err
 		}
 	}
 	return sum, nil

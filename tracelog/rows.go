@@ -4,9 +4,10 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"sync"
 )
 
-// sortedRows is a chunk whose events were not written in order of start.
+// sortedRows holds the decoded events of an unsorted chunk, and their order by start.
 type sortedRows struct {
 	events       []Event
 	order, spare []rowKey
@@ -36,7 +37,7 @@ func (s *sortedRows) fill(d *chunkDecoder) bool {
 	return true
 }
 
-// sort is a radix sort, and so stable. The starts of a busy chunk span two digits.
+// sort is a radix sort, and so stable. The starts in a busy chunk are close together, and need only two passes.
 func (s *sortedRows) sort(first int64, span uint64) {
 	const digit = 11
 	s.spare = slices.Grow(s.spare[:0], len(s.order))[:len(s.order)]
@@ -58,20 +59,5 @@ func (s *sortedRows) sort(first int64, span uint64) {
 	}
 }
 
-// spareRows keeps a few buffers from chunk to chunk, since the chunks of a task's rings overlap.
-type spareRows struct{ rows []*sortedRows }
-
-func (s *spareRows) give(rows *sortedRows) {
-	if len(s.rows) < 4 {
-		s.rows = append(s.rows, rows)
-	}
-}
-
-func (s *spareRows) take() *sortedRows {
-	if len(s.rows) == 0 {
-		return new(sortedRows)
-	}
-	rows := s.rows[len(s.rows)-1]
-	s.rows = s.rows[:len(s.rows)-1]
-	return rows
-}
+// spareRows reuses buffers from one chunk to the next.
+var spareRows = sync.Pool{New: func() any { return new(sortedRows) }}

@@ -4,18 +4,19 @@ import (
 	"io"
 )
 
-// Frame is the content of one frame, for programs that take a log as it is written. The others use a [Reader], which
-// also orders events across frames and finds its way past damage.
+// Frame is the content of one frame, for programs that read a log while it is written: see [Tail]. Other programs use a
+// [Reader], which also orders events across frames and searches past damage.
 type Frame struct {
-	Size   int // of its bytes
-	Seq    uint32
-	Header *Header // of a header, and also of a footer
+	Size   int     // how many bytes it takes in the log
+	Seq    uint32  // its sequence number in a binary log
+	Header *Header // set in a header, and in the footer of a binary log
 	Events []Event // in order of their start
 	Totals []Total
 	Footer *Footer
 }
 
-// DecodeFrame decodes the frame that data starts with. It gives io.ErrUnexpectedEOF if data holds only a part of it.
+// DecodeFrame decodes the binary frame that data starts with. It returns io.ErrUnexpectedEOF if data holds only a part
+// of it.
 func DecodeFrame(data []byte) (Frame, error) {
 	l, ok := parseLead(data)
 	switch {
@@ -48,7 +49,7 @@ func DecodeFrame(data []byte) (Frame, error) {
 	return f, err
 }
 
-// IsFooter reports whether data starts with a footer's frame, without decoding it.
+// IsFooter reports whether data starts with the binary frame of a footer, without decoding it.
 func IsFooter(data []byte) bool {
 	l, ok := parseLead(data)
 	return ok && l.kind == kindFooter

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"unsafe"
 
 	"github.com/hpc-iotrace/iotrace/internal/textlog/syntax"
 )
@@ -88,22 +89,17 @@ func (d *lineDecoder) frame(data []byte, first bool) (Frame, error) {
 	return f, nil
 }
 
-// eventsWeight estimates the memory that events take. It errs on the high side, since a file or stack counts again
-// whenever it differs from the previous event's.
+// eventsWeight estimates the memory that a frame's events take. It errs on the high side, since a stack counts for each
+// event that shares it.
 func eventsWeight(events []Event) (weight int) {
-	var last Event
+	var files fileTable
 	for _, e := range events {
-		weight += 128 + len(e.Text)
-		if e.File != nil && e.File != last.File {
-			weight += e.File.namesSize()
+		weight += int(unsafe.Sizeof(e)) + len(e.Text)
+		files.number(e.File)
+		files.number(e.File2)
+		if e.Stack != nil {
+			weight += len(e.Stack.Frames) * int(unsafe.Sizeof(StackFrame{}))
 		}
-		if e.File2 != nil && e.File2 != last.File2 {
-			weight += e.File2.namesSize()
-		}
-		if e.Stack != nil && e.Stack != last.Stack {
-			weight += 64 * len(e.Stack.Frames)
-		}
-		last = e
 	}
-	return weight
+	return weight + files.weight()
 }

@@ -49,8 +49,8 @@ func (e *Event) Counts() Counts {
 
 // AppendTotals appends one frame. It panics if given more than MaxTotals rows.
 //
-// Totals add up over a log. Consecutive frames of them must count all that earlier ones did not, up to and including
-// the chunk before them, and no event of a later chunk.
+// A reader adds up all the totals in a log. So a run of consecutive frames of totals must count every operation since
+// the previous run, including the events of all chunks before it, and no event of a later chunk.
 func AppendTotals(dst []byte, seq uint32, totals []Total) []byte {
 	if len(totals) > MaxTotals {
 		panic("tracelog: AppendTotals given more than MaxTotals rows")
@@ -78,7 +78,7 @@ func AppendTotals(dst []byte, seq uint32, totals []Total) []byte {
 	if namesEnd < bigColumn {
 		return appendFrame(dst, l, raw, table.weight())
 	}
-	return appendFrame(dst, l, raw, table.weight(), cut{end: namesEnd})
+	return appendFrame(dst, l, raw, table.weight(), segment{end: namesEnd})
 }
 
 func decodeTotals(raw []byte, count uint32, known *fileSet, admit admission) ([]Total, error) {
@@ -113,35 +113,35 @@ func decodeTotals(raw []byte, count uint32, known *fileSet, admit admission) ([]
 	return totals, nil
 }
 
-// ledger sums rows, in the order in which their keys first appear.
-type ledger struct {
+// totalsTable sums rows by file, rank and operation. It keeps them in the order in which each first appeared.
+type totalsTable struct {
 	rows   []Total
-	places map[ledgerKey]int
+	places map[totalKey]int
 	calls  int64
 }
 
-type ledgerKey struct {
+type totalKey struct {
 	file *File
 	rank int32
 	op   Op
 }
 
-func (l *ledger) add(rows ...Total) {
+func (l *totalsTable) add(rows ...Total) {
 	for _, t := range rows {
 		l.calls += t.Calls
-		key := ledgerKey{t.File, t.Rank, t.Op}
+		key := totalKey{t.File, t.Rank, t.Op}
 		if place, known := l.places[key]; known {
 			l.rows[place].Add(t.Counts)
 			continue
 		}
 		if l.places == nil {
-			l.places = make(map[ledgerKey]int)
+			l.places = make(map[totalKey]int)
 		}
 		l.places[key] = len(l.rows)
 		l.rows = append(l.rows, t)
 	}
 }
 
-func (l *ledger) tally(e *Event) {
+func (l *totalsTable) addEvent(e *Event) {
 	e.Tally(func(file *File, op Op, c Counts) { l.add(Total{File: file, Op: op, Rank: e.Rank, Counts: c}) })
 }

@@ -16,12 +16,7 @@ func appendBytes[T string | []byte](dst []byte, value T) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(value))), value...)
 }
 
-func appendIntField(dst []byte, id int, value int64) []byte {
-	var buffer [binary.MaxVarintLen64]byte
-	return appendField(dst, id, binary.AppendVarint(buffer[:0], value))
-}
-
-// scanner reads values from data. Past the end it yields zeros and sets failed, so that callers check once.
+// scanner reads values from data. Past the end it returns zeros and sets failed, so that callers need check only once.
 type scanner struct {
 	data   []byte
 	at     int

@@ -9,18 +9,18 @@ import (
 )
 
 const (
-	// maxNames is what one File may hold in its strings, so that any frame's worth of files fits in a frame.
+	// maxNames limits the bytes in the strings of one File, so that the most files that a frame lists always fit in it.
 	maxNames = 12 << 10
 	// A Writer that holds this many rows of totals writes them out.
 	maxPendingTotals = 16 * MaxTotals
 )
 
-// Writer writes one log, and keeps its totals. After an error of the underlying writer, every method returns it.
+// Writer writes one binary log, and keeps its totals. After an error of the underlying writer, every method returns it.
 type Writer struct {
 	out    io.Writer
 	header *Header
 	chunk  Chunk
-	totals ledger
+	totals totalsTable
 	events int64
 	seq    uint32
 	buffer []byte
@@ -50,7 +50,7 @@ func (w *Writer) Write(e *Event) error {
 		}
 	}
 	w.chunk.Add(e)
-	w.totals.tally(e)
+	w.totals.addEvent(e)
 	w.events++
 	switch {
 	case len(w.totals.rows) >= maxPendingTotals:
@@ -99,7 +99,7 @@ func (w *Writer) flushTotals() error {
 			return err
 		}
 	}
-	w.totals = ledger{}
+	w.totals = totalsTable{}
 	return nil
 }
 
@@ -113,7 +113,7 @@ func (w *Writer) emit(frame []byte) error {
 }
 
 func checkMetadata(h *Header, f *Footer) error {
-	if h.listLength() > maxListLength || len(f.BlindSpots) > maxListLength || len(encodeFooter(h, f)) > maxRawSize {
+	if !h.withinLimits() || !f.withinLimits() || len(encodeFooter(h, f)) > maxRawSize {
 		return errors.New("the header or footer is too large for a log")
 	}
 	return nil

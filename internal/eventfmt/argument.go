@@ -10,7 +10,7 @@ var markKinds = map[int64]string{
 	tracelog.MarkText: "text", tracelog.MarkPause: "pause", tracelog.MarkResume: "resume", tracelog.MarkDump: "dump",
 }
 
-// argument spells out an event's Arg, as docs/format.md lays it out.
+// argument appends an event's Arg with symbolic names. docs/format.md says what it holds for each operation.
 func (p pairs) argument(b []byte, op tracelog.Op, call tracelog.Call, arg int64) []byte {
 	switch {
 	case op == tracelog.OpOpen:
@@ -53,7 +53,7 @@ func (p pairs) argument(b []byte, op tracelog.Op, call tracelog.Call, arg int64)
 	return b
 }
 
-// bitsOr writes none for no bits, or nothing if none is empty.
+// bitsOr is bits, but if no bit is set it writes the word none. An empty none leaves the key out.
 func (p pairs) bitsOr(b []byte, key, none string, bits int64, names []bitName) []byte {
 	if bits == 0 {
 		return p.text(b, key, none)
@@ -61,7 +61,7 @@ func (p pairs) bitsOr(b []byte, key, none string, bits int64, names []bitName) [
 	return p.bits(b, key, "", bits, names)
 }
 
-// choice gives a value without a name in hexadecimal, so that a key is always a string.
+// choice writes the name of a value. One without a name is written in hexadecimal, so that the JSON type is always string.
 func (p pairs) choice(b []byte, key string, value int64, names map[int64]string) []byte {
 	if name, known := names[value]; known {
 		return p.text(b, key, name)
@@ -69,7 +69,7 @@ func (p pairs) choice(b []byte, key string, value int64, names map[int64]string)
 	return p.bitsOr(b, key, "0x0", value, nil)
 }
 
-// permissions keeps the bits that chmod uses.
+// permissions writes the bits that chmod uses, in octal.
 func (p pairs) permissions(b []byte, mode int64) []byte {
 	b = append(p.quoteMark(p.key(b, "mode")), '0')
 	for shift := 6; shift > 0 && mode&0o7777>>shift == 0; shift -= 3 {

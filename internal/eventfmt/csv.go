@@ -10,7 +10,7 @@ import (
 const csvHeading = "time,dur_ns,label,job,step,task,host,pid,tid,op,call,path,path2,offset,size,bytes,errno," +
 	"rank,mount,fstype,file_id,offset2,storage_bytes,details\n"
 
-func csvWho(h *tracelog.Header) string {
+func (Layout) csvTask(h *tracelog.Header) string {
 	b := textCell(nil, h.Label())
 	b = textCell(b, h.Job)
 	b = textCell(b, h.Step)
@@ -22,7 +22,7 @@ func (f *Formatter) appendCSV(b []byte, e *tracelog.Event) []byte {
 	file := orNoFile(e.File)
 	b = f.appendTime(b, e.Start)
 	b = numberCell(b, int64(e.Duration))
-	b = append(b, f.who...)
+	b = append(b, f.task...)
 	b = numberCell(b, int64(e.PID))
 	b = numberCell(b, int64(e.TID))
 	b = textCell(b, e.Op.String())
@@ -32,9 +32,7 @@ func (f *Formatter) appendCSV(b []byte, e *tracelog.Event) []byte {
 	b = numberCell(b, e.Offset)
 	b = numberCell(b, e.Size)
 	b = numberCell(b, e.Bytes)
-	if b = append(b, ','); e.Errno != 0 {
-		b = append(b, e.Errno.String()...)
-	}
+	b = textCell(b, e.Errno.String())
 	b = numberCell(b, int64(e.Rank))
 	b = textCell(b, file.Mount)
 	b = textCell(b, file.FSType)
@@ -54,8 +52,8 @@ func numberCell(b []byte, n int64) []byte {
 	return appendInt(append(b, ','), n)
 }
 
-// textCell writes a Go string literal in place of what a spreadsheet might run or a terminal obey. A value that
-// starts with a quote becomes one too, so a reader can always tell.
+// textCell writes a value as a Go string literal if a spreadsheet might run it as a formula, or if it is unprintable.
+// A value that starts with a quote becomes a literal too, so that a reader can always tell which cells are literals.
 func textCell(b []byte, s string) []byte {
 	b = append(b, ',')
 	if s == "" {

@@ -24,7 +24,7 @@ func (p pairs) key(b []byte, key string) []byte {
 	return append(append(append(b, ' '), key...), '=')
 }
 
-// quoteMark goes around a value that needs no escapes.
+// quoteMark appends the quote that JSON needs on each side of a string. The string must need no escapes.
 func (p pairs) quoteMark(b []byte) []byte {
 	if p == asJSON {
 		return append(b, '"')
@@ -68,16 +68,20 @@ func (p pairs) bits(b []byte, key, first string, bits int64, names []bitName) []
 	return p.quoteMark(appendBits(append(b, first...), len(b), bits, names))
 }
 
+// list appends items that are separated by NUL.
+func (p pairs) list(b []byte, key, items string) []byte {
+	if p == asWords {
+		return appendList(p.key(b, key), items, ' ', appendItem)
+	}
+	return appendList(p.key(b, key), items, ',', appendJSONString)
+}
+
 func (p pairs) argv(b []byte, text string) []byte {
 	if text == "" {
 		return b
 	}
 	text = strings.TrimSuffix(text, "\x00")
-	if p == asWords {
-		return appendList(p.key(b, "argv"), text, ' ', appendItem)
-	}
-	b = appendList(p.key(b, "argv"), text, ',', appendJSONString)
-	if !utf8.ValidString(text) {
+	if b = p.list(b, "argv", text); p == asJSON && !utf8.ValidString(text) {
 		b = appendList(p.key(b, "argv_base64"), text, ',', appendBase64)
 	}
 	return b
@@ -104,7 +108,7 @@ func appendBase64(b []byte, s string) []byte {
 	return append(base64.StdEncoding.AppendEncode(append(b, '"'), []byte(s)), '"')
 }
 
-// details appends what only some operations have, and the flags.
+// details appends the keys that only some events have: the argument, text, stack, flags and host paths.
 func (p pairs) details(b []byte, e *tracelog.Event) []byte {
 	if e.Arg != tracelog.None {
 		b = p.argument(b, e.Op, e.Call, e.Arg)

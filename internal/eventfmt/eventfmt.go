@@ -22,15 +22,24 @@ const (
 	CSV
 )
 
+// formats holds all that differs between the formats.
+var formats = [...]struct {
+	name        string
+	heading     func(Layout) string
+	task        func(Layout, *tracelog.Header) string
+	appendEvent func(*Formatter, []byte, *tracelog.Event) []byte
+}{
+	Text:  {"text", Layout.textHeading, Layout.textTask, (*Formatter).appendText},
+	JSONL: {"jsonl", func(Layout) string { return "" }, Layout.jsonTask, (*Formatter).appendJSON},
+	CSV:   {"csv", func(Layout) string { return csvHeading }, Layout.csvTask, (*Formatter).appendCSV},
+}
+
 // ParseFormat returns the format of that name.
 func ParseFormat(name string) (Format, error) {
-	switch strings.ToLower(name) {
-	case "text":
-		return Text, nil
-	case "jsonl":
-		return JSONL, nil
-	case "csv":
-		return CSV, nil
+	for i, format := range formats {
+		if strings.ToLower(name) == format.name {
+			return Format(i), nil
+		}
 	}
 	return 0, fmt.Errorf("unknown format %q; use text, jsonl or csv", name)
 }
@@ -52,54 +61,29 @@ func NewLayout(format Format, tasks ...*tracelog.Header) Layout {
 }
 
 // Heading returns the line that names the columns, or "" in a format without one.
-func (l Layout) Heading() string {
-	switch l.format {
-	case Text:
-		return l.textHeading()
-	case CSV:
-		return csvHeading
-	default:
-		return ""
-	}
-}
+func (l Layout) Heading() string { return formats[l.format].heading(l) }
 
-// secondLayout has one length for every year that nanoseconds can reach.
+// secondLayout formats to the same length for every time that fits an int64 of nanoseconds.
 const secondLayout = "2006-01-02T15:04:05"
 
 // Formatter renders the events of one task. It is not safe for concurrent use.
 type Formatter struct {
 	format Format
-	who    string // the part of each line that names the task
+	task   string // the part of each line that names the task
 
-	second     int64
-	secondText [len(secondLayout)]byte // in place, since a merge of many logs finds each formatter out of the cache
+	second     int64                   // the last second that was formatted
+	secondText [len(secondLayout)]byte // an array, not a slice, to save a cache miss for each line of a merge of many logs
 	scratch    []byte
 }
 
 // Formatter returns a formatter for the events of the task that h describes.
 func (l Layout) Formatter(h *tracelog.Header) *Formatter {
-	f := &Formatter{format: l.format, second: math.MinInt64}
-	switch l.format {
-	case Text:
-		f.who = l.textWho(h)
-	case JSONL:
-		f.who = jsonWho(h)
-	case CSV:
-		f.who = csvWho(h)
-	}
-	return f
+	return &Formatter{format: l.format, task: formats[l.format].task(l, h), second: math.MinInt64}
 }
 
 // Append appends e to b as one line, newline included.
 func (f *Formatter) Append(b []byte, e *tracelog.Event) []byte {
-	switch f.format {
-	case JSONL:
-		return f.appendJSON(b, e)
-	case CSV:
-		return f.appendCSV(b, e)
-	default:
-		return f.appendText(b, e)
-	}
+	return formats[f.format].appendEvent(f, b, e)
 }
 
 // appendTime writes RFC 3339 in UTC with all nine digits, so that times sort as text.

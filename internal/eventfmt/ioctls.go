@@ -1,7 +1,7 @@
 package eventfmt
 
 // An ioctl's request is a direction, the size of its argument, a type and a number. The size differs between ABIs, and
-// between Lustre's releases, so names go by the rest.
+// between Lustre's releases, so it is masked out before a name is looked up.
 const (
 	ioctlSize = 0x3fff << 16
 
@@ -15,7 +15,7 @@ const (
 )
 
 var ioctlNames = map[int64]string{
-	// What libraries ask of any descriptor, as isatty does.
+	// Libraries make these requests on any descriptor, as isatty does.
 	0x5401: "TCGETS", fromKernel | 0x542a: "TCGETS2", 0x540f: "TIOCGPGRP", 0x5413: "TIOCGWINSZ", 0x541b: "FIONREAD",
 	0x5421: "FIONBIO", 0x5450: "FIONCLEX", 0x5451: "FIOCLEX", 0x5452: "FIOASYNC", 0x5460: "FIOQSIZE",
 

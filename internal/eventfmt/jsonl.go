@@ -2,7 +2,7 @@ package eventfmt
 
 import "github.com/hpc-iotrace/iotrace/tracelog"
 
-func jsonWho(h *tracelog.Header) string {
+func (Layout) jsonTask(h *tracelog.Header) string {
 	b := asJSON.text(nil, "label", h.Label())
 	b = asJSON.text(b, "job", h.Job)
 	b = asJSON.text(b, "step", h.Step)
@@ -14,7 +14,7 @@ func (f *Formatter) appendJSON(b []byte, e *tracelog.Event) []byte {
 	file := orNoFile(e.File)
 	b = f.appendTime(append(b, `{"time":"`...), e.Start)
 	b = appendInt(append(b, `","dur_ns":`...), int64(e.Duration))
-	b = append(b, f.who...)
+	b = append(b, f.task...)
 	b = asJSON.number(b, "pid", int64(e.PID))
 	b = asJSON.number(b, "tid", int64(e.TID))
 	b = asJSON.text(b, "op", e.Op.String())
@@ -24,9 +24,7 @@ func (f *Formatter) appendJSON(b []byte, e *tracelog.Event) []byte {
 	b = asJSON.number(b, "offset", e.Offset)
 	b = asJSON.number(b, "size", e.Size)
 	b = asJSON.number(b, "bytes", e.Bytes)
-	if e.Errno != 0 {
-		b = asJSON.text(b, "errno", e.Errno.String())
-	}
+	b = asJSON.text(b, "errno", e.Errno.String())
 	b = asJSON.number(b, "rank", int64(e.Rank))
 	b = asJSON.text(b, "mount", file.Mount)
 	b = asJSON.text(b, "fstype", file.FSType)

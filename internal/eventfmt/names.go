@@ -11,8 +11,8 @@ type bitName struct {
 
 var accessModes = [...]string{"O_RDONLY", "O_WRONLY", "O_RDWR", "O_ACCMODE"}
 
-// A name of two bits comes before that of either. Lustre's library asks for a file without a layout by O_NOCTTY with
-// O_ASYNC, to which its older releases add a bit of their own.
+// A name that covers several bits must come before the names of those bits. O_LOV_DELAY_CREATE is how Lustre's library
+// creates a file without a layout: O_NOCTTY with O_ASYNC, and in older releases one more bit.
 var openFlags = []bitName{
 	{0o100020400, "O_LOV_DELAY_CREATE"}, {0o20400, "O_LOV_DELAY_CREATE"},
 	{0o100, "O_CREAT"}, {0o200, "O_EXCL"}, {0o400, "O_NOCTTY"}, {0o1000, "O_TRUNC"}, {0o2000, "O_APPEND"},
@@ -55,22 +55,21 @@ var msyncFlags = []bitName{{1, "MS_ASYNC"}, {4, "MS_SYNC"}, {2, "MS_INVALIDATE"}
 
 var syncRangeFlags = []bitName{{1, "SYNC_FILE_RANGE_WAIT_BEFORE"}, {2, "SYNC_FILE_RANGE_WRITE"}, {4, "SYNC_FILE_RANGE_WAIT_AFTER"}}
 
-// appendBits continues the list that began at b[start], and shows bits without a name in hexadecimal.
+// appendBits adds the names of bits to the list that starts at b[start]. Bits without a name follow in hexadecimal.
 func appendBits(b []byte, start int, bits int64, names []bitName) []byte {
+	separated := func(b []byte) []byte {
+		if len(b) > start {
+			return append(b, '|')
+		}
+		return b
+	}
 	for _, n := range names {
 		if bits&n.bits == n.bits {
-			if len(b) > start {
-				b = append(b, '|')
-			}
-			b = append(b, n.name...)
-			bits &^= n.bits
+			b, bits = append(separated(b), n.name...), bits&^n.bits
 		}
 	}
 	if bits == 0 {
 		return b
 	}
-	if len(b) > start {
-		b = append(b, '|')
-	}
-	return strconv.AppendUint(append(b, "0x"...), uint64(bits), 16)
+	return strconv.AppendUint(append(separated(b), "0x"...), uint64(bits), 16)
 }

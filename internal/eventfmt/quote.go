@@ -16,7 +16,7 @@ func Quote(s string) string {
 	return strconv.Quote(s)
 }
 
-// Printable returns a sentence with escapes for whatever could break its line or steer a terminal.
+// Printable returns s with escapes in place of line breaks, terminal control codes and other unprintable characters.
 func Printable(s string) string {
 	if isPrintable(s) {
 		return s
@@ -45,8 +45,8 @@ func isPrintable(s string) bool {
 	return true
 }
 
-// appendJSONString writes U+FFFD for each invalid byte, and escapes more than JSON requires: whatever a terminal
-// obeys, or a reader of lines takes for the end of one.
+// appendJSONString writes U+FFFD for each invalid byte, and escapes more than JSON requires: any character that
+// could control a terminal, or that some programs take for a line break.
 func appendJSONString(b []byte, s string) []byte {
 	const hex = "0123456789abcdef"
 	b = append(b, '"')

@@ -29,8 +29,5 @@ func (p pairs) stack(b []byte, s *tracelog.Stack) []byte {
 	for i, f := range s.Frames {
 		frames[i] = frameText(f)
 	}
-	if p == asWords {
-		return appendList(p.key(b, "stack"), strings.Join(frames, "\x00"), ' ', appendItem)
-	}
-	return appendList(p.key(b, "stack"), strings.Join(frames, "\x00"), ',', appendJSONString)
+	return p.list(b, "stack", strings.Join(frames, "\x00"))
 }

@@ -27,12 +27,12 @@ func (l Layout) textHeading() string {
 		durationWidth, "SECONDS", offsetWidth, "OFFSET", sizeWidth, "SIZE", sizeWidth, "RESULT")
 }
 
-func (l Layout) textWho(h *tracelog.Header) string {
+func (l Layout) textTask(h *tracelog.Header) string {
 	return fmt.Sprintf(" %-*s %-*s", l.labelWidth, Quote(h.Label()), l.stepWidth, stepName(h))
 }
 
 func (f *Formatter) appendText(b []byte, e *tracelog.Event) []byte {
-	b = append(f.appendTime(b, e.Start), f.who...)
+	b = append(f.appendTime(b, e.Start), f.task...)
 	b = numberColumn(b, int64(e.PID), pidWidth)
 	b = leftColumn(b, e.Op.String(), opWidth)
 	b = leftColumn(b, e.Call.String(), callWidth)

@@ -27,20 +27,20 @@ type DetailsID struct {
 	stack       *tracelog.Stack
 }
 
-// IdentifyDetails returns what decides the details of e.
+// IdentifyDetails returns the DetailsID of e.
 func IdentifyDetails(e *tracelog.Event) DetailsID {
-	file, file2 := orNoFile(e.File).Flags, orNoFile(e.File2).Flags
-	hostPaths := [2]string{orNoFile(e.File).HostPath, orNoFile(e.File2).HostPath}
-	if hostPaths == [2]string{} && e.Arg == tracelog.None && e.Text == "" && e.Stack == nil && e.Flags == 0 && file|file2 == 0 {
+	file, file2 := orNoFile(e.File), orNoFile(e.File2)
+	id := DetailsID{e.Op, e.Call, e.Flags, file.Flags, file2.Flags, e.Arg, e.Text, [2]string{file.HostPath, file2.HostPath}, e.Stack}
+	if id == (DetailsID{op: e.Op, call: e.Call, arg: tracelog.None}) {
 		return DetailsID{}
 	}
-	return DetailsID{e.Op, e.Call, e.Flags, file, file2, e.Arg, e.Text, hostPaths, e.Stack}
+	return id
 }
 
-// HostPathBytes returns the length of the paths on the host among the details.
+// HostPathBytes returns the total length of the host paths in the details.
 func (id DetailsID) HostPathBytes() int { return len(id.hostPaths[0]) + len(id.hostPaths[1]) }
 
-// Details returns the details of e. It reads them back from jsonl, so that no other format can differ from that.
+// Details returns the details of e. It parses them back from jsonl, so that every export agrees with that format.
 func Details(e *tracelog.Event) []Detail {
 	object := append(asJSON.details(nil, e), '}')
 	object[0] = '{' // in place of the first comma

@@ -13,8 +13,6 @@ const (
 	// CommentMark goes before each record in the text format.
 	CommentMark = "# "
 	recordStart = `{"iotrace":`
-	// HeadSize is how many bytes StartsLog needs.
-	HeadSize = len(CommentMark + recordStart)
 )
 
 // Record is a line that is not an event. Each member points to the tracelog type of that name. A line has one of them.
