@@ -13,7 +13,8 @@ import (
 	"github.com/cilium/ebpf/asm"
 )
 
-// What RHEL 8.10 offers on both x86-64 and arm64, from the source of AlmaLinux's 4.18.0-553.66.1.
+// The floor is the oldest supported kernel, RHEL 8.10's. These lists are what it offers on both x86-64 and arm64, from
+// the source of AlmaLinux's 4.18.0-553.66.1.
 var (
 	// bpf_tracing_func_proto and raw_tp_prog_func_proto in kernel/trace/bpf_trace.c. It has more for some program types.
 	floorHelpers = []asm.BuiltinFunc{

@@ -71,7 +71,7 @@ func TestUnwrittenReadsAreFound(t *testing.T) {
 	}
 }
 
-// value is what a register or a spill holds on all the ways to an instruction.
+// value is what a register or a spilled register holds on all paths to an instruction.
 type value struct {
 	offsets  []int // where in the stack it may point
 	certain  bool  // it points to the one offset
@@ -86,7 +86,7 @@ func (v value) join(other value) value {
 	return value{offsets: slices.Compact(slices.Sorted(slices.Values(slices.Concat(v.offsets, other.offsets))))}
 }
 
-// frame is what is known before an instruction. A write counts only if every way there has made it.
+// frame is what is known before an instruction. A write counts only if every path to it has made that write.
 type frame struct {
 	registers [asm.RFP + 1]value
 	spills    [floorStack / 8]value
@@ -130,7 +130,7 @@ type flow struct {
 	faults    map[string]bool
 }
 
-// unwrittenReads lists the reads of stack bytes, by a load, a helper or a function, that some way leaves unwritten.
+// unwrittenReads lists the reads of stack bytes, by a load, a helper or a function, that some path leaves unwritten.
 func unwrittenReads(spec *ebpf.CollectionSpec, program asm.Instructions) []string {
 	fl := flow{spec: spec, functions: map[string]asm.Instructions{}, faults: map[string]bool{}}
 	for _, ins := range program {
@@ -236,7 +236,7 @@ func (fl *flow) read(f *frame, pointer value, offset, size int, reader string) {
 func (fl *flow) call(f *frame, ins *asm.Instruction) {
 	arguments := f.registers[asm.R1:asm.R6]
 	if ins.IsKfuncCall() {
-		return // every kernel that has those which the programs call is lenient
+		return // the kernels that have these kernel functions allow unwritten reads
 	}
 	if ins.IsFunctionCall() {
 		// The verifier takes a global function to read all that its parameters point to.

@@ -28,7 +28,7 @@ static void log_callback(spank_t spank, const char *name)
 	describe(spank, S_JOB_ID, job);
 	describe(spank, S_TASK_GLOBAL_ID, task);
 	gethostname(host, sizeof(host) - 1);
-	/* A node has a log. The commands show only what is meant for the user. */
+	/* On a node, write to Slurm's log. srun, salloc and sbatch show only messages that are meant for the user. */
 	(context == S_CTX_LOCAL || context == S_CTX_ALLOCATOR ? slurm_spank_log : slurm_info)(
 		"iotrace: callback=%s context=%s job=%s node=%s task=%s", name,
 		contexts[context < sizeof(contexts) / sizeof(*contexts) ? context : S_CTX_ERROR], job, host, task);

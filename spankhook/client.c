@@ -10,14 +10,14 @@
 #include <unistd.h>
 
 enum {
-	PATIENCE_MS = 2500, /* a step may be delayed by 3 s */
-	PROMPT_MS = 50,	    /* free for each reply, or a wide node would use the allowance up on a healthy daemon */
-	FINISH_MS = 32000,  /* the daemon promises the last reply within 30 s */
-	RESTART_MS = 1400,  /* what is left then still lasts until the daemon's first sign of life */
+	TIMEOUT_MS = 2500, /* tracing may delay a step by at most 3 s */
+	GRACE_MS = 50,	   /* given back after each reply, or many tasks would use up the timeout */
+	FINISH_MS = 32000, /* the daemon promises the last reply within 30 s */
+	RESTART_MS = 1400, /* for a restart; the rest of the timeout covers the new daemon's first reply */
 	RETRY_MS = 10,
 };
 
-static long long patience_ms = PATIENCE_MS;
+static long long time_left_ms = TIMEOUT_MS;
 
 void message_begin(struct message *message, const char *op)
 {
@@ -70,7 +70,7 @@ static long long earlier(long long a, long long b)
 	return a < b ? a : b;
 }
 
-/* Judges the errno of a call on the socket: waits and returns 0 if the call is worth repeating. */
+/* Handles a failed call on the socket. If the call should be retried, waits and returns 0; else returns the error. */
 static int await(int fd, short events, long long deadline)
 {
 	if (errno != EAGAIN && errno != EINTR)
@@ -143,7 +143,7 @@ static int receive(int fd, struct message *reply, bool may_wait, long long *dead
 			if (end == field)
 				return 0;
 			if (may_wait && value_of(field, "wait"))
-				*deadline = earlier(now_ms() + PATIENCE_MS, limit);
+				*deadline = earlier(now_ms() + TIMEOUT_MS, limit);
 		}
 	}
 	return error ? error : EMSGSIZE;
@@ -165,7 +165,7 @@ static int attempt(const char *path, const struct message *request, struct messa
 	return error;
 }
 
-bool is_absence(int error)
+bool is_daemon_down(int error)
 {
 	return error == ENOENT || error == ECONNREFUSED || error == ECONNRESET || error == EPIPE;
 }
@@ -173,14 +173,14 @@ bool is_absence(int error)
 int exchange(const char *path, const struct message *request, struct message *reply, bool may_wait)
 {
 	static long long restart_ms = RESTART_MS;
-	long long deadline = now_ms() + patience_ms;
+	long long deadline = now_ms() + time_left_ms;
 	int error;
-	while (is_absence(error = attempt(path, request, reply, may_wait, &deadline)) && may_wait && restart_ms > 0 &&
-	       now_ms() < deadline) {
+	while (is_daemon_down(error = attempt(path, request, reply, may_wait, &deadline)) && may_wait &&
+	       restart_ms > 0 && now_ms() < deadline) {
 		long long before = now_ms();
 		poll(NULL, 0, RETRY_MS);
 		restart_ms -= now_ms() - before;
 	}
-	patience_ms = earlier(deadline - now_ms() + PROMPT_MS, PATIENCE_MS);
+	time_left_ms = earlier(deadline - now_ms() + GRACE_MS, TIMEOUT_MS);
 	return error;
 }

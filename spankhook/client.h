@@ -10,7 +10,7 @@
 struct message {
 	size_t length;
 	bool overflowed;
-	bool with_output; /* standard output and error go with it */
+	bool with_output; /* the descriptors of standard output and error are sent with it */
 	char fields[MESSAGE_MAX];
 };
 
@@ -25,12 +25,12 @@ const char *message_next(const struct message *message, const char *field);
 const char *value_of(const char *field, const char *key);
 
 /*
- * Sends the request and reads the reply. Returns 0 or an errno, ETIMEDOUT for a silent daemon. All exchanges of a
- * process share one allowance of waiting time; with `may_wait`, the daemon's wait= fields renew it.
+ * Sends the request and reads the reply. Returns 0 or an errno, which is ETIMEDOUT if the daemon does not answer. All
+ * exchanges of a process share one timeout; with `may_wait`, each wait= field from the daemon renews it.
  */
 int exchange(const char *path, const struct message *request, struct message *reply, bool may_wait);
 
 /* Reports whether an error of exchange means that the daemon has stopped, and so may be back soon. */
-bool is_absence(int error);
+bool is_daemon_down(int error);
 
 #endif

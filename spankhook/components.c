@@ -3,7 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A task can tell only whether its component is the first, the last or neither. The last has the option's value. */
+/*
+ * A task can tell only whether its component is the first, the last or one in between. The last needs no variable,
+ * since its flags are the value that Slurm keeps for the option.
+ */
 enum {
 	FIRST,
 	BETWEEN,

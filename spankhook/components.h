@@ -1,4 +1,6 @@
-/* Slurm keeps one value of an option for all components of a heterogeneous srun. This carries the others to the nodes.
+/*
+ * For a heterogeneous srun, Slurm keeps only the last component's value of an option. These functions carry the other
+ * components' flags to the nodes, in environment variables.
  */
 #ifndef IOTRACE_COMPONENTS_H
 #define IOTRACE_COMPONENTS_H
@@ -6,13 +8,16 @@
 #include <slurm/spank.h>
 #include <stdbool.h>
 
-/* In srun, once for each component: notes its flags, or NULL for none so far. Reports whether they can be carried. */
+/*
+ * Called in srun for each component, with its flags or NULL if there are none so far. Prints an error and returns false
+ * if the flags cannot be carried.
+ */
 bool components_add(const char *flags);
 
 /* On a node: takes what srun noted out of the job's environment. */
 void components_receive(spank_t spank);
 
-/* Returns the flags of the component at that place among the step's tasks, or NULL where the option's value holds. */
+/* Returns the flags of the first, last or another component, or NULL if the option's own value applies. */
 const char *components_flags(bool is_first, bool is_last);
 
 #endif

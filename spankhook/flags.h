@@ -5,8 +5,8 @@
 #include <stdbool.h>
 
 /*
- * Reports whether `bin flags` refuses the text; it prints the reason itself. A NULL bin is looked for next to the
- * plugin, then on PATH. Where it cannot run nothing is refused, since the daemon checks again.
+ * Runs `bin flags` and reports whether it refuses the text; that command prints the reason. If bin is NULL, it is
+ * looked for next to the plugin and then on PATH. If it cannot run nothing is refused, since the daemon checks again.
  */
 bool flags_refused(const char *bin, const char *text);
 

@@ -37,29 +37,32 @@ static struct {
 		TRACED,
 		UNTRACED
 	} state;
-	bool unasked; /* the job lacks the option, and so hears nothing */
-	bool told_late;
+	bool unasked; /* the job did not give --iotrace, so it gets no messages */
+	bool described_late;
 	pid_t slurmstepd; /* with contain_spank, some callbacks run in children that share its memory */
 	char *option;
 	char host[HOST_NAME_MAX + 1];
 	char cwd[PATH_MAX];
 } step;
 
-/* Shared with the tasks, which are forked before the daemon has said whether it wants to hear from them. */
+/*
+ * State in memory shared with the tasks. They are forked before the daemon has replied, so they cannot inherit the
+ * reply.
+ */
 static struct shared {
-	atomic_bool entered;		 /* the node's first task has the job's mount namespace */
-	atomic_bool launching, launched; /* one task tells the daemon what only tasks know, and the others wait */
-	bool deferred;			 /* the daemon waits for that */
+	atomic_bool entered;		 /* the node's first task has entered the job's mount namespace */
+	atomic_bool launching, launched; /* one task sends the launch request, and the others wait for it */
+	bool deferred;			 /* the daemon opens the capture only at the launch request */
 	bool launch_agreed;
 	uint32_t first_task; /* of a component of a heterogeneous step */
 	bool wants_output;
 	atomic_bool warned;
-	atomic_uint last_refusal; /* a hash */
+	atomic_uint last_refusal; /* a hash of the last refusal's messages */
 } unshared, *shared = &unshared;
 
 enum {
-	ENTRY_PATIENCE_MS = 400,
-	LAUNCH_PATIENCE_MS = 2600, /* longer than the task that sends the request waits */
+	ENTRY_TIMEOUT_MS = 400,
+	LAUNCH_TIMEOUT_MS = 2600, /* longer than the task that sends the request waits */
 };
 
 static struct message request, reply;
@@ -102,14 +105,17 @@ static void begin_for_step(const char *op)
 		message_add(&request, "for_parent", "1");
 }
 
-/* Waits for another process of the step, but never so long as to harm the job. */
-static void await(const atomic_bool *done, int patience_ms)
+/* Waits for another process of the step to set a flag, with a timeout so that the job is never held up for long. */
+static void await(const atomic_bool *done, int timeout_ms)
 {
-	while (shared != &unshared && !*done && patience_ms-- > 0)
+	while (shared != &unshared && !*done && timeout_ms-- > 0)
 		poll(NULL, 0, 1);
 }
 
-/* Reports whether the reply refuses in the words of the last refusal, as it may for every task. */
+/*
+ * Reports whether the reply has the same messages as the last refusal. Every task may get one, and once is enough to
+ * show.
+ */
 static bool repeats_refusal(void)
 {
 	unsigned hash = 1;
@@ -119,8 +125,10 @@ static bool repeats_refusal(void)
 	return atomic_exchange(&shared->last_refusal, hash) == hash;
 }
 
-/* Sends the request, passes the daemon's messages on, and reports whether it agreed. No reply ends the tracing,
- * unless the next daemon can carry it on. */
+/*
+ * Sends the request, shows the daemon's messages to the user, and reports whether the daemon agreed. If there is no
+ * reply the step is no longer traced, unless a restarted daemon can still continue the capture.
+ */
 static bool submit(bool may_wait)
 {
 	for (const char *field = NULL; config.debug && (field = message_next(&request, field));)
@@ -133,7 +141,7 @@ static bool submit(bool may_wait)
 			slurm_spank_log("iotrace: warning: %s on %s: no answer from the daemon at %s: %s",
 					step.state == TRACED ? "logs may be incomplete" : "not tracing", step.host,
 					config.socket, strerror(error ? error : EPROTO));
-		if (!may_wait || !is_absence(error))
+		if (!may_wait || !is_daemon_down(error))
 			step.state = UNTRACED;
 		return false;
 	}
@@ -159,7 +167,7 @@ static const char *step_flags(spank_t spank)
 	return step.option ? step.option : job_variable(spank, OPTION_VARIABLE);
 }
 
-/* Opens the step's capture if it or the site asked for one, and reports whether it is traced. */
+/* Opens the step's capture if the job or the site asked for one, and reports whether the step is traced. */
 static bool open_step(spank_t spank)
 {
 	if (job_item(spank, S_JOB_STEPID) == SLURM_EXTERN_CONT)
@@ -168,7 +176,7 @@ static bool open_step(spank_t spank)
 	job_describe(spank, &request);
 	message_add(&request, "host", step.host);
 	message_add(&request, "cwd", step.cwd);
-	if (step.told_late)
+	if (step.described_late)
 		message_add(&request, "deferred", "1");
 	if (step.unasked) {
 		note_append(&request);
@@ -178,8 +186,8 @@ static bool open_step(spank_t spank)
 	} else {
 		message_add(&request, "flags", option_text(step_flags(spank)));
 		message_add(&request, "defaults", job_variable(spank, "IOTRACE"));
-		/* The logs go where this task sees their folder. */
-		await(&shared->entered, ENTRY_PATIENCE_MS);
+		/* The log folder is resolved as this task sees it, so wait until it is in its mount namespace. */
+		await(&shared->entered, ENTRY_TIMEOUT_MS);
 		message_add_number(&request, "pid", job_item(spank, S_TASK_PID));
 	}
 	bool traced = submit(false);
@@ -188,15 +196,15 @@ static bool open_step(spank_t spank)
 	return traced;
 }
 
-/* Runs in each task of a step that is told late. The first to come speaks for all. */
+/* Runs in each task of a step that is described late. The first task to get here sends the launch request for all. */
 static void launch(spank_t spank)
 {
 	if (atomic_exchange(&shared->launching, true)) {
 		if (shared->deferred)
-			await(&shared->launched, LAUNCH_PATIENCE_MS);
+			await(&shared->launched, LAUNCH_TIMEOUT_MS);
 		return;
 	}
-	/* The callbacks so far stay for the task's own request. */
+	/* Unlike begin, this leaves the recorded callbacks for the task's own request. */
 	message_begin(&request, "launch");
 	uint32_t first_task = job_describe_late(spank, &request);
 	note_append(&request);
@@ -244,11 +252,14 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 	return ESPANK_SUCCESS;
 }
 
-/* In srun this follows each component's options. On a node it is the last that surely runs in slurmstepd itself. */
+/*
+ * In srun, this runs after each component's options. On a node, it is the last callback that is sure to run in
+ * slurmstepd itself.
+ */
 int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 {
 	called(spank, "init_post_opt", argc, argv);
-	/* srun has asked for nothing yet, and ignores the failure of an optional plugin. */
+	/* srun ignores an optional plugin's failure, so exit instead. Nothing has been allocated yet. */
 	if (spank_context() == S_CTX_LOCAL && !components_add(step.option))
 		exit(EXIT_FAILURE);
 	if (spank_context() != S_CTX_REMOTE || job_item(spank, S_JOB_STEPID) == SLURM_EXTERN_CONT)
@@ -256,7 +267,7 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 	components_receive(spank);
 	find_host();
 	step.slurmstepd = getpid();
-	step.told_late = job_is_told_late(spank);
+	step.described_late = job_is_described_late(spank);
 	step.unasked = !step_flags(spank);
 	if (step.unasked)
 		note_create(config.socket, job_item(spank, S_JOB_ID), job_item(spank, S_JOB_STEPID));
@@ -307,7 +318,7 @@ int slurm_spank_task_init_privileged(spank_t spank, int argc, char **argv)
 int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 {
 	called(spank, "task_init", argc, argv);
-	if (step.told_late)
+	if (step.described_late)
 		launch(spank);
 	if (!shared->wants_output)
 		return ESPANK_SUCCESS;
@@ -319,7 +330,7 @@ int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 	return ESPANK_SUCCESS;
 }
 
-/* srun hears of a task's end only after this returns, so the logs are whole by the time it does. */
+/* srun learns of a task's end only after this returns, so the logs are complete by then. */
 int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
 {
 	called(spank, "task_exit", argc, argv);

@@ -33,7 +33,7 @@ static uint32_t job_number(spank_t spank, const char *name, uint32_t otherwise)
 	const char *text = job_variable(spank, name);
 	if (!text || !*text)
 		return otherwise;
-	/* Built with a new glibc, strtoul would need that one. */
+	/* Not strtoul: built against a new glibc, that would keep the plugin from loading with an older one. */
 	uint32_t number = 0;
 	for (; '0' <= *text && *text <= '9'; text++)
 		number = number * 10 + (uint32_t)(*text - '0');
@@ -50,7 +50,10 @@ static void add_user(spank_t spank, struct message *request)
 	for (int i = 0; groups && i < count; i++)
 		message_add_number(request, "group", groups[i]);
 
-	/* A batch step's environment has no name yet. Others spare the site's directory a query from every node. */
+	/*
+	 * Prefer the environment, which spares the site's directory service a query from every node. A batch step's
+	 * environment does not have the name yet.
+	 */
 	const char *name = job_variable(spank, "SLURM_JOB_USER");
 	struct passwd entry, *found = NULL;
 	char strings[16384];
@@ -91,7 +94,7 @@ void job_describe(spank_t spank, struct message *request)
 	add_command(spank, request);
 }
 
-/* The items describe only one component of a heterogeneous job or step. */
+/* Reports whether the step is part of a heterogeneous job or step. SPANK's items then describe only this component. */
 static bool is_component(spank_t spank)
 {
 	uint32_t own = job_item(spank, S_JOB_TOTAL_TASK_COUNT);
@@ -99,7 +102,7 @@ static bool is_component(spank_t spank)
 	       (job_variable(spank, "SLURM_HET_SIZE") || job_number(spank, "SLURM_STEP_NUM_TASKS", own) != own);
 }
 
-bool job_is_told_late(spank_t spank)
+bool job_is_described_late(spank_t spank)
 {
 	return is_batch(spank) || is_component(spank);
 }

@@ -28,7 +28,7 @@ void note_create(const char *socket, unsigned job, unsigned step)
 	if (note.folder < 0 || statx(note.folder, "", AT_EMPTY_PATH, STATX_UID | STATX_MODE, &status) < 0 ||
 	    status.stx_uid != 0 || (status.stx_mode & 077))
 		return;
-	/* In a PID namespace of its job's, slurmstepd has the id of those of other jobs. */
+	/* The process id alone is not unique: with a PID namespace for each job, slurmstepds can have the same one. */
 	snprintf(note.name, sizeof(note.name), "%u.%u.%d", job, step, (int)getpid());
 	unlinkat(note.folder, note.name, 0);
 	note.file = openat(note.folder, note.name, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

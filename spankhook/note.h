@@ -1,4 +1,7 @@
-/* What the plugin and the daemon tell each other through files beside the socket, so that no job waits. */
+/*
+ * Files beside the socket, through which the plugin and the daemon communicate without making a job wait. A note is
+ * such a file: it holds the requests of a step that did not ask to be traced.
+ */
 #ifndef IOTRACE_NOTE_H
 #define IOTRACE_NOTE_H
 
@@ -7,7 +10,9 @@
 /* Reports whether the site traces every job. */
 bool site_traces_all(const char *socket);
 
-/* Makes this step's note, from which `iotrace attach` learns of it. A failure costs only that. Call it in slurmstepd.
+/*
+ * Makes this step's note, which `iotrace attach` needs to trace the step later. A failure has no other effect. Call it
+ * in slurmstepd.
  */
 void note_create(const char *socket, unsigned job, unsigned step);
 

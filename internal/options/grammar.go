@@ -15,7 +15,7 @@ const (
 // word is "text" or "text=value", with its quotes removed.
 type word struct {
 	text    string
-	quoted  bool // text had quotes, so it may be an item of a list whatever it spells
+	quoted  bool // text had quotes, so it can be a list item even if it is spelled like a flag
 	assigns bool
 	value   string
 }
@@ -28,7 +28,7 @@ type setting struct {
 
 func splitWords(text string) ([]word, error) {
 	if strings.ContainsRune(text, 0) {
-		return nil, errors.New("flags hold a NUL byte")
+		return nil, errors.New("the flags contain a NUL byte")
 	}
 	var words []word
 	for {
@@ -89,7 +89,7 @@ func quote(value string, always bool) string {
 
 func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
 
-// group gives each word to its flag.
+// group assigns each word to its flag.
 func (t table) group(words []word) ([]setting, error) {
 	var settings []setting
 	for _, w := range words {

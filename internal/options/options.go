@@ -13,7 +13,7 @@ import (
 // MaxText is the most bytes of flag text that Parse takes in one layer, and that String returns for what it parsed.
 const MaxText = 8192
 
-// Options steer one capture. The zero value holds the defaults.
+// Options configure one capture. The zero value holds the defaults.
 type Options struct {
 	Level Level
 	Dir   string // a pattern, or "" for the default
@@ -54,8 +54,8 @@ func (l Level) String() string {
 	return levelNames[l-Terse]
 }
 
-// Parse reads layers of flag text, of which later ones override earlier ones flag by flag. An error is one line that
-// is fit to show to the user.
+// Parse reads layers of flag text. A later layer overrides an earlier one, flag by flag. An error is one line that can
+// be shown to the user.
 func Parse(layers ...string) (Options, error) { return flags.parse(layers) }
 
 // String returns the canonical flag text, which Parse reads back as o.
@@ -69,14 +69,15 @@ func (t table) parse(layers []string) (Options, error) {
 		}
 	}
 	if o.Level == Terse {
-		o.Last, o.Stack = 0, 0 // from another layer
+		o.Last, o.Stack = 0, 0 // they came from another layer, which terse overrides
 	}
-	// Between layers the two can still meet. The writer must be able to parse the result as one text.
+	// path= and skip= from different layers can still contradict each other. Refuse that too, because the writer parses
+	// the result as a single layer.
 	if err := o.contradiction(); err != nil {
 		return Options{}, err
 	}
 	if size := len(t.format(o)); size > MaxText {
-		return Options{}, fmt.Errorf("flags take %d bytes together with their defaults; the limit is %d", size, MaxText)
+		return Options{}, fmt.Errorf("the flags are %d bytes long together with their defaults; the limit is %d", size, MaxText)
 	}
 	return o, nil
 }
@@ -87,7 +88,7 @@ func (t table) apply(o *Options, text string) error {
 		return nil
 	}
 	if len(text) > MaxText {
-		return fmt.Errorf("flags take %d bytes; the limit is %d", len(text), MaxText)
+		return fmt.Errorf("the flags are %d bytes long; the limit is %d", len(text), MaxText)
 	}
 	words, err := splitWords(text)
 	if err != nil {
@@ -98,12 +99,12 @@ func (t table) apply(o *Options, text string) error {
 		return err
 	}
 	earlier := map[*flag]string{}
-	var alone Options // defaults from another layer contradict nothing
+	var alone Options // only this layer's flags, to find contradictions within it
 	for _, s := range settings {
 		if err := s.flag.set(o, s.values); err != nil {
 			return fmt.Errorf("%s: %w", s.flag.name, err)
 		}
-		_ = s.flag.set(&alone, s.values) // as above
+		_ = s.flag.set(&alone, s.values) // it has just succeeded with the same values
 		now := s.flag.format(*o)
 		if before, ok := earlier[s.flag]; ok && before != now {
 			return fmt.Errorf("%q contradicts %q; give %s once", excerpt(now), excerpt(before), s.flag.name)

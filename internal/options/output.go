@@ -52,6 +52,7 @@ var outputFlags = table{
 	choiceFlag("report", "print a summary when the step ends", []string{"none", "concise", "verbose"}, func(o *Options) *Report { return &o.Report }),
 }
 
+// unless returns a flag's value for its canonical text, or nil if it is the default.
 func unless(isDefault bool, value string) []string {
 	if isDefault {
 		return nil
@@ -80,12 +81,12 @@ func choiceFlag[T ~int](name, meaning string, choices []string, field func(*Opti
 	}
 }
 
-func countFlag(name, meaning string, most int, field func(*Options) *int) flag {
+func countFlag(name, meaning string, limit int, field func(*Options) *int) flag {
 	return flag{
 		name: name, help: Help{name + "=N", meaning},
 		set: func(o *Options, values []string) (err error) {
-			if *field(o), err = strconv.Atoi(values[0]); err != nil || *field(o) < 0 || *field(o) > most {
-				return fmt.Errorf("%q is no number from 0 to %d", excerpt(values[0]), most)
+			if *field(o), err = strconv.Atoi(values[0]); err != nil || *field(o) < 0 || *field(o) > limit {
+				return fmt.Errorf("%q is not a number from 0 to %d", excerpt(values[0]), limit)
 			}
 			return nil
 		},
@@ -98,7 +99,7 @@ func sizeFlag(name string, help Help, least int64, field func(*Options) *int64) 
 		name: name, help: help,
 		set: func(o *Options, values []string) (err error) {
 			if *field(o), err = units.RAMInBytes(values[0]); err != nil || *field(o) < least || *field(o) > maxSize {
-				return fmt.Errorf("%q is no size, such as 100, 4k or 1.5GiB", excerpt(values[0]))
+				return fmt.Errorf("%q is not a valid size; write one such as 100, 4k or 1.5GiB", excerpt(values[0]))
 			}
 			return nil
 		},

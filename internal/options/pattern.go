@@ -23,14 +23,14 @@ const (
 	noArrayTask = "4294967294"
 )
 
-// Identity is what the letters of a pattern stand for. ArrayJob and ArrayTask are empty outside a job array.
+// Identity holds the values of a pattern's % letters. ArrayJob and ArrayTask are empty outside a job array.
 type Identity struct {
 	Job, ArrayJob, ArrayTask, Step, Host, User, JobName string
 	Task                                                int
 }
 
-// LogPath returns the folder of a task's log, which may be relative to the job's working directory, and the log's
-// path in that folder. Nothing in id can add a level to either, or climb out of one.
+// LogPath returns the folder of a task's log, which may be relative to the job's working directory, and the log's path
+// in that folder. No value in id can add a "/" or ".." to either.
 func (o Options) LogPath(id Identity) (dir, file string) {
 	parts := strings.Split(cmp.Or(o.Dir, defaultDir), "/")
 	for i, part := range parts {
@@ -39,7 +39,7 @@ func (o Options) LogPath(id Identity) (dir, file string) {
 	return strings.Join(parts, "/"), id.expand("%s") + "/" + id.expand(cmp.Or(o.Name, defaultName)) + logSuffix
 }
 
-// DirUnder returns the value for Options.Dir that leads from anywhere to where o's leads from base.
+// DirUnder returns o's Dir, or the default, as an absolute pattern: a relative one is taken to start from base.
 func (o Options) DirUnder(base string) string {
 	if strings.HasPrefix(o.Dir, "/") {
 		return o.Dir
@@ -98,22 +98,22 @@ func (id Identity) substitute(letter byte, width int) string {
 	case 't':
 		value = strconv.Itoa(id.Task)
 	case 'N':
-		return harmless(id.Host)
+		return sanitize(id.Host)
 	case 'u':
-		return harmless(id.User)
+		return sanitize(id.User)
 	case 'x':
-		return harmless(id.JobName)
+		return sanitize(id.JobName)
 	default:
 		return "%"
 	}
 	if _, err := strconv.ParseUint(value, 10, 64); err == nil && len(value) < width {
 		return strings.Repeat("0", width-len(value)) + value
 	}
-	return harmless(value)
+	return sanitize(value)
 }
 
-// harmless makes text that a user chose fit in one file name.
-func harmless(value string) string {
+// sanitize makes text that a user chose safe to use within one file name.
+func sanitize(value string) string {
 	var b strings.Builder
 	for _, r := range value {
 		if b.Len() >= maxSubstitution {
@@ -162,9 +162,9 @@ func checkName(pattern string) error {
 	return checkElement(pattern, maxFileName-len(logSuffix))
 }
 
-func checkElement(pattern string, most int) error {
-	if len(pattern) > most {
-		return fmt.Errorf("%q is longer than the %d bytes that fit in a file name", excerpt(pattern), most)
+func checkElement(pattern string, limit int) error {
+	if len(pattern) > limit {
+		return fmt.Errorf("%q is longer than the %d bytes that fit in a file name", excerpt(pattern), limit)
 	}
 	for {
 		_, after, found := strings.Cut(pattern, "%")

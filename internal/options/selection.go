@@ -16,7 +16,7 @@ var classNames = []string{"data", "meta", "sync", "mmap", "process", "lifecycle"
 
 const allClasses = tracelog.ClassLifecycle<<1 - 1
 
-// Range is the tasks from First to Last.
+// Range is the tasks from First to Last, both included.
 type Range struct{ First, Last int }
 
 // Keeps reports whether events of a class are kept.
@@ -120,7 +120,7 @@ var selectionFlags = table{
 		help: Help{"slow=10ms", "keep only events that take at least this long"},
 		set: func(o *Options, values []string) (err error) {
 			if o.Slow, err = time.ParseDuration(strings.ToLower(values[0])); err != nil || o.Slow < 0 {
-				return fmt.Errorf("%q is no time with a unit, such as 500us, 10ms or 1.5s", excerpt(values[0]))
+				return fmt.Errorf("%q is not a duration; write one with a unit, such as 500us, 10ms or 1.5s", excerpt(values[0]))
 			}
 			return nil
 		},
@@ -137,7 +137,7 @@ func folderFlag(name, meaning string, field func(*Options) *[]string) flag {
 		continues: func(item string) bool { return strings.Contains(item, "/") },
 		set: func(o *Options, values []string) error {
 			if i := slices.IndexFunc(values, func(v string) bool { return v == "" || v[0] == '~' || strings.ContainsRune(v, 0) }); i >= 0 {
-				return fmt.Errorf("%q is no folder; for ~ write $HOME", excerpt(values[i]))
+				return fmt.Errorf("%q is not a valid folder; it must not be empty, and for ~ write $HOME", excerpt(values[i]))
 			}
 			*field(o) = values
 			return nil
@@ -146,7 +146,7 @@ func folderFlag(name, meaning string, field func(*Options) *[]string) flag {
 	}
 }
 
-// contradiction finds flags of one text that cannot both be meant.
+// contradiction returns an error if two of the flags cannot both apply.
 func (o *Options) contradiction() error {
 	switch {
 	case o.Level == Terse && o.Last > 0:

@@ -3,7 +3,7 @@ package options
 // Severity ranks notices. It is a struct so that a configuration file cannot give it as a number.
 type Severity struct{ rank int }
 
-// The severities, rising. No notice has None, so as a threshold it turns them off.
+// The severities, from lowest to highest. No notice has None, so as a threshold it turns notices off.
 var (
 	Info    = Severity{0}
 	Warning = Severity{1}

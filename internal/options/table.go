@@ -97,7 +97,7 @@ func (t table) find(match func(flag) bool) *flag {
 	return nil
 }
 
-// unknown refuses a word that is no flag.
+// unknown returns the error for a word that is not a flag, with the nearest flag as a suggestion.
 func (t table) unknown(w word) error {
 	var candidates []string
 	for _, f := range t {
@@ -126,9 +126,9 @@ func nearest(typed string, candidates []string) string {
 
 // excerpt keeps a message short whatever was typed.
 func excerpt(s string) string {
-	const most = 60
-	if len(s) > most {
-		return s[:most] + "..."
+	const limit = 60
+	if len(s) > limit {
+		return s[:limit] + "..."
 	}
 	return s
 }
