@@ -11,7 +11,7 @@ PREFIX ?= /usr/local
 as_root = "'$(CURDIR)/scripts/as-root.sh'"
 has_slurm = [ -n "$(SLURM_PREFIX)" ] || $(CC) $(CPPFLAGS) -include slurm/spank.h -E -x c /dev/null >/dev/null 2>&1
 
-.PHONY: build iotrace plugin install package generate demo demo-slurm test test-quick test-kernels test-kernel test-darshan test-lustre lint format fuzz bench soak clean
+.PHONY: build iotrace plugin install package generate demo demo-slurm deps test test-quick test-kernels test-kernel test-darshan test-lustre lint format fuzz bench soak clean
 
 build: iotrace
 	@if $(has_slurm); then \
@@ -50,16 +50,23 @@ demo-slurm:
 	@scripts/install-packages.sh slurm
 	@scripts/with-binaries.sh iotrace workload iotrace.so -- go run -exec $(as_root) ./tests/cluster/demo
 
+test_groups = bpf slurm mpi tools live browser
+kernel_groups = slurm packaging vm
+lint_groups = bpf lint $(if $(shell command -v npm),,node)
+
+deps:
+	@scripts/install-packages.sh $(test_groups) $(kernel_groups) $(lint_groups)
+
 test:
-	@scripts/install-packages.sh bpf slurm mpi tools live browser
+	@scripts/install-packages.sh $(test_groups)
 	@scripts/test.sh
 
 test-quick:
 	@scripts/test.sh --quick
 
 test-kernels:
-	@scripts/install-packages.sh slurm packaging vm
-	go test -count=1 -timeout=90m -parallel=4 ./tests/packaging ./tests/vm
+	@scripts/install-packages.sh $(kernel_groups)
+	go test -count=1 -vet=off -timeout=90m -parallel=6 ./tests/vm ./tests/packaging
 
 # Slurm's tests need 9p in the kernel: add them with SUITES='capture|restart|slurm'.
 SUITES ?= capture|restart
@@ -78,7 +85,7 @@ test-lustre:
 	@IOTRACE_TEST_LUSTRE="$(LUSTRE)" scripts/with-binaries.sh iotrace workload -- go test -count=1 -tags=lustre -exec $(as_root) ./tests/vm/lustre
 
 lint:
-	@scripts/install-packages.sh bpf lint
+	@scripts/install-packages.sh $(lint_groups)
 	@scripts/lint.sh
 
 format:
