@@ -4,7 +4,6 @@ package capture
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -62,7 +61,7 @@ func countsOnce(t *testing.T, logs harness.Logs, dir string, requests []detailed
 // itself, that fails the tests.
 func hasURing() bool {
 	_, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, 0, 0, 0)
-	return os.Getenv(harness.EmulatedVariable) == "" || errno != unix.ENOSYS && errno != unix.EPERM
+	return !harness.Emulated || errno != unix.ENOSYS && errno != unix.EPERM
 }
 
 // needsURing skips a test of a way in that the kernel lacks. Every guest of Debian's must run it.
@@ -101,7 +100,7 @@ func TestURingRequests(t *testing.T) {
 
 func TestURingWithoutItsProbeIsABlindSpot(t *testing.T) {
 	needsURing(t, "uring")
-	dir, tracer := harness.TempDir(t), tracerWithout(t, "io_uring")
+	dir, tracer := harness.TempDir(t), harness.SharedWith(t, withoutProbes)
 	harness.MakeFile(t, dir, "file", 100)
 	logs, _ := tracer.Trace(t, dir, "", workload(t, "read-by uring file 10 10")...)
 	equal(t, "shown", showsURing(t, logs), false)
@@ -141,7 +140,7 @@ func TestURingResultsThatAreNeverPosted(t *testing.T) {
 }
 
 func TestAIORequests(t *testing.T) {
-	withAndWithout(t, func(t *testing.T, tracer *harness.Tracer) {
+	withAndWithoutFentry(t, func(t *testing.T, tracer *harness.Tracer) {
 		for set := range strings.FieldsSeq("buffered append direct refused reused") {
 			t.Run(set, func(t *testing.T) {
 				dir := dirOnStorage(t)
@@ -163,7 +162,7 @@ func TestAIORequests(t *testing.T) {
 			}
 			readsWithUnknownResults(t, logs, "libaio", file, count, 4096, known)
 		})
-	}, "fentry-aio")
+	})
 }
 
 func TestTerseTotalsOfAsynchronousReads(t *testing.T) {

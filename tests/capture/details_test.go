@@ -51,7 +51,7 @@ func parseDetailed(t *testing.T, text string, keep func(detailed) bool) (events 
 
 func detailsWhere(t *testing.T, logs harness.Logs, keep func(detailed) bool) []detailed {
 	t.Helper()
-	return parseDetailed(t, logs.Read(t, "cat", "--format", "jsonl").Stdout, keep)
+	return parseDetailed(t, logs.EventsJSON(t), keep)
 }
 
 func detailsOn(t *testing.T, logs harness.Logs, op, path string) []detailed {
@@ -91,7 +91,7 @@ type detailedReport struct {
 
 func reportInDetail(t *testing.T, logs harness.Logs) (report detailedReport) {
 	t.Helper()
-	harness.Check(t, json.Unmarshal([]byte(logs.Read(t, "report", "--format", "json", "--top", "0").Stdout), &report))
+	harness.Check(t, json.Unmarshal([]byte(logs.ReportJSON(t)), &report))
 	return report
 }
 
@@ -118,16 +118,18 @@ func probeWasOn(t *testing.T, logs harness.Logs, probe string) bool {
 	return slices.Contains(harness.OpenLog(t, logs.Only(t)).Header().Probes, probe)
 }
 
-// withAndWithout runs test with the kernel's best probes, and again with the named ones turned off.
-func withAndWithout(t *testing.T, test func(*testing.T, *harness.Tracer), probes ...string) {
+const (
+	// withoutFentry leaves the probes that stand in where a kernel has no fentry.
+	withoutFentry = `disable = ["fentry-faults", "fentry-aio"]`
+	// withoutProbes makes blind spots of page faults and io_uring.
+	withoutProbes = `disable = ["fentry-faults", "filemap", "io_uring"]`
+)
+
+// withAndWithoutFentry runs test with the kernel's best probes, and again with their fallbacks.
+func withAndWithoutFentry(t *testing.T, test func(*testing.T, *harness.Tracer)) {
 	t.Helper()
 	t.Run("best", func(t *testing.T) { test(t, harness.Shared(t)) })
-	t.Run("without "+strings.Join(probes, ","), func(t *testing.T) { test(t, tracerWithout(t, probes...)) })
-}
-
-func tracerWithout(t *testing.T, probes ...string) *harness.Tracer {
-	t.Helper()
-	return harness.StartDaemon(t, `disable = ["`+strings.Join(probes, `", "`)+`"]`)
+	t.Run("without fentry", func(t *testing.T) { test(t, harness.SharedWith(t, withoutFentry)) })
 }
 
 // dirOnStorage returns a temporary folder that has O_DIRECT and a page cache that can be emptied.

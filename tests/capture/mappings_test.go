@@ -107,11 +107,11 @@ func TestMappingAndItsFaults(t *testing.T) {
 			readsWholeMapping(t, logs, result, dir+"/in/file", dir+"/in", "tmpfs", size)
 		})
 	}
-	withAndWithout(t, test, "fentry-faults")
+	withAndWithoutFentry(t, test)
 	t.Run("without any probe", func(t *testing.T) {
 		dir := harness.TempDir(t)
 		file, mount := harness.MakeFile(t, dir, "file", size), mountOf(t, dir)
-		logs, result := tracerWithout(t, "fentry-faults", "filemap").Trace(t, dir, "", workload(t, fmt.Sprint("map-read file 0 ", size))...)
+		logs, result := harness.SharedWith(t, withoutProbes).Trace(t, dir, "", workload(t, fmt.Sprint("map-read file 0 ", size))...)
 		readsWholeMapping(t, logs, result, file, mount.Point, mount.FSType, size)
 		equal(t, "the blind spot's count", reportInDetail(t, logs).blindSpot("page-faults"), 1)
 	})

@@ -4,12 +4,8 @@ package capture
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -17,33 +13,13 @@ import (
 
 const smallRing = "ring_size = \"64KiB\"\nrings = 1\n"
 
-// freeze stops the daemon, so that nothing drains its rings until thaw.
-func freeze(t *testing.T, tracer *harness.Tracer) (thaw func()) {
-	t.Helper()
-	daemon := tracer.Daemon.Cmd.Process
-	thaw = func() { harness.Check(t, daemon.Signal(unix.SIGCONT)) }
-	t.Cleanup(thaw)
-	harness.Check(t, daemon.Signal(unix.SIGSTOP))
-	harness.Await(t, "the daemon to stop", func() bool {
-		threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", daemon.Pid))
-		harness.Check(t, err)
-		for _, thread := range threads {
-			if status, _ := os.ReadFile(thread); !strings.Contains(string(status), "State:\tT") {
-				return false
-			}
-		}
-		return true
-	})
-	return thaw
-}
-
 // flood runs steps while the daemon is frozen.
 func flood(t *testing.T, dir, steps string) harness.Logs {
 	t.Helper()
-	tracer := harness.StartDaemon(t, smallRing)
+	tracer := harness.SharedWith(t, smallRing)
 	cmd, logs := tracer.Prepare(t, dir, "", workload(t, "say ready + gate + "+steps+" + say done")...)
 	process := startGated(t, cmd)
-	thaw := freeze(t, tracer)
+	thaw := tracer.Daemon.Freeze(t)
 	process.release(t)
 	process.AwaitOutput(t, "done")
 	thaw()
@@ -95,10 +71,10 @@ func TestOverflowAccountsForMillionsOfReads(t *testing.T) {
 // Here the collector runs, and gaps open and close all the time.
 func TestOverflowOfARingThatIsBeingDrained(t *testing.T) {
 	count, dir := harness.Scaled(200_000, 10_000), harness.TempDir(t)
-	tracer := harness.StartDaemon(t, smallRing)
+	tracer := harness.SharedWith(t, smallRing)
 	cmd, logs := tracer.Prepare(t, dir, "", workload(t, fmt.Sprint("say ready + gate + write first 2000 1 + say full + threads 4 thread- ", count, " 1"))...)
 	process := startGated(t, cmd)
-	thaw := freeze(t, tracer)
+	thaw := tracer.Daemon.Freeze(t)
 	process.release(t)
 	process.AwaitOutput(t, "full")
 	thaw()
@@ -155,7 +131,7 @@ func TestOverflowOfNamesKeepsTaskTotalsAndIsAdmitted(t *testing.T) {
 // The reads are of one byte each, so their offsets number them.
 func TestEachGapIsALostEventWithItsCountAndSpan(t *testing.T) {
 	const reads, rounds = 3000, 2
-	tracer, dir := harness.StartDaemon(t, smallRing), harness.TempDir(t)
+	tracer, dir := harness.SharedWith(t, smallRing), harness.TempDir(t)
 	file := harness.MakeFile(t, dir, "file", rounds*reads+1)
 	steps := "hold file 20 + say ready"
 	for round := range rounds {
@@ -164,7 +140,7 @@ func TestEachGapIsALostEventWithItsCountAndSpan(t *testing.T) {
 	cmd, logs := tracer.Prepare(t, dir, "", workload(t, steps+" + gate + read-fd 20 1 1")...)
 	process := startGated(t, cmd)
 	for round := range rounds {
-		thaw := freeze(t, tracer)
+		thaw := tracer.Daemon.Freeze(t)
 		process.release(t)
 		process.AwaitOutput(t, fmt.Sprint("round-", round))
 		thaw()

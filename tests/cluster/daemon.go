@@ -28,7 +28,7 @@ func (c *Cluster) StartDaemon(t harness.T) {
 // rightsOfTheUnit returns a command that runs its arguments with no more capabilities than systemd leaves the daemon.
 func rightsOfTheUnit(t harness.T) []string {
 	t.Helper()
-	if os.Getenv(harness.EmulatedVariable) != "" {
+	if harness.Emulated {
 		return nil // a guest has no sources to read the unit from
 	}
 	unit, err := os.ReadFile(harness.Root(t) + "/packaging/iotrace.service")
@@ -72,12 +72,10 @@ func (c *Cluster) KillDaemon(t harness.T) {
 // DaemonPID is as this process sees it.
 func (c *Cluster) DaemonPID() int { return c.daemon.Cmd.Process.Pid }
 
-// FreezeDaemon stops the daemon in its tracks until t ends. Its socket still takes connections.
+// FreezeDaemon stops the daemon with SIGSTOP until t ends. Its socket still takes connections.
 func (c *Cluster) FreezeDaemon(t harness.T) {
 	t.Helper()
-	process := c.daemon.Cmd.Process
-	harness.Check(t, process.Signal(syscall.SIGSTOP))
-	t.Cleanup(func() { harness.Check(t, process.Signal(syscall.SIGCONT)) })
+	c.daemon.Freeze(t)
 }
 
 // DaemonLog returns what the running daemon has logged.

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/hpc-iotrace/iotrace/internal/node/control"
@@ -114,8 +113,7 @@ func TestDisabledProbesThenFrozenDaemon(t *testing.T) {
 	r.expect("filemap", "warning", "page faults", "filemap is disabled")
 	r.expect("fentry", "warning", "libaio", "fentry-aio is disabled", "fentry-faults is disabled")
 
-	harness.Check(t, tracer.Daemon.Cmd.Process.Signal(syscall.SIGSTOP))
-	t.Cleanup(func() { harness.Check(t, tracer.Daemon.Cmd.Process.Signal(syscall.SIGCONT)) })
+	tracer.Daemon.Freeze(t)
 	r = examine(t, asUser(command(t, tracer, "json")), "privileges daemon")
 	r.expect("daemon", "failed", "silent", "restart")
 	r.expect("trace", "note", "silent")

@@ -104,11 +104,9 @@ func TestFloodCostsAQuietJobNothing(t *testing.T) {
 	}
 	writeInFlood("first")
 	// With nobody to read it, the flood's ring is certain to be full.
-	harness.Check(t, tracer.Daemon.Cmd.Process.Signal(syscall.SIGSTOP))
-	func() {
-		defer func() { harness.Check(t, tracer.Daemon.Cmd.Process.Signal(syscall.SIGCONT)) }()
-		writeInFlood("second")
-	}()
+	thaw := tracer.Daemon.Freeze(t)
+	writeInFlood("second")
+	thaw()
 	quiet.release(t)
 	quiet.expectEnd(t, 0, "the log is in")
 	harness.MakeFile(t, flood.dir, "end", 0)

@@ -16,15 +16,15 @@ import (
 	"time"
 )
 
-// Patience bounds every wait. It only turns a hang into a failure. Under emulation the verifier alone takes minutes.
-var Patience = time.Duration(Scaled(3, 10)) * time.Minute
+// Timeout bounds every wait. It only turns a hang into a failure, so it allows for the largest cases on a busy machine.
+const Timeout = 10 * time.Minute
 
-// EmulatedVariable is set where the tests run under software emulation.
-const EmulatedVariable = "IOTRACE_TEST_EMULATED"
+// Emulated reports whether the tests run in a guest, under software emulation.
+var Emulated = os.Getenv("IOTRACE_TEST_EMULATED") != ""
 
 // Scaled picks the size of a big case: full, or small under emulation.
 func Scaled(full, small int) int {
-	if os.Getenv(EmulatedVariable) != "" {
+	if Emulated {
 		return small
 	}
 	return full
@@ -152,7 +152,7 @@ func MakeFile(t T, dir, name string, size int) string {
 // Await polls until done reports true.
 func Await(t T, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !done(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(Timeout); !done(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

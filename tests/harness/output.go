@@ -94,7 +94,7 @@ func (l Logs) Read(t T, args ...string) Result {
 // Events returns what `iotrace cat` prints. For millions of events, use Scan.
 func (l Logs) Events(t T) Events {
 	t.Helper()
-	return ParseEvents(t, l.Read(t, "cat", "--format", "jsonl").Stdout)
+	return ParseEvents(t, l.EventsJSON(t))
 }
 
 // ParseEvents decodes one event a line.
@@ -115,7 +115,7 @@ func ParseEvents(t T, text string) Events {
 func (l Logs) Report(t T) Report {
 	t.Helper()
 	var report Report
-	Check(t, json.Unmarshal([]byte(l.Read(t, "report", "--format", "json", "--top", "0").Stdout), &report))
+	Check(t, json.Unmarshal([]byte(l.ReportJSON(t)), &report))
 	return report
 }
 

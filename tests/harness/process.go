@@ -4,8 +4,10 @@ package harness
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -60,10 +62,28 @@ func (p *Process) stop() {
 	_ = p.Cmd.Process.Signal(syscall.SIGTERM)
 	select {
 	case <-p.done:
-	case <-time.After(Patience / 3):
+	case <-time.After(Timeout / 10):
 		_ = p.Cmd.Process.Kill()
 		<-p.done
 	}
+}
+
+// Freeze stops the process, and returns once none of its threads runs. It continues at thaw, or when the test ends.
+func (p *Process) Freeze(t T) (thaw func()) {
+	t.Helper()
+	process := p.Cmd.Process
+	thaw = sync.OnceFunc(func() { Check(t, process.Signal(syscall.SIGCONT)) })
+	t.Cleanup(thaw)
+	Check(t, process.Signal(syscall.SIGSTOP))
+	Await(t, "the process to stop", func() bool {
+		threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", process.Pid))
+		Check(t, err)
+		return !slices.ContainsFunc(threads, func(thread string) bool {
+			status, _ := os.ReadFile(thread)
+			return !strings.Contains(string(status), "State:\tT")
+		})
+	})
+	return thaw
 }
 
 // Ended reports whether the process is gone.
@@ -96,8 +116,8 @@ func (p *Process) Wait(t T) Result {
 	t.Helper()
 	select {
 	case <-p.done:
-	case <-time.After(Patience):
-		t.Fatalf("%v still runs after %v\n%s", p.Cmd.Args, Patience, p.Stderr())
+	case <-time.After(Timeout):
+		t.Fatalf("%v still runs after %v\n%s", p.Cmd.Args, Timeout, p.Stderr())
 	}
 	return Result{p.Cmd.ProcessState.Sys().(syscall.WaitStatus), p.Stdout(), p.Stderr()}
 }

@@ -16,7 +16,7 @@ func (tr *Tracer) Request(t T, fields ...string) map[string][]string {
 	conn, err := net.Dial("unix", tr.Socket)
 	Check(t, err)
 	defer conn.Close()
-	Check(t, conn.SetDeadline(time.Now().Add(Patience)))
+	Check(t, conn.SetDeadline(time.Now().Add(Timeout)))
 	_, err = conn.Write([]byte(strings.Join(fields, "\x00") + "\x00\x00"))
 	Check(t, err)
 

@@ -38,27 +38,22 @@ func StartDaemon(t T, config string) *Tracer {
 	return tracer
 }
 
-var sharedDaemon = sync.OnceValues(func() (*Tracer, error) {
-	if os.Getenv(EmulatedVariable) == "" {
-		return startDaemon(&process, "")
-	}
-	// Under emulation, clearing large rings and attaching the programs would take most of each test's time. An idle
-	// traced process keeps them attached.
-	tracer, err := startDaemon(&process, `ring_size = "4MiB"`)
-	if err != nil {
-		return nil, err
-	}
-	cmd, _ := tracer.Prepare(&process, "/", "", "sh", "-c", "echo traced; exec sleep 100000")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
-	Start(&process, cmd).AwaitOutput(&process, "traced")
-	return tracer, nil
-})
+// sharedDaemons maps a configuration to the function that returns its daemon.
+var sharedDaemons sync.Map
 
-// Shared returns the one daemon that the tests of a package share. Unless emulated, it has the default configuration.
+// Shared returns the daemon that the tests of a package share. Unless emulated, it has the default configuration.
 func Shared(t T) *Tracer {
 	t.Helper()
+	return SharedWith(t, "")
+}
+
+// SharedWith returns a daemon with that configuration, which the tests of a package share. Loading the BPF programs
+// takes many seconds under emulation.
+func SharedWith(t T, config string) *Tracer {
+	t.Helper()
 	RequireRoot(t)
-	tracer, err := sharedDaemon()
+	get, _ := sharedDaemons.LoadOrStore(config, sync.OnceValues(func() (*Tracer, error) { return startShared(config) }))
+	tracer, err := get.(func() (*Tracer, error))()
 	Check(t, err)
 	// Otherwise `iotrace run` would quietly fall back to its embedded collector.
 	if tracer.Daemon.Ended() {
@@ -67,15 +62,31 @@ func Shared(t T) *Tracer {
 	return tracer
 }
 
+func startShared(config string) (*Tracer, error) {
+	tracer, err := startDaemon(&process, config)
+	if err != nil || !Emulated || config != "" {
+		return tracer, err
+	}
+	// Under emulation, attaching the programs would take most of each test's time. An idle traced process keeps them
+	// attached.
+	cmd, _ := tracer.Prepare(&process, "/", "", "sh", "-c", "echo traced; exec sleep 100000")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
+	Start(&process, cmd).AwaitOutput(&process, "traced")
+	return tracer, nil
+}
+
 func newTracer(owner T, config string) (*Tracer, error) {
 	dir, err := makeTempDir(owner)
 	if err != nil {
 		return nil, err
 	}
 	tracer := &Tracer{Socket: filepath.Join(dir, "control.sock"), Config: filepath.Join(dir, "config.toml")}
-	if os.Getenv(EmulatedVariable) != "" {
+	if Emulated {
 		// Under emulation any call may be slow, and its notice would be an event that no test expects.
 		config = "notices.slow = '1h'\n" + config
+		if !strings.Contains(config, "ring_size") {
+			config = "ring_size = '4MiB'\n" + config // large rings are slow to clear
+		}
 	}
 	return tracer, os.WriteFile(tracer.Config, []byte(config), 0o644)
 }
@@ -123,7 +134,7 @@ func (tr *Tracer) start(owner T) error {
 		return err
 	}
 	tr.Daemon = daemon
-	for deadline := time.Now().Add(Patience); !answers(tr.Socket); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(Timeout); !answers(tr.Socket); time.Sleep(10 * time.Millisecond) {
 		if daemon.Ended() || time.Now().After(deadline) {
 			return fmt.Errorf("the daemon did not come up:\n%s", daemon.Stderr())
 		}

@@ -14,8 +14,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 )
 
@@ -99,10 +97,10 @@ func TestLossesAreAMetric(t *testing.T) {
 	tracer := harness.StartDaemon(t, "ring_size = '64KiB'\n[metrics]\nlisten = '0'")
 	address := announced(t, tracer.Daemon, "serving metrics")
 	j := start(t, tracer, alice, "class=data,dir=logs", "say ready + gate + write out 20000 1 + say done + gate")
-	harness.Check(t, tracer.Daemon.Cmd.Process.Signal(unix.SIGSTOP))
+	thaw := tracer.Daemon.Freeze(t)
 	j.release(t)
 	j.AwaitOutput(t, "done")
-	harness.Check(t, tracer.Daemon.Cmd.Process.Signal(unix.SIGCONT))
+	thaw()
 	during := sum(get(t, address, "/metrics"), "iotrace_lost_events_total")
 	j.release(t)
 	j.Succeed(t)

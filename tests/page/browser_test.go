@@ -63,7 +63,7 @@ func startBrowser(t *testing.T) tab {
 	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(harness.Tool(t, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"), chromedp.WSURLReadTimeout(harness.Patience),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"), chromedp.WSURLReadTimeout(harness.Timeout),
 	})
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
@@ -80,7 +80,7 @@ func startBrowser(t *testing.T) tab {
 // run is a subtest, which fails on any noise.
 func (b tab) run(name string, test func(tab)) {
 	b.Run(name, func(t *testing.T) {
-		ctx, cancel := context.WithTimeout(b.ctx, harness.Patience)
+		ctx, cancel := context.WithTimeout(b.ctx, harness.Timeout)
 		defer cancel()
 		defer func() {
 			for _, line := range b.noise.take() {

@@ -62,7 +62,7 @@ func TestSilentClientIsDropped(t *testing.T) {
 	tracer := harness.Shared(t)
 	conn := dial(t, tracer, alice)
 	t.Parallel() // the others run meanwhile
-	harness.Check(t, conn.SetDeadline(time.Now().Add(harness.Patience)))
+	harness.Check(t, conn.SetDeadline(time.Now().Add(harness.Timeout)))
 	reply, err := control.Read(conn)
 	harness.Check(t, err)
 	refused(t, reply, "timeout")

@@ -25,7 +25,7 @@ func privateSyslog(t *testing.T) net.PacketConn {
 	harness.Check(t, err)
 	t.Cleanup(func() { syslog.Close() })
 	harness.Check(t, unix.Mount(dev, "/dev", "", unix.MS_MOVE, ""))
-	harness.Check(t, syslog.SetDeadline(time.Now().Add(harness.Patience)))
+	harness.Check(t, syslog.SetDeadline(time.Now().Add(harness.Timeout)))
 	return syslog
 }
 

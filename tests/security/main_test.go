@@ -160,7 +160,7 @@ func dial(t *testing.T, tracer *harness.Tracer, uid int) net.Conn {
 	}()
 	harness.Check(t, <-result)
 	t.Cleanup(func() { conn.Close() })
-	harness.Check(t, conn.SetDeadline(time.Now().Add(harness.Patience)))
+	harness.Check(t, conn.SetDeadline(time.Now().Add(harness.Timeout)))
 	return conn
 }
 

@@ -72,7 +72,6 @@ func TestReusedProcessIDHandsOverNothing(t *testing.T) {
 		return
 	}
 	tracer := harness.StartDaemon(t, smallRings)
-	daemon := tracer.Daemon.Cmd.Process
 	for _, c := range []struct {
 		name        string
 		first, heir int
@@ -85,9 +84,9 @@ func TestReusedProcessIDHandsOverNothing(t *testing.T) {
 			fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 			harness.Check(t, err)
 			socket, dir := os.NewFile(uintptr(fd), "socket"), dirOf(t, c.first)
+			thaw := func() {}
 			if c.acceptLate {
-				harness.Check(t, daemon.Signal(unix.SIGSTOP))
-				defer func() { harness.Check(t, daemon.Signal(unix.SIGCONT)) }()
+				thaw = tracer.Daemon.Freeze(t)
 			}
 			first := startClient(t, tracer, c.first, func(cmd *exec.Cmd) { cmd.ExtraFiles = []*os.File{socket} })
 			first.ask("connect")
@@ -96,11 +95,11 @@ func TestReusedProcessIDHandsOverNothing(t *testing.T) {
 				defer unix.Close(pidfd)
 			}
 			if !c.acceptLate {
-				awaitOpenProcess(t, daemon.Pid, first.pid())
+				awaitOpenProcess(t, tracer.Daemon.Cmd.Process.Pid, first.pid())
 			}
 			first.quit()
 			startWithID(t, tracer, c.heir, first.pid())
-			harness.Check(t, daemon.Signal(unix.SIGCONT))
+			thaw()
 
 			reply, cause := exchange(t, socket, run(dir)...), "process that connected is gone"
 			if c.acceptLate && errors.Is(pidfdErr, unix.ENOPROTOOPT) {

@@ -77,7 +77,7 @@ func entriesOf(id ebpf.MapID) (count int) {
 // settle waits until the daemon holds no more than it did.
 func settle(t *testing.T, lab *cluster.Cluster, before holdings) (heap int) {
 	t.Helper()
-	for deadline := time.Now().Add(harness.Patience); ; time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(harness.Timeout); ; time.Sleep(200 * time.Millisecond) {
 		now, heap := measure(t, lab)
 		if now.Descriptors <= before.Descriptors && now.Goroutines <= before.Goroutines && now.Captures+now.MapEntries+now.Links+now.StateFiles == 0 {
 			t.Logf("idle: %+v, heap %.1f MiB", now, float64(heap)/(1<<20))

@@ -52,6 +52,13 @@ func (j job) start(flags, script string) (logs harness.Logs, p *harness.Process,
 	}
 }
 
+// waitForLock returns a script in which command first waits at least so many seconds for the file "lock". The time
+// starts once /proc/locks lists the waiter, however long that took to start.
+func waitForLock(seconds, command string) string {
+	return `exec 9>lock; flock 9; flock lock ` + command + ` 9>&- &
+		until grep -q -e "-> FLOCK .* $! " /proc/locks; do sleep 0.01; done; sleep ` + seconds + `; exec 9>&-; wait`
+}
+
 // line is what these tests need of a line of jsonl.
 type line struct {
 	Op, Path, Errno, Text, Mark string

@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -52,7 +51,7 @@ func TestRepeatsAreToldFirstThenSummedAndTheCountsAddUp(t *testing.T) {
 }
 
 func TestThreshold(t *testing.T) {
-	script := onFullDisk(fillDisk(1) + `cat missing 2>/dev/null; flock lock sh -c ">held; sleep 1" & $W await held; flock lock true`)
+	script := onFullDisk(fillDisk(1) + `cat missing 2>/dev/null; ` + waitForLock("0.4", "true"))
 	for threshold, want := range map[string][3]bool{"info": {true, true, true}, "warning": {true, true}, "error": {true}, "none": {}} {
 		t.Run(threshold, func(t *testing.T) {
 			j := newJob(t)
@@ -70,12 +69,10 @@ func TestLostEventsAreToldWithTheirNumber(t *testing.T) {
 	j := newJob(t)
 	j.tracer = harness.StartDaemon(t, "ring_size = '64KiB'")
 	logs, p, proceed := j.start("", `exec $W say ready + gate + write f 50000 1 + say flooded + gate`)
-	daemon := j.tracer.Daemon.Cmd.Process
-	harness.Check(t, daemon.Signal(syscall.SIGSTOP))
-	t.Cleanup(func() { _ = daemon.Signal(syscall.SIGCONT) })
+	thaw := j.tracer.Daemon.Freeze(t)
 	proceed()
 	p.AwaitOutput(t, "flooded")
-	harness.Check(t, daemon.Signal(syscall.SIGCONT))
+	thaw()
 	proceed()
 	p.Succeed(t)
 
@@ -106,7 +103,7 @@ func TestNoticesReachSyslog(t *testing.T) {
 	cmd.Dir, cmd.Env = run.Dir, run.Env
 	harness.Start(t, cmd).Succeed(t)
 
-	harness.Check(t, syslog.SetDeadline(time.Now().Add(harness.Patience)))
+	harness.Check(t, syslog.SetDeadline(time.Now().Add(harness.Timeout)))
 	for message := make([]byte, 4096); ; {
 		n, _, err := syslog.ReadFrom(message)
 		harness.Check(t, err)

@@ -55,7 +55,7 @@ func TestFileThatTheKernelHasMutedKeepsItsTotals(t *testing.T) {
 
 func TestSlowKeepsOnlyTheCallThatWaited(t *testing.T) {
 	j := newJob(t)
-	logs, _ := j.run("slow=0.7s", `flock lock sh -c '>held; sleep 1.5' & $W await held; flock lock $W write quick 5 1; wait`)
+	logs, _ := j.run("slow=0.7s", waitForLock("0.8", "$W write quick 5 1"))
 	j.expectStory(logs, "lock lock")
 	j.expectWritten(logs, "quick", 5, 5)
 }

@@ -45,6 +45,17 @@ const (
 	statusPrefix = "guest exit status: "
 )
 
+var kernelParameters = []string{
+	"quiet", "panic=-1", "oops=panic",
+	// On a busy host, the timer misses the ticks by which the kernel would check it.
+	"no_timer_check",
+	// Go's runtime sleeps for microseconds at a time, and under emulation waking it costs more than that. Rounding
+	// sleeps up to the tick halves the cost of a short program. Clocks keep their resolution.
+	"highres=off",
+	// Work that no test looks at.
+	"mitigations=off", "cryptomgr.notests", "init_on_alloc=0",
+}
+
 // Run boots the guest, copies what its script prints to output, and returns the script's exit status. A guest that
 // crashes or hangs fails t.
 func (g Guest) Run(t harness.T, output io.Writer) int {
@@ -101,8 +112,7 @@ func (g Guest) qemuCommand() []string {
 		// Processors take turns on one thread, which costs the least in all. Other guests use the other cores.
 		"-accel", "tcg,thread=single",
 		"-kernel", g.Kernel.Image, "-initrd", "initramfs",
-		// On a busy host, the timer misses the ticks by which the kernel would check it.
-		"-append", "console=" + m.console + " quiet no_timer_check panic=-1 oops=panic mitigations=off cryptomgr.notests init_on_alloc=0 " + g.Kernel.Parameters,
+		"-append", strings.Join(kernelParameters, " ") + " console=" + m.console + " " + g.Kernel.Parameters,
 		"-serial", "file:console",
 		"-device", "virtio-serial-pci", "-chardev", "file,id=output,path=/dev/stdout", "-device", "virtserialport,chardev=output",
 		"-drive", "file=ext4.img,format=raw,if=virtio,cache=unsafe",

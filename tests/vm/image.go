@@ -4,11 +4,13 @@ package vm
 
 import (
 	_ "embed"
+	"fmt"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 )
@@ -51,8 +53,8 @@ func (g Guest) furnish(t harness.T, root string) {
 	t.Helper()
 	bin := root + binDir
 	g.buildTests(t, bin)
-	onHost(t, []string{"GOARCH=" + g.Kernel.Arch}, "go", "build", "-o", bin+"/", "./cmd/iotrace")
-	onHost(t, []string{"GOARCH=" + machines[g.Kernel.Arch].compat}, "go", "build", "-o", bin+"/workload32", "./tests/workload")
+	build(t, bin+"/iotrace", g.Kernel.Arch, "build", "-ldflags=-w", "./cmd/iotrace")
+	build(t, bin+"/workload32", machines[g.Kernel.Arch].compat, "build", "./tests/workload")
 	harness.Check(t, os.Mkdir(root+"/etc", 0o755))
 	if g.HostPrograms {
 		onHost(t, nil, "make", "-C", "spankhook", "SLURM_PREFIX=", "OUT="+bin+"/iotrace.so")
@@ -78,11 +80,34 @@ func (g Guest) furnishDebian(t harness.T, root string) {
 
 func (g Guest) buildTests(t harness.T, bin string) {
 	t.Helper()
-	arch := []string{"GOARCH=" + g.Kernel.Arch}
-	onHost(t, arch, "go", "build", "-o", bin+"/", "./tests/workload")
+	harness.Check(t, os.MkdirAll(bin, 0o755))
+	build(t, bin+"/workload", g.Kernel.Arch, "build", "./tests/workload")
 	for _, suite := range g.Suites {
-		onHost(t, arch, "go", "test", "-c", "-vet=off", "-tags=guest,lustre", "-o", bin+"/"+path.Base(suite)+".test", suite)
+		build(t, bin+"/"+path.Base(suite)+".test", g.Kernel.Arch, "test", "-c", "-vet=off", "-ldflags=-s", "-tags=guest,lustre", suite)
 	}
+}
+
+var (
+	// buildMu runs one go command at a time: several would each compile the packages that they share.
+	buildMu sync.Mutex
+	// built holds each program by its architecture and command, for the next guest that needs it.
+	built = map[string][]byte{}
+)
+
+// build writes the program that `go VERB ARGS...` makes for arch to out.
+func build(t harness.T, out, arch, verb string, args ...string) {
+	t.Helper()
+	buildMu.Lock()
+	defer buildMu.Unlock()
+	key := fmt.Sprint(arch, args)
+	if program, ok := built[key]; ok {
+		harness.Check(t, os.WriteFile(out, program, 0o755))
+		return
+	}
+	onHost(t, []string{"GOARCH=" + arch}, append([]string{"go", verb, "-o", out}, args...)...)
+	program, err := os.ReadFile(out)
+	harness.Check(t, err)
+	built[key] = program
 }
 
 // onHost runs a command at the top of the source tree, and returns its output.

@@ -11,14 +11,25 @@ import (
 	"testing"
 )
 
-// leftOut matches the capture tests that are slow under emulation, and ask nothing more of a kernel.
+// leftOut matches the capture tests that a guest does not run, since they ask nothing of its kernel. `make test` runs
+// them all on this machine's own.
 func leftOut(kernel Kernel) string {
-	// The first only reads logs. The others repeat a test with programs that they load afresh, as TestProbes does once.
-	pattern := "TestCutOffLog|/embedded"
-	if kernel == Kernels[2] {
-		pattern += "|/without_(fentry|any)" // they turn off probes that it lacks
+	patterns := []string{
+		// These only name, create or read logs.
+		"TestCutOffLog", "TestDefaultFolder", "TestDirAndNamePatterns", "TestOutputFolderIsTakenLiterally", "TestLogsAreNeverOverwritten",
+		// These only check the command line of `iotrace run`.
+		"TestRunOfWhatCannotRun", "TestRunRefusesBadFlags",
+		// These repeat a test with the same programs, loaded afresh. TestTracerInATimeNamespace uses the embedded collector.
+		"/embedded",
 	}
-	return pattern
+	if kernel.Image == "" && kernel.Arch == runtime.GOARCH {
+		// How `iotrace run` passes on signals, streams and limits depends on the architecture alone.
+		patterns = append(patterns, "^TestRun[A-Z]")
+	}
+	if kernel == Kernels[2] {
+		patterns = append(patterns, "/without_(fentry|any)") // they turn off probes that it lacks
+	}
+	return strings.Join(patterns, "|")
 }
 
 var (

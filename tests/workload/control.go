@@ -21,7 +21,7 @@ func init() {
 		check(unix.Close(open(args[0], unix.O_WRONLY|unix.O_CREAT)))
 	})
 	register("await", "FILE", "poll with access calls until FILE exists", func(args []string) {
-		for deadline := time.Now().Add(patience); unix.Access(args[0], unix.F_OK) != nil; time.Sleep(10 * time.Millisecond) {
+		for deadline := time.Now().Add(timeout); unix.Access(args[0], unix.F_OK) != nil; time.Sleep(10 * time.Millisecond) {
 			if time.Now().After(deadline) {
 				fail("%s never appeared", args[0])
 			}
@@ -32,10 +32,10 @@ func init() {
 	register("gate", "", "wait for one byte of standard input", func([]string) { repeat(unix.Read, 0, 1, 1) })
 }
 
-// patience bounds every wait, so that a broken test leaves no process behind.
-const patience = 10 * time.Minute
+// timeout bounds every wait, so that a broken test leaves no process behind.
+const timeout = 10 * time.Minute
 
 func sleep([]string) {
-	time.Sleep(patience)
+	time.Sleep(timeout)
 	fail("nobody ended the sleep")
 }

@@ -18,7 +18,7 @@ func init() {
 		fmt.Println("ready")
 		select {
 		case <-caught:
-		case <-time.After(patience):
+		case <-time.After(timeout):
 			fail("no signal came")
 		}
 		time.Sleep(300 * time.Millisecond) // time for a duplicate to arrive

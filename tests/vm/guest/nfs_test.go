@@ -153,7 +153,7 @@ type transfer struct {
 
 func transfers(t *testing.T, logs harness.Logs, op, path string) (found []transfer) {
 	t.Helper()
-	for line := range strings.Lines(logs.Read(t, "cat", "--format", "jsonl").Stdout) {
+	for line := range strings.Lines(logs.EventsJSON(t)) {
 		var e transfer
 		harness.Check(t, json.Unmarshal([]byte(line), &e))
 		if e.Op == op && e.Path == path {

@@ -3,7 +3,6 @@
 package guest
 
 import (
-	"cmp"
 	"os"
 	"runtime"
 	"slices"
@@ -40,7 +39,7 @@ func TestProbes(t *testing.T) {
 	}
 	for disabled, want := range wantProbes[kernel] {
 		t.Run("disable="+disabled, func(t *testing.T) {
-			tracer := harness.Embedded(t, "")
+			tracer := harness.Shared(t)
 			if disabled != "" {
 				tracer = harness.StartDaemon(t, `disable = ["`+strings.ReplaceAll(disabled, " ", `", "`)+`"]`)
 			}
@@ -53,7 +52,7 @@ func TestProbes(t *testing.T) {
 			equal(t, "faults are seen", len(logs.Events(t).Under(file).Op("fault")) > 0,
 				strings.Contains(want, "faults") || strings.Contains(want, "filemap"))
 			if t.Failed() {
-				t.Logf("a daemon says:\n%s", cmp.Or(tracer.Daemon, harness.Shared(t).Daemon).Stderr())
+				t.Logf("the daemon says:\n%s", tracer.Daemon.Stderr())
 			}
 		})
 	}
