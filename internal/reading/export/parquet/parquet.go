@@ -7,6 +7,7 @@ import (
 	"io"
 	"runtime"
 	"strconv"
+	"sync/atomic"
 
 	pq "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress/zstd"
@@ -42,7 +43,7 @@ type table struct {
 	out     *pq.GenericWriter[any]
 	batch   []row
 	inGroup int
-	scratch [][]pq.Value // for each column
+	scratch [][]pq.Value // for each worker
 	nulls   []pq.Value
 }
 
@@ -50,7 +51,7 @@ func newTable(w io.Writer) *table {
 	t := &table{
 		out: pq.NewGenericWriter[any](w, newSchema(), pq.Compression(&zstd.Codec{Level: zstd.SpeedFastest}),
 			pq.DataPageVersion(1), pq.CreatedBy("iotrace", version.String(), "")),
-		scratch: make([][]pq.Value, len(columns)+len(detailColumns)),
+		scratch: make([][]pq.Value, min(runtime.GOMAXPROCS(0), maxWorkers)),
 		nulls:   make([]pq.Value, batchRows),
 	}
 	t.reset()
@@ -87,11 +88,16 @@ func (t *table) writeBatch() error {
 		}
 	}
 	var workers errgroup.Group
-	workers.SetLimit(min(runtime.GOMAXPROCS(0), maxWorkers))
-	for i, writer := range writers {
+	// Each worker takes the next column and reuses its buffer. A goroutine and buffer for each column is slower.
+	var taken atomic.Int32
+	for worker := range t.scratch {
 		workers.Go(func() error {
-			_, err := writer.WriteRowValues(t.values(i, rows, present))
-			return err
+			for i := int(taken.Add(1)) - 1; i < len(writers); i = int(taken.Add(1)) - 1 {
+				if _, err := writers[i].WriteRowValues(t.values(&t.scratch[worker], i, rows, present)); err != nil {
+					return err
+				}
+			}
+			return nil
 		})
 	}
 	if err := workers.Wait(); err != nil {
@@ -105,8 +111,7 @@ func (t *table) writeBatch() error {
 	return t.out.Flush()
 }
 
-func (t *table) values(column int, rows []row, presentDetails uint64) []pq.Value {
-	scratch := &t.scratch[column]
+func (t *table) values(scratch *[]pq.Value, column int, rows []row, presentDetails uint64) []pq.Value {
 	switch detail := column - len(columns); {
 	case detail < 0:
 		*scratch = columns[column].fill((*scratch)[:0], rows)
