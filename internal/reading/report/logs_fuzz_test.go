@@ -123,7 +123,7 @@ func readEveryWay(t testing.TB, path string, log []byte) (events int) {
 	check(t, err)
 	text := eventfmt.NewLayout(eventfmt.Text, r.Header()).Formatter(r.Header())
 	jsonl := eventfmt.NewLayout(eventfmt.JSONL, r.Header()).Formatter(r.Header())
-	last := int64(math.MinInt64)
+	last, unknown := int64(math.MinInt64), 0
 	for e, err := range r.Events() {
 		check(t, err)
 		if e.Start < last {
@@ -135,14 +135,20 @@ func readEveryWay(t testing.TB, path string, log []byte) (events int) {
 		if line := jsonl.Append(nil, e); !json.Valid(line) {
 			t.Fatalf("not JSON: %q", line)
 		}
+		if e.Op.Kind() == tracelog.OpKindUnknown {
+			unknown++
+		}
 		last, events = e.Start, events+1
 	}
 
 	html := page.New()
 	summary, err := analysis.Analyze(analysis.Query{Paths: []string{path}}, html, findings.New())
 	check(t, err)
-	if summary.Events != int64(events) || summary.Complete && r.Damage().Any() {
-		t.Fatalf("the report has %d of %d events; complete: %v; damage: %v", summary.Events, events, summary.Complete, r.Damage())
+	if summary.Events != int64(events-unknown) || summary.Complete && r.Damage().Any() {
+		t.Fatalf("the report has %d of %d events; complete: %v; damage: %v", summary.Events, events-unknown, summary.Complete, r.Damage())
+	}
+	if unknown > 0 && !slices.ContainsFunc(summary.BlindSpots, func(b analysis.BlindSpot) bool { return b.ID == "unknown-operations" }) {
+		t.Fatalf("the report leaves out %d events of unknown operations, and does not say so", unknown)
 	}
 	check(t, report.Text(io.Discard, summary, report.TextOptions{Verbose: true}))
 	check(t, report.JSON(io.Discard, summary))
