@@ -87,11 +87,9 @@ INLINE int close_for_exec(void)
 	struct task *task = traced_task(t);
 
 	if (t && task) {
-		sweep(task, t,
-		      &(struct sweep){.call = t->syscall.event.call,
-				      .scratch = SCRATCH_EXEC_CLOSE,
-				      .last = ~0U,
-				      .marked_only = true});
+		struct sweep s = {
+			.call = t->syscall.event.call, .scratch = SCRATCH_EXEC_CLOSE, .last = ~0U, .marked_only = true};
+		sweep(task, t, &s);
 		t->syscall.exec_closes = 0;
 	}
 	return 0;

@@ -46,9 +46,8 @@ GLOBAL int handle_control(struct task *task, struct thread *t)
 		e->arg = MARK_DUMP;
 	} else if (HAS_PREFIX(command, "mark/") && !t->member.private) {
 		e->arg = MARK_TEXT;
-		length = bpf_probe_read_user_str(text, MAX_MARK + 2,
-						 (void *)ARG(&t->syscall, path) + CONTROL_PREFIX_LENGTH + 5) -
-			 1;
+		const void *mark = (void *)ARG(&t->syscall, path) + CONTROL_PREFIX_LENGTH + sizeof("mark/") - 1;
+		length = bpf_probe_read_user_str(text, MAX_MARK + 2, mark) - 1;
 		if (length > MAX_MARK)
 			e->flags |= EVENT_TEXT_CUT;
 	} else if (EQUALS(command, "ping")) {

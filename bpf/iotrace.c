@@ -17,6 +17,4 @@ const volatile struct {
 	enum task_counter *counter;
 	enum mode *mode;
 	enum lane *lane;
-	struct name_head *name_head;
-	struct mount_table *mount_table;
 } exported_types;

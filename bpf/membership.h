@@ -79,6 +79,9 @@ INLINE void hand_over(struct member *m, u32 serial, u32 mode)
 	m->pending_move = (u64)mode << 32 | serial;
 }
 
+// HAS_OTHER_RIGHTS reports whether the effective user is not uid, or the effective group is not the real one.
+#define HAS_OTHER_RIGHTS(cred, uid) (READ(cred, euid.val) != (uid) || READ(cred, egid.val) != READ(cred, gid.val))
+
 // claim_thread makes the thread at address part of a task, and reports whether it could.
 GLOBAL int claim_thread(u64 address, u32 serial, u32 mode)
 {
@@ -101,8 +104,7 @@ GLOBAL int claim_thread(u64 address, u32 serial, u32 mode)
 	const struct cred *cred = READ(thread, cred);
 	t->member.uid = task->settings.uid;
 	t->member.private = mode == MODE_TRACED && t->member.uid &&
-			    (READ(cred, uid.val) != t->member.uid || READ(cred, euid.val) != t->member.uid ||
-			     READ(cred, egid.val) != READ(cred, gid.val));
+			    (READ(cred, uid.val) != t->member.uid || HAS_OTHER_RIGHTS(cred, t->member.uid));
 	enter_task(task, t, serial, mode);
 	if (READ(thread, flags) & PF_EXITING)
 		forget_thread(tid);
@@ -218,8 +220,7 @@ INLINE void inherit(struct task *task, struct thread *parent, struct task_struct
 	// A launcher's exec is not seen. If it gained rights by one, its children must be private too.
 	if (mode == MODE_ARMED && !same_process && t->member.uid) {
 		const struct cred *cred = READ(child, cred);
-		t->member.private =
-			READ(cred, euid.val) != t->member.uid || READ(cred, egid.val) != READ(cred, gid.val);
+		t->member.private = HAS_OTHER_RIGHTS(cred, t->member.uid);
 	}
 	t->view.root = parent->view.root;
 	t->view.mounts = parent->view.mounts;

@@ -190,9 +190,8 @@ GLOBAL int find_mounts(struct task *task, struct thread *t)
 		return 0;
 	scan->root = root_of(current());
 	// Each number is mixed in separately: combined in one step, their small differences could cancel.
-	t->view.mounts = mix(mix(mix(t->view.root, scan->root.namespace), mount_changes(&scan->root)),
-			     mount_changes(&task->launcher_root)) |
-			 1;
+	u64 hash = mix(mix(t->view.root, scan->root.namespace), mount_changes(&scan->root));
+	t->view.mounts = mix(hash, mount_changes(&task->launcher_root)) | 1;
 	scan->namer = namer_of(task, t, SCRATCH_ENTER);
 	scan->namer.salt = ring_salt(task, &t->member);
 

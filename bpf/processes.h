@@ -10,7 +10,7 @@ INLINE bool gained_rights(const struct member *m, struct linux_binprm *program)
 	const struct cred *cred = READ(current(), cred);
 
 	return m->uid && (READ(program, per_clear) || (READ(program, interp_flags) & BINPRM_FLAGS_ENFORCE_NONDUMP) ||
-			  READ(cred, euid.val) != m->uid || READ(cred, egid.val) != READ(cred, gid.val));
+			  HAS_OTHER_RIGHTS(cred, m->uid));
 }
 
 // take_leaders_id returns the state of a thread that has just done exec. If it was not the group leader, exec has given

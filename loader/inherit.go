@@ -106,10 +106,4 @@ func (t *Tracer) FreeUnclaimedRings() error {
 }
 
 // Leave stops reading the rings but does not free them, so that a later process can resume them.
-func (r *Rings) Leave() error {
-	var errs []error
-	for _, ring := range r.rings {
-		errs = append(errs, ring.close())
-	}
-	return errors.Join(errs...)
-}
+func (r *Rings) Leave() error { return each(r.rings, (*ring).close) }

@@ -88,10 +88,9 @@ func awaitLinkGone(id link.ID) error {
 }
 
 // detach undoes attach. The caller holds mu.
-func (t *Tracer) detach() error {
-	var errs []error
+func (t *Tracer) detach() (err error) {
 	if t.pins != "" {
-		errs = append(errs, t.pins.clear())
+		err = t.pins.clear()
 		for _, l := range t.links {
 			if info, err := l.Info(); err == nil {
 				t.lingering[info.ID] = info.Program
@@ -99,14 +98,13 @@ func (t *Tracer) detach() error {
 		}
 	}
 	t.inheritedProbes = nil
-	return errors.Join(append(errs, t.closeLinks())...)
+	return errors.Join(err, t.closeLinks())
 }
 
+// closeLinks closes the links in the reverse of the order in which they were attached.
 func (t *Tracer) closeLinks() error {
-	var errs []error
-	for _, l := range slices.Backward(t.links) {
-		errs = append(errs, l.Close())
-	}
+	links := t.links
 	t.links = nil
-	return errors.Join(errs...)
+	slices.Reverse(links)
+	return each(links, link.Link.Close)
 }

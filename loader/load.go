@@ -64,9 +64,9 @@ func (t *Tracer) load(config Config) error {
 	}
 
 	t.probes = []string{ProbeSyscalls}
-	if !slices.Contains(config.Disable, ProbeDirectReads) && o.kernelHas("bpf_rdonly_cast") {
+	if !slices.Contains(config.Disable, ProbeDirectReads) && o.kernelType("bpf_rdonly_cast", new(*btf.Func)) == nil {
 		// If this kernel's verifier refuses the direct object, fall back to the base one.
-		if t.programs, err = o.switchTo(loadDirect); err == nil {
+		if t.programs, err = o.loadDirect(); err == nil {
 			t.probes = append(t.probes, ProbeDirectReads)
 		} else {
 			t.missing[ProbeDirectReads] = refused(err)
@@ -86,10 +86,13 @@ func (t *Tracer) load(config Config) error {
 	return err
 }
 
-func (o *object) kernelHas(function string) bool {
+// kernelType looks up a type or function in the kernel's BTF. typ points to a pointer to the kind that is wanted.
+func (o *object) kernelType(name string, typ any) error {
 	kernel, err := o.kernel.Kernel()
-	var f *btf.Func
-	return err == nil && kernel.TypeByName(function, &f) == nil
+	if err != nil {
+		return err
+	}
+	return kernel.TypeByName(name, typ)
 }
 
 func (o *object) use(spec *ebpf.CollectionSpec) {
@@ -121,9 +124,9 @@ func (o *object) start(spec *ebpf.CollectionSpec, pinned pins) (err error) {
 	return errors.Join(err, programs[0].Close(), o.setConstants())
 }
 
-// switchTo loads the base programs of another object.
-func (o *object) switchTo(parse func() (*ebpf.CollectionSpec, error)) ([]*ebpf.Program, error) {
-	spec, err := parse()
+// loadDirect loads the direct object's version of the base programs.
+func (o *object) loadDirect() ([]*ebpf.Program, error) {
+	spec, err := loadDirect()
 	if err != nil {
 		return nil, err
 	}

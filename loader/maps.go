@@ -25,15 +25,20 @@ func scan[K, V any](m *ebpf.Map, visit func(*K, *V)) error {
 // take scans a hash map, and deletes the entries for which wanted returns true.
 func take[K, V any](m *ebpf.Map, wanted func(*K, *V) bool) error {
 	var taken []K
-	errs := []error{scan(m, func(key *K, value *V) {
+	err := scan(m, func(key *K, value *V) {
 		if wanted(key, value) {
 			taken = append(taken, *key)
 		}
-	})}
-	for i := range taken {
-		errs = append(errs, ignore(m.Delete(&taken[i]), ebpf.ErrKeyNotExist))
+	})
+	return errors.Join(err, each(taken, func(key K) error { return ignore(m.Delete(&key), ebpf.ErrKeyNotExist) }))
+}
+
+// each calls f for every item, even after a failure, and joins the errors.
+func each[T any](items []T, f func(T) error) (err error) {
+	for _, item := range items {
+		err = errors.Join(err, f(item))
 	}
-	return errors.Join(errs...)
+	return err
 }
 
 // ignore returns err, or nil if it is the harmless one.

@@ -79,9 +79,7 @@ func (p pins) spare() pins { return p + "-spare" }
 func (p pins) clearOthers() (foreign bool, err error) {
 	parent := filepath.Dir(string(p))
 	entries, err := os.ReadDir(parent)
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
+	err = ignore(err, fs.ErrNotExist)
 	for _, entry := range entries {
 		if path := filepath.Join(parent, entry.Name()); path != string(p) {
 			foreign = foreign || path != string(p.spare())
@@ -125,7 +123,7 @@ func pin(object interface {
 }
 
 func (p pins) clear() error {
-	if err := os.Rename(string(p), string(p.spare())); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Rename(string(p), string(p.spare())); ignore(err, fs.ErrNotExist) != nil {
 		return err
 	}
 	return os.RemoveAll(filepath.Dir(string(p)))

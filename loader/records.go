@@ -167,11 +167,9 @@ func (d *decoder) decode(record []byte) {
 	}
 }
 
-func duration(nanoseconds uint64) time.Duration { return time.Duration(nanoseconds) }
-
 func decodeEvent(e *Event, raw *baseEvent) {
 	e.Task, e.Name, e.Name2 = TaskID(raw.Origin.Task), NameID(raw.Name), NameID(raw.Name2)
-	e.Start, e.Duration = int64(raw.Start), duration(raw.Duration)
+	e.Start, e.Duration = int64(raw.Start), time.Duration(raw.Duration)
 	e.PID, e.TID, e.Rank = int32(raw.Origin.Pid), int32(raw.Origin.Tid), raw.Origin.Rank
 	e.Op, e.Call = tracelog.Op(raw.Op), tracelog.Call(raw.Call)
 	e.Errno, e.Flags = tracelog.Errno(raw.Error), tracelog.EventFlags(raw.Flags&^unkeptFlag)
@@ -228,7 +226,7 @@ func decodeCounter(key *baseFileCounterKey, c *baseCounts) Tally {
 	return Tally{
 		Task: TaskID(key.Task), Name: NameID(key.Name), Op: tracelog.Op(key.Op), Rank: key.Rank,
 		Counts: tracelog.Counts{
-			Calls: int64(c.Calls), Errors: int64(c.Errors), Bytes: int64(c.Bytes), Storage: int64(c.Storage), Time: duration(c.Time),
+			Calls: int64(c.Calls), Errors: int64(c.Errors), Bytes: int64(c.Bytes), Storage: int64(c.Storage), Time: time.Duration(c.Time),
 		},
 	}
 }

@@ -40,9 +40,11 @@ func (t *Tracer) OpenRings(count, size int, newSink func() Sink) (*Rings, error)
 		return nil, fmt.Errorf("cannot make %d rings of %d bytes: the count must be from 1 to %d, and the size a power of two from %d to %d",
 			count, size, MaxRings, MinRingSize, MaxRingSize)
 	}
-	first, err := t.reserveRingSlots(count)
-	if err != nil {
-		return nil, err
+	first := 0
+	for !t.claimRingSlots(first, count) {
+		if first++; first == len(t.ringSlots) {
+			return nil, fmt.Errorf("this node has no room for %d more rings, because it traces too many jobs; try again when one has ended", count)
+		}
 	}
 	r := &Rings{tracer: t, first: first, size: size, rings: make([]*ring, count)}
 	// Each change to a map of maps waits for an RCU grace period; made together, they share one.
@@ -64,15 +66,6 @@ func (t *Tracer) OpenRings(count, size int, newSink func() Sink) (*Rings, error)
 		return nil, errors.Join(fmt.Errorf("making the ring buffers: %w", err), r.Close())
 	}
 	return r, nil
-}
-
-func (t *Tracer) reserveRingSlots(count int) (int, error) {
-	for first := range t.ringSlots {
-		if t.claimRingSlots(first, count) {
-			return first, nil
-		}
-	}
-	return 0, fmt.Errorf("this node has no room for %d more rings, because it traces too many jobs; try again when one has ended", count)
 }
 
 // claimRingSlots marks count slots from first as used: all of them, or none if any is missing or taken.

@@ -2,6 +2,7 @@ package loader
 
 import (
 	"errors"
+	"time"
 	"unsafe"
 
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -81,13 +82,7 @@ func (t *Tracer) StopTasks(tasks ...*Task) (map[TaskID]*Remains, error) {
 }
 
 // ReleaseTasks frees stopped tasks. Releasing the last task detaches the programs and removes the pins.
-func (t *Tracer) ReleaseTasks(tasks ...*Task) error {
-	var errs []error
-	for _, task := range tasks {
-		errs = append(errs, task.release())
-	}
-	return errors.Join(errs...)
-}
+func (t *Tracer) ReleaseTasks(tasks ...*Task) error { return each(tasks, (*Task).release) }
 
 func (t *Tracer) takeThreads(final map[TaskID]*Remains) error {
 	var errs []error
@@ -136,7 +131,7 @@ func (r *Remains) addCounter(key *baseFileCounterKey, counts *baseCounts) {
 func (r *Remains) addGap(id TaskID, count, first, last uint64) {
 	if count > 0 {
 		e := Event{Event: tracelog.NewEvent(tracelog.OpLost, int64(first)), Task: id}
-		e.Duration, e.Arg = duration(last-first), int64(count)
+		e.Duration, e.Arg = time.Duration(last-first), int64(count)
 		r.Events = append(r.Events, e)
 	}
 }
@@ -177,14 +172,11 @@ func (k *Task) release() error {
 	t := k.tracer
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var errs []error
-	for _, key := range k.cgroups {
-		errs = append(errs, t.maps[baseMapCgroups].Delete(&key))
-	}
 	t.tasks[k.slot] = nil
-	errs = append(errs, t.forgetUser(k.uid))
+	unmap := func(key baseCgroupKey) error { return t.maps[baseMapCgroups].Delete(&key) }
+	err := errors.Join(each(k.cgroups, unmap), t.forgetUser(k.uid))
 	if t.open--; t.open == 0 {
-		errs = append(errs, t.detach())
+		return errors.Join(err, t.detach())
 	}
-	return errors.Join(errs...)
+	return err
 }

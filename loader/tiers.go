@@ -86,13 +86,10 @@ func (tier tier) load(o *object) ([]*ebpf.Program, error) {
 		return programs, nil
 	}
 	l, err := link.AttachTracing(link.TracingOptions{Program: programs[0]})
-	if err == nil {
-		return programs, l.Close()
+	if err != nil {
+		return nil, errors.Join(err, each(programs, (*ebpf.Program).Close))
 	}
-	for _, program := range programs {
-		err = errors.Join(err, program.Close())
-	}
-	return nil, err
+	return programs, l.Close()
 }
 
 // chooseURingHooks picks io_uring's tracepoints by their prototypes. The kernel's version would not do, since
@@ -104,8 +101,7 @@ func chooseURingHooks(o *object) error {
 			return nil
 		}
 	}
-	var ring *btf.Struct
-	if kernel, err := o.kernel.Kernel(); err == nil && errors.Is(kernel.TypeByName("io_ring_ctx", &ring), btf.ErrNotFound) {
+	if errors.Is(o.kernelType("io_ring_ctx", new(*btf.Struct)), btf.ErrNotFound) {
 		return refusal{ErrNoURing, ebpf.ErrNotSupported}
 	}
 	return refusal{ErrOldURing, ebpf.ErrNotSupported}
@@ -113,9 +109,8 @@ func chooseURingHooks(o *object) error {
 
 // takesRequest reports whether a tracepoint's first argument is an io_uring request.
 func (o *object) takesRequest(tracepoint string) bool {
-	kernel, err := o.kernel.Kernel()
 	var hook *btf.Typedef
-	if err != nil || kernel.TypeByName("btf_trace_"+tracepoint, &hook) != nil {
+	if o.kernelType("btf_trace_"+tracepoint, &hook) != nil {
 		return false
 	}
 	pointee := func(t btf.Type) btf.Type {

@@ -112,14 +112,9 @@ func (t *Tracer) Skipped() int64 {
 func (t *Tracer) Close() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	errs := []error{t.closeLinks()}
-	for _, program := range slices.AppendSeq(t.tracingPrograms(), maps.Values(t.commands)) {
-		errs = append(errs, program.Close())
-	}
-	for m := range maps.Values(t.maps) {
-		errs = append(errs, m.Close())
-	}
-	return errors.Join(errs...)
+	programs := slices.AppendSeq(t.tracingPrograms(), maps.Values(t.commands))
+	tables := slices.Collect(maps.Values(t.maps))
+	return errors.Join(t.closeLinks(), each(programs, (*ebpf.Program).Close), each(tables, (*ebpf.Map).Close))
 }
 
 // barrier returns once every program that was running has ended. It changes a map of maps, since the kernel then waits

@@ -1,6 +1,5 @@
 /* Which SPANK callbacks ran, and when: for class=lifecycle, and for the plugin's debug argument. */
-#ifndef IOTRACE_CALLBACKS_H
-#define IOTRACE_CALLBACKS_H
+#pragma once
 
 #include <slurm/spank.h>
 
@@ -13,5 +12,3 @@ void called(spank_t spank, const char *name, int argc, char **argv);
 void add_callbacks(struct message *request);
 
 void forget_callbacks(void);
-
-#endif

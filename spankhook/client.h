@@ -1,6 +1,5 @@
 /* The client side of the control socket (docs/protocol.md). */
-#ifndef IOTRACE_CLIENT_H
-#define IOTRACE_CLIENT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -32,5 +31,3 @@ int exchange(const char *path, const struct message *request, struct message *re
 
 /* Reports whether an error of exchange means that the daemon has stopped, and so may be back soon. */
 bool is_daemon_down(int error);
-
-#endif

@@ -2,8 +2,7 @@
  * For a heterogeneous srun, Slurm keeps only the last component's value of an option. These functions carry the other
  * components' flags to the nodes, in environment variables.
  */
-#ifndef IOTRACE_COMPONENTS_H
-#define IOTRACE_COMPONENTS_H
+#pragma once
 
 #include <slurm/spank.h>
 #include <stdbool.h>
@@ -19,5 +18,3 @@ void components_receive(spank_t spank);
 
 /* Returns the flags of the first, last or another component, or NULL if the option's own value applies. */
 const char *components_flags(bool is_first, bool is_last);
-
-#endif

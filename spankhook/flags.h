@@ -1,6 +1,5 @@
 /* The check of capture flags at submission. */
-#ifndef IOTRACE_FLAGS_H
-#define IOTRACE_FLAGS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -9,5 +8,3 @@
  * looked for next to the plugin and then on PATH. If it cannot run nothing is refused, since the daemon checks again.
  */
 bool flags_refused(const char *bin, const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* What slurmstepd tells a plugin about its step. */
-#ifndef IOTRACE_JOB_H
-#define IOTRACE_JOB_H
+#pragma once
 
 #include <slurm/spank.h>
 #include <stdint.h>
@@ -21,5 +20,3 @@ bool job_is_described_late(spank_t spank);
 
 /* Called in a task just before its exec: adds those facts, and returns the id of its component's first task. */
 uint32_t job_describe_late(spank_t spank, struct message *request);
-
-#endif

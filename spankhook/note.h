@@ -2,8 +2,7 @@
  * Files beside the socket, through which the plugin and the daemon communicate without making a job wait. A note is
  * such a file: it holds the requests of a step that did not ask to be traced.
  */
-#ifndef IOTRACE_NOTE_H
-#define IOTRACE_NOTE_H
+#pragma once
 
 #include "client.h"
 
@@ -20,5 +19,3 @@ void note_create(const char *socket, unsigned job, unsigned step);
 void note_append(const struct message *request);
 
 void note_remove(void);
-
-#endif

@@ -2,9 +2,8 @@
 // so order does not matter. A ___suffix marks a layout that only some kernels have.
 #pragma once
 
-typedef signed char __s8, s8;
 typedef unsigned char __u8, u8;
-typedef short __s16, s16;
+typedef short __s16;
 typedef unsigned short __u16, u16, __be16;
 typedef int __s32, s32;
 typedef unsigned int __u32, u32, __be32, __wsum;
@@ -12,10 +11,8 @@ typedef long long __s64, s64;
 typedef unsigned long long __u64, u64;
 typedef _Bool bool;
 
-enum {
-	false = 0,
-	true = 1
-};
+#define false 0
+#define true 1
 
 enum bpf_map_type {
 	BPF_MAP_TYPE_HASH = 1,
@@ -26,20 +23,12 @@ enum bpf_map_type {
 	BPF_MAP_TYPE_RINGBUF = 27,
 };
 
-enum {
-	BPF_ANY = 0,
-	BPF_NOEXIST = 1
-};
-enum {
-	BPF_F_MMAPABLE = 1 << 10
-};
-enum {
-	BPF_RB_NO_WAKEUP = 1,
-	BPF_RB_FORCE_WAKEUP = 2
-};
-enum {
-	BPF_RB_AVAIL_DATA = 0
-};
+#define BPF_ANY 0
+#define BPF_NOEXIST 1
+#define BPF_F_MMAPABLE (1 << 10)
+#define BPF_RB_NO_WAKEUP 1
+#define BPF_RB_FORCE_WAKEUP 2
+#define BPF_RB_AVAIL_DATA 0
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
