@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,15 +28,12 @@ var specFields = map[string]string{
 	"iov": "Pointer", "offp": "Pointer", "offp2": "Pointer2", "arg": "Arg",
 }
 
-func syscallTables(t *table) ([]byte, error) {
+func syscallTables(t *table) []byte {
 	var b bytes.Buffer
 	b.WriteString(banner + "package loader\n\nvar syscallsByArch = map[string]map[int]baseCallSpec{\n")
 	found := map[string]bool{}
 	for _, a := range abis {
-		numbers, err := syscallNumbers(a.goarch)
-		if err != nil {
-			return nil, err
-		}
+		numbers := syscallNumbers(a.goarch)
 		fmt.Fprintf(&b, "%q: {\n", a.goarch)
 		for _, c := range t.calls {
 			for _, entry := range c.syscalls {
@@ -45,11 +43,7 @@ func syscallTables(t *table) ([]byte, error) {
 					continue
 				}
 				found[entry] = true
-				spec, err := a.spec(t, c)
-				if err != nil {
-					return nil, err
-				}
-				fmt.Fprintf(&b, "%s: {%s}, // %s\n", number, spec, name)
+				fmt.Fprintf(&b, "%s: {%s}, // %s\n", number, a.spec(t, c), name)
 			}
 		}
 		b.WriteString("},\n")
@@ -58,20 +52,20 @@ func syscallTables(t *table) ([]byte, error) {
 	for _, c := range t.calls {
 		for _, entry := range c.syscalls {
 			if c.shape != notASyscall && !found[entry] {
-				return nil, fmt.Errorf("no ABI has the system call %s", entry)
+				log.Fatalf("no ABI has the system call %s", entry)
 			}
 		}
 	}
-	return b.Bytes(), nil
+	return b.Bytes()
 }
 
 // spec writes the fields of a call's struct call_spec. Registers count from 1, so that 0 means absent.
-func (a abi) spec(t *table, c call) (string, error) {
+func (a abi) spec(t *table, c call) string {
 	opID := 0
 	if i := slices.IndexFunc(t.ops, func(o op) bool { return o.name == c.op }); i >= 0 {
 		opID = t.ops[i].id
 	} else if c.op != "-" {
-		return "", fmt.Errorf("%s: unknown op %s", c.name(), c.op)
+		log.Fatalf("%s: unknown op %s", c.name(), c.op)
 	}
 	spec := fmt.Sprintf("Call: %d, Op: %d, Shape: %d", c.id, opID, slices.Index(t.shapes, c.shape)+1)
 	register := 1
@@ -81,11 +75,10 @@ func (a abi) spec(t *table, c call) (string, error) {
 			register++
 		}
 		field, ok := specFields[role]
-		if !ok && role != "_" {
-			return "", fmt.Errorf("%s: unknown role %s", c.name(), role)
-		}
 		if ok {
 			spec += fmt.Sprintf(", %s: %d", field, register)
+		} else if role != "_" {
+			log.Fatalf("%s: unknown role %s", c.name(), role)
 		}
 		register++
 		if a.splits && (wide || role == "pos") {
@@ -95,22 +88,22 @@ func (a abi) spec(t *table, c call) (string, error) {
 			register++
 		}
 	}
-	return spec, nil
+	return spec
 }
 
 // syscallNumbers reads an ABI's numbers from golang.org/x/sys, so that none is typed by hand.
-func syscallNumbers(goarch string) (map[string]string, error) {
+func syscallNumbers(goarch string) map[string]string {
 	dir, err := exec.Command("go", "list", "-f", "{{.Dir}}", "golang.org/x/sys/unix").Output()
 	if err != nil {
-		return nil, fmt.Errorf("finding golang.org/x/sys: %w", err)
+		log.Fatalf("finding golang.org/x/sys: %v", err)
 	}
 	text, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(dir)), "zsysnum_linux_"+goarch+".go"))
 	if err != nil {
-		return nil, err
+		log.Fatal(err)
 	}
 	numbers := map[string]string{}
 	for _, m := range regexp.MustCompile(`SYS_(\w+) += (\d+)`).FindAllStringSubmatch(string(text), -1) {
 		numbers[strings.ToLower(m[1])] = m[2]
 	}
-	return numbers, nil
+	return numbers
 }

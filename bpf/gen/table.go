@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"log"
 	"os"
 	"slices"
 	"strconv"
@@ -38,10 +39,10 @@ func (t *table) namedCalls() []call {
 	return slices.CompactFunc(slices.Clone(t.calls), func(a, b call) bool { return a.id == b.id })
 }
 
-func readTable(path string) (*table, error) {
+func readTable(path string) *table {
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return nil, err
+		log.Fatal(err)
 	}
 	t := new(table)
 	for i, line := range strings.Split(string(text), "\n") {
@@ -50,10 +51,10 @@ func readTable(path string) (*table, error) {
 			continue
 		}
 		if err := t.addRow(words); err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
+			log.Fatalf("%s:%d: %v", path, i+1, err)
 		}
 	}
-	return t, nil
+	return t
 }
 
 func (t *table) addRow(words []string) error {
