@@ -3,6 +3,7 @@ package options
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -90,14 +91,15 @@ func quote(value string, always bool) string {
 func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
 
 // group assigns each word to its flag.
-func (t table) group(words []word) ([]setting, error) {
+func group(words []word) ([]setting, error) {
 	var settings []setting
 	for _, w := range words {
 		last := &setting{}
 		if len(settings) > 0 {
 			last = &settings[len(settings)-1]
 		}
-		named, bare := t.named(w.text), t.takingBare(w.text)
+		named := findFlag(func(f flag) bool { return strings.EqualFold(f.name, w.text) })
+		bare := findFlag(func(f flag) bool { return slices.Contains(f.bare, strings.ToLower(w.text)) })
 		inList := !w.assigns && last.flag != nil && last.flag.arity == valueList
 		switch {
 		case inList && (w.quoted || named == nil && bare == nil && last.flag.takesBare(w.text)):
@@ -115,9 +117,9 @@ func (t table) group(words []word) ([]setting, error) {
 		case w.assigns && w.text == "":
 			return nil, fmt.Errorf("%q has no flag before the \"=\"", "="+excerpt(w.value))
 		case !w.assigns && last.flag != nil && last.flag.arity == oneValue && last.flag.bare == nil:
-			return nil, fmt.Errorf("%w; if it belongs to %s=, put the whole value in quotes", t.unknown(w), last.flag.name)
+			return nil, fmt.Errorf("%w; if it belongs to %s=, put the whole value in quotes", unknownFlag(w), last.flag.name)
 		default:
-			return nil, t.unknown(w)
+			return nil, unknownFlag(w)
 		}
 	}
 	return settings, nil

@@ -56,15 +56,10 @@ func (l Level) String() string {
 
 // Parse reads layers of flag text. A later layer overrides an earlier one, flag by flag. An error is one line that can
 // be shown to the user.
-func Parse(layers ...string) (Options, error) { return flags.parse(layers) }
-
-// String returns the canonical flag text, which Parse reads back as o.
-func (o Options) String() string { return flags.format(o) }
-
-func (t table) parse(layers []string) (Options, error) {
+func Parse(layers ...string) (Options, error) {
 	var o Options
 	for _, text := range layers {
-		if err := t.apply(&o, text); err != nil {
+		if err := o.apply(text); err != nil {
 			return Options{}, err
 		}
 	}
@@ -76,13 +71,14 @@ func (t table) parse(layers []string) (Options, error) {
 	if err := o.contradiction(); err != nil {
 		return Options{}, err
 	}
-	if size := len(t.format(o)); size > MaxText {
+	if size := len(o.String()); size > MaxText {
 		return Options{}, fmt.Errorf("the flags are %d bytes long together with their defaults; the limit is %d", size, MaxText)
 	}
 	return o, nil
 }
 
-func (t table) apply(o *Options, text string) error {
+// apply sets the flags that one layer gives.
+func (o *Options) apply(text string) error {
 	// Slurm passes a bare --iotrace to some callbacks as what printf makes of a null pointer.
 	if text == "(null)" {
 		return nil
@@ -94,7 +90,7 @@ func (t table) apply(o *Options, text string) error {
 	if err != nil {
 		return err
 	}
-	settings, err := t.group(words)
+	settings, err := group(words)
 	if err != nil {
 		return err
 	}
@@ -114,10 +110,11 @@ func (t table) apply(o *Options, text string) error {
 	return alone.contradiction()
 }
 
-func (t table) format(o Options) string {
+// String returns the canonical flag text, which Parse reads back as o.
+func (o Options) String() string {
 	var parts []string
-	for i := range t {
-		if part := t[i].format(o); part != "" {
+	for _, f := range flags {
+		if part := f.format(o); part != "" {
 			parts = append(parts, part)
 		}
 	}

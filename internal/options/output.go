@@ -40,7 +40,7 @@ const (
 // Cap returns how large a task's log may grow before it keeps only totals.
 func (o *Options) Cap() int64 { return cmp.Or(o.Max, DefaultCap) }
 
-var outputFlags = table{
+var outputFlags = []flag{
 	choiceFlag("format", "how the logs are written", []string{"binary", "text", "jsonl"}, func(o *Options) *Format { return &o.Format }),
 	switchFlag("stdout", "also print each event, live, on the task's standard output", func(o *Options) *bool { return &o.Stdout }),
 	switchFlag("stderr", "likewise on its standard error", func(o *Options) *bool { return &o.Stderr }),

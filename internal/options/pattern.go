@@ -14,8 +14,9 @@ const (
 	defaultName = "iotrace-%t@%N"
 	logSuffix   = ".iot"
 
-	letters  = "jAastNux%"
-	maxWidth = 10 // as in sbatch
+	letters       = "jAastNux%"
+	paddedLetters = "jAast" // a width applies only to these
+	maxWidth      = 10      // as in sbatch
 	// maxSubstitution keeps a long job name from making a file name that no file system takes.
 	maxSubstitution = 100
 	maxFileName     = 255
@@ -85,28 +86,12 @@ func (id Identity) expand(pattern string) string {
 }
 
 func (id Identity) substitute(letter byte, width int) string {
-	var value string
-	switch letter {
-	case 'j':
-		value = id.Job
-	case 'A':
-		value = cmp.Or(id.ArrayJob, id.Job)
-	case 'a':
-		value = cmp.Or(id.ArrayTask, noArrayTask)
-	case 's':
-		value = id.Step
-	case 't':
-		value = strconv.Itoa(id.Task)
-	case 'N':
-		return sanitize(id.Host)
-	case 'u':
-		return sanitize(id.User)
-	case 'x':
-		return sanitize(id.JobName)
-	default:
-		return "%"
-	}
-	if _, err := strconv.ParseUint(value, 10, 64); err == nil && len(value) < width {
+	value := map[byte]string{
+		'j': id.Job, 'A': cmp.Or(id.ArrayJob, id.Job), 'a': cmp.Or(id.ArrayTask, noArrayTask), 's': id.Step,
+		't': strconv.Itoa(id.Task), 'N': id.Host, 'u': id.User, 'x': id.JobName, '%': "%",
+	}[letter]
+	padded := strings.IndexByte(paddedLetters, letter) >= 0
+	if _, err := strconv.ParseUint(value, 10, 64); err == nil && padded && len(value) < width {
 		return strings.Repeat("0", width-len(value)) + value
 	}
 	return sanitize(value)

@@ -58,7 +58,7 @@ func ParseRanges(items []string) (ranges []Range, err error) {
 	return ranges, nil
 }
 
-var selectionFlags = table{
+var selectionFlags = []flag{
 	{
 		name: "level", bare: levelNames,
 		help: Help{"level=terse|typical|verbose", "terse keeps totals only; typical, the default, every operation on files and folders; " +
@@ -80,9 +80,7 @@ var selectionFlags = table{
 				if err != nil {
 					return err
 				}
-				if o.Classes |= 1 << i; o.Classes > allClasses {
-					o.Classes = allClasses
-				}
+				o.Classes = min(o.Classes|1<<i, allClasses) // the bit of "all" is above every class
 			}
 			return nil
 		},

@@ -11,7 +11,7 @@ import (
 // flags has one row for each capture flag, in canonical order.
 var flags = slices.Concat(selectionFlags, placeFlags, outputFlags)
 
-var placeFlags = table{
+var placeFlags = []flag{
 	{
 		name: "dir",
 		help: Help{"dir=PATTERN", "the folder for the logs (default " + defaultDir + ", in the job's working directory)"},
@@ -25,8 +25,6 @@ var placeFlags = table{
 		get:  func(o Options) []string { return unless(o.Name == "", o.Name) },
 	},
 }
-
-type table []flag
 
 // arity is how many values a flag takes.
 type arity int
@@ -82,25 +80,17 @@ func (f *flag) format(o Options) string {
 
 func (f *flag) takesBare(item string) bool { return f.continues == nil || f.continues(item) }
 
-func (t table) named(name string) *flag {
-	return t.find(func(f flag) bool { return strings.EqualFold(f.name, name) })
-}
-
-func (t table) takingBare(value string) *flag {
-	return t.find(func(f flag) bool { return slices.Contains(f.bare, strings.ToLower(value)) })
-}
-
-func (t table) find(match func(flag) bool) *flag {
-	if i := slices.IndexFunc(t, match); i >= 0 {
-		return &t[i]
+func findFlag(match func(flag) bool) *flag {
+	if i := slices.IndexFunc(flags, match); i >= 0 {
+		return &flags[i]
 	}
 	return nil
 }
 
-// unknown returns the error for a word that is not a flag, with the nearest flag as a suggestion.
-func (t table) unknown(w word) error {
+// unknownFlag returns the error for a word that is not a flag, with the nearest flag as a suggestion.
+func unknownFlag(w word) error {
 	var candidates []string
-	for _, f := range t {
+	for _, f := range flags {
 		candidates = append(candidates, f.name)
 		if !w.assigns {
 			candidates = append(candidates, f.bare...)
