@@ -37,30 +37,27 @@ func (d daemonState) absent() bool {
 func (d daemonState) check(needed bool) Check {
 	switch {
 	case errors.Is(d.err, fs.ErrPermission):
-		return failed("%v", d.err).fix("let every user reach %s and the folders above it", d.socket)
+		return Failed.because("%v", d.err).fix("let every user reach %s and the folders above it", d.socket)
 	case d.absent():
-		c := warning("%v, so only root can trace, with `iotrace run`", d.err).
+		c := Warning.because("%v, so only root can trace, with `iotrace run`", d.err).
 			fix("as root, `systemctl enable --now iotrace` or `iotrace daemon`; if it listens elsewhere, give --socket")
 		if needed {
 			c.Status = Failed
 		}
 		return c
 	case !d.answers():
-		return failed("the daemon is silent: %v", d.err).fix("read its log (`journalctl -u iotrace`), and %s", restartDaemon)
+		return Failed.because("the daemon is silent: %v", d.err).fix("read its log (`journalctl -u iotrace`), and %s", restartDaemon)
 	case d.err != nil:
-		return warning("the daemon at %s refuses to give its status: %v", d.socket, d.err).fix("run this check as root")
+		return Warning.because("the daemon at %s refuses to give its status: %v", d.socket, d.err).fix("run this check as root")
 	}
 	var faults []Check
 	if theirs := d.reply.Get("version"); theirs != version.String() {
-		faults = append(faults, warning("the daemon is version %s, but this iotrace is %s", theirs, version.String()).
+		faults = append(faults, Warning.because("the daemon is version %s, but this iotrace is %s", theirs, version.String()).
 			fix("install one version, and %s", restartDaemon))
 	}
 	if d.reply.Get("survives_restart") != "true" {
-		faults = append(faults, warning("running captures would not survive a restart of the daemon").
+		faults = append(faults, Warning.because("running captures would not survive a restart of the daemon").
 			fix("mount a BPF file system on /sys/fs/bpf or set pin_dir to one, and restart it while nothing is traced"))
 	}
-	if faults != nil {
-		return combine(faults)
-	}
-	return ok("version %s at %s", version.String(), d.socket)
+	return OK.because("version %s at %s", version.String(), d.socket).unless(faults)
 }

@@ -53,9 +53,9 @@ func Examine(ctx context.Context, socket, configPath string) Report {
 	case daemon.answers():
 		traceCheck = checkTrace(ctx, socket, configPath, "through the daemon")
 	case !daemon.absent():
-		traceCheck = note("not tried, since the daemon is silent")
+		traceCheck = Note.because("not tried, since the daemon is silent")
 	case probes.on == nil || configCheck.Status == Failed:
-		traceCheck = note("not tried, because of the failures above")
+		traceCheck = Note.because("not tried, because of the failures above")
 	default:
 		traceCheck = checkTrace(ctx, socket, configPath, "without a daemon")
 	}
@@ -96,20 +96,9 @@ func (r Report) WriteText(w io.Writer) error {
 	return err
 }
 
-func ok(format string, args ...any) Check {
-	return Check{Status: OK, Detail: fmt.Sprintf(format, args...)}
-}
-
-func note(format string, args ...any) Check {
-	return Check{Status: Note, Detail: fmt.Sprintf(format, args...)}
-}
-
-func warning(format string, args ...any) Check {
-	return Check{Status: Warning, Detail: fmt.Sprintf(format, args...)}
-}
-
-func failed(format string, args ...any) Check {
-	return Check{Status: Failed, Detail: fmt.Sprintf(format, args...)}
+// because returns a check with this outcome and the given detail.
+func (s Status) because(format string, args ...any) Check {
+	return Check{Status: s, Detail: fmt.Sprintf(format, args...)}
 }
 
 func (c Check) fix(format string, args ...any) Check {
@@ -122,15 +111,18 @@ func (c Check) named(name string) Check {
 	return c
 }
 
-// combine makes one check of several faults, so that the user sees them all in one run.
-func combine(faults []Check) Check {
+// unless returns c if there are no faults. Otherwise it makes one check of them, so that the user sees all in one run.
+func (c Check) unless(faults []Check) Check {
+	if len(faults) == 0 {
+		return c
+	}
 	all := faults[0]
-	for _, c := range faults[1:] {
-		if c.Status == Failed {
+	for _, fault := range faults[1:] {
+		if fault.Status == Failed {
 			all.Status = Failed
 		}
-		all.Detail += "; " + c.Detail
-		all.Fix += "; " + c.Fix
+		all.Detail += "; " + fault.Detail
+		all.Fix += "; " + fault.Fix
 	}
 	return all
 }

@@ -22,24 +22,24 @@ func (s installation) checkPlugin(ctx context.Context, socket string) (Check, bo
 	stack := beside(s.conf, cmp.Or(s.settings["plugstackconfig"], "plugstack.conf"))
 	lines, err := readPlugstack(stack, 0)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return failed("%v", err).fix("make %s, and what it includes, readable by all and free of loops", stack), false
+		return Failed.because("%v", err).fix("make %s, and what it includes, readable by all and free of loops", stack), false
 	}
 	if len(lines) == 0 {
-		return failed("%s does not load iotrace, so Slurm has no --iotrace", stack).
+		return Failed.because("%s does not load iotrace, so Slurm has no --iotrace", stack).
 			fix("%s, and add the line `optional /PATH/TO/iotrace.so` there", s.installAdvice()), false
 	}
 	line := lines[0]
 	path, release, faults := s.checkFile(ctx, line)
 	if len(lines) > 1 {
-		faults = append(faults, warning("%s loads it again", lines[1].where).fix("keep one line"))
+		faults = append(faults, Warning.because("%s loads it again", lines[1].where).fix("keep one line"))
 	}
 	switch line.kind {
 	case "optional":
 	case "required":
-		faults = append(faults, warning("%s says `required`, so every job fails if the plugin cannot load, as after an upgrade of Slurm", line.where).
+		faults = append(faults, Warning.because("%s says `required`, so every job fails if the plugin cannot load, as after an upgrade of Slurm", line.where).
 			fix("change it to `optional`"))
 	default:
-		faults = append(faults, failed("%s starts with %q", line.where, line.kind).fix("change it to `optional`"))
+		faults = append(faults, Failed.because("%s starts with %q", line.where, line.kind).fix("change it to `optional`"))
 	}
 	pluginSocket := control.DefaultSocket
 	for _, arg := range line.args {
@@ -48,13 +48,10 @@ func (s installation) checkPlugin(ctx context.Context, socket string) (Check, bo
 		}
 	}
 	if !sameSocket(pluginSocket, socket) {
-		faults = append(faults, failed("the plugin looks for the daemon at %s, not at %s", pluginSocket, socket).
+		faults = append(faults, Failed.because("the plugin looks for the daemon at %s, not at %s", pluginSocket, socket).
 			fix("put socket=%s on %s, or check the other with --socket", socket, line.where))
 	}
-	if faults != nil {
-		return combine(faults), true
-	}
-	return ok("%s, built for Slurm %s, from %s", path, release, line.where), true
+	return OK.because("%s, built for Slurm %s, from %s", path, release, line.where).unless(faults), true
 }
 
 // installAdvice says how to get a plugin that fits this Slurm.
@@ -75,18 +72,18 @@ func (s installation) checkFile(ctx context.Context, line stackLine) (path, rele
 			}
 		}
 		if path == line.file {
-			return "", "", []Check{failed("%s names %s, which is not in PluginDir (%s)", line.where, path, strings.Join(dirs, ":")).
+			return "", "", []Check{Failed.because("%s names %s, which is not in PluginDir (%s)", line.where, path, strings.Join(dirs, ":")).
 				fix("give its absolute path, or %s", s.installAdvice())}
 		}
 	}
 	release, err := builtFor(path)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		faults = append(faults, failed("%v", err).fix("let every user read it, since srun loads it"))
+		faults = append(faults, Failed.because("%v", err).fix("let every user read it, since srun loads it"))
 	case err != nil:
-		faults = append(faults, failed("%s names %s: %v", line.where, path, err).fix("%s", s.installAdvice()))
+		faults = append(faults, Failed.because("%s names %s: %v", line.where, path, err).fix("%s", s.installAdvice()))
 	case s.release != "" && release != s.release:
-		faults = append(faults, failed("%s is built for Slurm %s, and Slurm %s will not load it", path, release, s.release).fix("%s", s.installAdvice()))
+		faults = append(faults, Failed.because("%s is built for Slurm %s, and Slurm %s will not load it", path, release, s.release).fix("%s", s.installAdvice()))
 	}
 	return path, release, faults
 }

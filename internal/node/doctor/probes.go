@@ -52,21 +52,21 @@ func (p probes) has(probe string) bool { return slices.Contains(p.on, probe) }
 func (p probes) checkTracepoints() Check {
 	switch {
 	case errors.Is(p.err, loader.ErrNoPrivilege):
-		return failed("%v", p.err).fix("run as root on the node itself, and see /sys/kernel/security/lockdown")
+		return Failed.because("%v", p.err).fix("run as root on the node itself, and see /sys/kernel/security/lockdown")
 	case p.err != nil:
-		return failed("%s", firstLine(p.err.Error())).
+		return Failed.because("%s", firstLine(p.err.Error())).
 			fix("boot Linux 5.14, RHEL 8.10 or later; if the kernel is that recent, report the full output of `iotrace run -- true` as a bug")
 	case p.on == nil:
-		return note("not checked: this needs a running daemon, or else root's privileges and BTF")
+		return Note.because("not checked: this needs a running daemon, or else root's privileges and BTF")
 	case p.has(loader.ProbeDirectReads):
-		return ok("system calls and processes are seen, with %s", loader.ProbeDirectReads)
+		return OK.because("system calls and processes are seen, with %s", loader.ProbeDirectReads)
 	}
-	return ok("system calls and processes are seen")
+	return OK.because("system calls and processes are seen")
 }
 
 func (p probes) checkOptional(check func() Check) Check {
 	if p.on == nil {
-		return note("not checked")
+		return Note.because("not checked")
 	}
 	return check()
 }
@@ -75,17 +75,17 @@ func (p probes) checkOptional(check func() Check) Check {
 func (p probes) warnProbeOff(probe, loss, remedy string) Check {
 	reason, refused := p.missing[probe]
 	if !refused {
-		return warning("%s, as %s is disabled", loss, probe).fix("take %q out of `disable` in the configuration, and restart the daemon", probe)
+		return Warning.because("%s, as %s is disabled", loss, probe).fix("take %q out of `disable` in the configuration, and restart the daemon", probe)
 	}
-	return warning("%s, as %s does not load (%s)", loss, probe, reason).fix("%s", remedy)
+	return Warning.because("%s, as %s does not load (%s)", loss, probe, reason).fix("%s", remedy)
 }
 
 func (p probes) checkURing() Check {
 	if p.has(loader.ProbeURing) {
-		return ok("io_uring's requests are seen")
+		return OK.because("io_uring's requests are seen")
 	}
 	if p.missing[loader.ProbeURing] == loader.ErrNoURing.Error() {
-		return ok("not needed: %v, so no job can use it", loader.ErrNoURing)
+		return OK.because("not needed: %v, so no job can use it", loader.ErrNoURing)
 	}
 	return p.warnProbeOff(loader.ProbeURing, "I/O through io_uring is not seen", "if jobs use io_uring, boot Linux 6.0, RHEL 9.4 or later")
 }
@@ -93,9 +93,9 @@ func (p probes) checkURing() Check {
 func (p probes) checkFilemap() Check {
 	switch {
 	case p.has(loader.ProbeFentryFaults):
-		return ok("not needed, since %s sees page faults", loader.ProbeFentryFaults)
+		return OK.because("not needed, since %s sees page faults", loader.ProbeFentryFaults)
 	case p.has(loader.ProbeFilemap):
-		return ok("page faults that the page cache serves are seen, without their times")
+		return OK.because("page faults that the page cache serves are seen, without their times")
 	}
 	return p.warnProbeOff(loader.ProbeFilemap, "page faults on mapped files are not seen", "boot Linux 6.12 or later, or a kernel that allows fentry")
 }
@@ -132,8 +132,5 @@ func (p probes) checkFentry() Check {
 			faults = append(faults, p.warnProbeOff(need.probe, need.loss+" are not seen", ""))
 		}
 	}
-	if faults != nil {
-		return combine(faults)
-	}
-	return ok("%s", strings.Join(states, ", "))
+	return OK.because("%s", strings.Join(states, ", ")).unless(faults)
 }

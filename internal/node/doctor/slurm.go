@@ -34,23 +34,23 @@ type installation struct {
 
 // checkSlurm also reports whether Slurm is set to load the plugin.
 func checkSlurm(ctx context.Context, socket string) (slurm, plugin Check, pluginListed bool) {
-	unchecked := note("not checked")
+	unchecked := Note.because("not checked")
 	s := installation{program: findSlurm(), settings: map[string]string{}}
 	if s.program == "" {
-		return note("neither scontrol nor slurmd is on PATH; `iotrace run` needs no Slurm"), unchecked, false
+		return Note.because("neither scontrol nor slurmd is on PATH; `iotrace run` needs no Slurm"), unchecked, false
 	}
 	if s.conf = s.findConf(ctx); s.conf == "" {
-		return note("%s is installed, but no slurm.conf was found; set $SLURM_CONF if there is one", s.program), unchecked, false
+		return Note.because("%s is installed, but no slurm.conf was found; set $SLURM_CONF if there is one", s.program), unchecked, false
 	}
 	if err := readSlurmConf(s.conf, s.settings, 0); err != nil {
-		return failed("%v", err).fix("make Slurm's configuration readable, or set $SLURM_CONF to it"), unchecked, false
+		return Failed.because("%v", err).fix("make Slurm's configuration readable, or set $SLURM_CONF to it"), unchecked, false
 	}
 	text, err := s.run(ctx, programTimeout, "-V")
 	if match := releasePattern.FindStringSubmatch(text); match != nil {
 		s.release = match[1]
-		slurm = ok("%s with %s", firstLine(text), s.conf)
+		slurm = OK.because("%s with %s", firstLine(text), s.conf)
 	} else {
-		slurm = warning("Slurm's release is unknown, so it is not compared with the plugin's: %v", cmp.Or(err, fmt.Errorf("it says %q", firstLine(text)))).
+		slurm = Warning.because("Slurm's release is unknown, so it is not compared with the plugin's: %v", cmp.Or(err, fmt.Errorf("it says %q", firstLine(text)))).
 			fix("make `%s -V` work", s.program)
 	}
 	plugin, pluginListed = s.checkPlugin(ctx, socket)

@@ -58,19 +58,19 @@ var workloadOps = []struct {
 func checkTrace(ctx context.Context, socket, configPath, how string) Check {
 	dir, err := os.MkdirTemp("", "iotrace-doctor")
 	if err != nil {
-		return failed("%v", err).fix("set $TMPDIR to a folder that you can write")
+		return Failed.because("%v", err).fix("set $TMPDIR to a folder that you can write")
 	}
 	defer os.RemoveAll(dir)
 	log, data, err := traceWorkload(ctx, dir, socket, configPath)
 	if err != nil {
-		return failed("tracing %s: %v", how, err).fix("try `iotrace run -- true`, and read the daemon's log (`journalctl -u iotrace`)")
+		return Failed.because("tracing %s: %v", how, err).fix("try `iotrace run -- true`, and read the daemon's log (`journalctl -u iotrace`)")
 	}
 	compared, err := verify(log, data)
 	if err != nil {
-		return failed("the log made %s is wrong: %v", how, err).
+		return Failed.because("the log made %s is wrong: %v", how, err).
 			fix("check that the site's default flags do not filter out files in %s; if they do not, report this output as a bug", os.TempDir())
 	}
-	return ok("%d writes and %d reads were traced %s, and the log's %s match", blocks, blocks/2, how, compared)
+	return OK.because("%d writes and %d reads were traced %s, and the log's %s match", blocks, blocks/2, how, compared)
 }
 
 // traceWorkload returns the paths of the log and of the workload's file.
@@ -132,13 +132,8 @@ func verify(log, data string) (compared string, err error) {
 
 // onlyNamesFolder reports whether flags are the defaults apart from dir=, so that no event is filtered out.
 func onlyNamesFolder(flags string) bool {
-	used, usedErr := options.Parse("", flags)
-	defaults, err := options.Parse("", "")
-	if usedErr != nil || err != nil {
-		return false
-	}
-	used.Dir = defaults.Dir
-	return used.String() == defaults.String()
+	used, err := options.Parse(flags)
+	return err == nil && used.String() == options.Options{Dir: used.Dir}.String()
 }
 
 type sums map[tracelog.Op]tracelog.Counts
