@@ -1,6 +1,7 @@
 package control
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -54,13 +55,11 @@ func Call(socket string, request Message, descriptors ...int) (Message, error) {
 		return nil, noDaemon(socket, err)
 	}
 	defer conn.Close()
-	if err := conn.SetWriteDeadline(time.Now().Add(Timeout)); err != nil {
+	var encoded bytes.Buffer
+	if err := errors.Join(Write(&encoded, request), conn.SetWriteDeadline(time.Now().Add(Timeout))); err != nil {
 		return nil, err
 	}
-	if err := Write(&descriptorWriter{conn.(*net.UnixConn), descriptors}, request); err != nil {
-		if _, onSocket := errors.AsType[*net.OpError](err); !onSocket {
-			return nil, err
-		}
+	if err := send(conn.(*net.UnixConn), encoded.Bytes(), descriptors); err != nil {
 		// The daemon may have refused, and hung up without reading.
 		if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
 			if reply, readErr := Read(timeoutReader{conn}); readErr == nil && reply.Err() != nil {
@@ -83,22 +82,16 @@ func noDaemon(socket string, err error) error {
 	return fmt.Errorf("%w at %s (%w)", ErrNoDaemon, socket, err)
 }
 
-// descriptorWriter sends descriptors with the first byte.
-type descriptorWriter struct {
-	*net.UnixConn
-	descriptors []int
-}
-
-func (w *descriptorWriter) Write(p []byte) (int, error) {
-	if len(w.descriptors) == 0 {
-		return w.UnixConn.Write(p)
+// send writes a message, with any descriptors attached to its first byte.
+func send(conn *net.UnixConn, message []byte, descriptors []int) error {
+	if len(descriptors) > 0 {
+		if _, _, err := conn.WriteMsgUnix(message[:1], syscall.UnixRights(descriptors...), nil); err != nil {
+			return err
+		}
+		message = message[1:]
 	}
-	if _, _, err := w.WriteMsgUnix(p[:1], syscall.UnixRights(w.descriptors...), nil); err != nil {
-		return 0, err
-	}
-	w.descriptors = nil
-	n, err := w.UnixConn.Write(p[1:])
-	return n + 1, err
+	_, err := conn.Write(message)
+	return err
 }
 
 // timeoutReader restarts the timeout at each read, so a busy daemon can keep its client waiting by sending "wait" fields.

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"time"
@@ -39,14 +40,11 @@ func Attach(ctx context.Context, job Job, id, step string) error {
 		}
 	}
 	last, lastErr := callAcrossRestart(job.Socket, control.Request("detach"))
-	if err == nil {
-		err = lastErr
-	}
 	if lastErr == nil {
 		job.printReply(last)
 	}
 	if dir := last.Get("dir"); dir != "" {
 		job.tell("logs are in " + dir)
 	}
-	return err
+	return cmp.Or(err, lastErr)
 }

@@ -21,32 +21,31 @@ const (
 // action is the kernel's struct sigaction, of which only the handler is set.
 type action [4]uintptr
 
-// signalState is the signal dispositions and mask that this process was started with, which the command must inherit.
-type signalState struct {
-	actions [lastSignal + 1]action
-	mask    [2]uint32
+// inheritance is the process state that Go's runtime changes at start. The command must get its original values.
+type inheritance struct {
+	actions   [lastSignal + 1]action
+	mask      [2]uint32
+	fileLimit syscall.Rlimit
 }
 
-// inheritedSignals recovers the state from before Go's runtime installed its handlers and unblocked signals, which it does
-// before main runs. The runtime saves that state but has no API for it, so it is read from the runtime's variables as a
-// debugger would. A stripped binary can recover only the signals that Go leaves ignored, such as SIGHUP under nohup.
-func inheritedSignals() *signalState {
-	s := new(signalState)
+// inherit recovers the state that this process was started with. It must come before anything else that handles a
+// signal or opens many files.
+//
+// Go's runtime installs its handlers and unblocks signals before main runs. It saves the earlier state but has no API
+// for it, so that is read from the runtime's variables as a debugger would. A stripped binary can recover only the
+// signals that Go leaves ignored, such as SIGHUP under nohup.
+func inherit() (in inheritance, err error) {
+	var saved [lastSignal + 1]uint64
+	readVariables(map[string]any{"runtime.fwdSig": &saved, "runtime.initSigmask": &in.mask})
 	for signal := 1; signal <= lastSignal; signal++ {
 		var now action
 		_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal), 0, uintptr(unsafe.Pointer(&now)), maskSize, 0, 0)
-		if now[0] == ignore {
-			s.actions[signal][0] = ignore
+		if now[0] == ignore || saved[signal] == ignore {
+			in.actions[signal][0] = ignore
 		}
 	}
-	var handlers [lastSignal + 1]uint64
-	readVariables(map[string]any{"runtime.fwdSig": &handlers, "runtime.initSigmask": &s.mask})
-	for signal, handler := range handlers {
-		if handler == ignore {
-			s.actions[signal][0] = ignore
-		}
-	}
-	return s
+	in.fileLimit, err = inheritedFileLimit()
+	return in, err
 }
 
 // readVariables fills each value from this process's variable of that name and size, if it has one.
@@ -86,17 +85,4 @@ func inheritedFileLimit() (limit syscall.Rlimit, err error) {
 	_ = syscall.Exec("", nil, nil)
 	err = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit)
 	return limit, errors.Join(err, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &raised))
-}
-
-// inheritance is the process state that Go's runtime changes at start, with its original values.
-type inheritance struct {
-	*signalState
-	fileLimit syscall.Rlimit
-}
-
-// inherit must come before anything else that handles a signal or opens many files.
-func inherit() (in inheritance, err error) {
-	in.signalState = inheritedSignals()
-	in.fileLimit, err = inheritedFileLimit()
-	return in, err
 }

@@ -67,14 +67,14 @@ func Run(job Job) (int, error) {
 		request.Add(key, value)
 	}
 	task := cmp.Or(request.Get("task"), "0")
-	tracer, err := job.begin(request)
+	finish, err := job.begin(request)
 	if err != nil {
 		return statusCannotTrace, err
 	}
 
 	ended, runErr := supervise(in, program, job.Command)
-	reply, err := tracer.call(control.Request("exit").Add("task", task).Add("status", strconv.Itoa(int(ended))))
-	if err = errors.Join(err, tracer.close()); err != nil {
+	reply, err := finish(control.Request("exit").Add("task", task).Add("status", strconv.Itoa(int(ended))))
+	if err != nil {
 		job.tell("the log may be unfinished: " + err.Error())
 	} else {
 		job.printReply(reply)
@@ -131,53 +131,35 @@ func (job Job) request(op string) (control.Message, error) {
 	return request, nil
 }
 
-// tracer sends requests to the node's daemon or, if there is none, to a daemon embedded in this process.
-type tracer struct {
-	call  func(request control.Message, descriptors ...int) (control.Message, error)
-	close func() error
-}
+// finisher sends the request that ends a capture, and returns the reply.
+type finisher func(exit control.Message) (control.Message, error)
 
-// begin opens the capture, and returns the tracer that took it.
-func (job Job) begin(request control.Message) (*tracer, error) {
-	remote := &tracer{
-		call: func(m control.Message, descriptors ...int) (control.Message, error) {
-			if m.Get("op") == "exit" {
-				return callAcrossRestart(job.Socket, m)
-			}
-			return control.Call(job.Socket, m, descriptors...)
-		},
-		close: func() error { return nil },
-	}
-	_, absent := remote.call(request, unix.Stdout, unix.Stderr)
+// begin opens the capture with the node's daemon or, if there is none, with a daemon embedded in this process.
+func (job Job) begin(request control.Message) (finisher, error) {
+	_, absent := control.Call(job.Socket, request, unix.Stdout, unix.Stderr)
 	// The daemon died after it took the request, so its successor may resume that capture. End it and ask again: falling
 	// back on the embedded daemon would trace the command twice.
 	if control.HungUp(absent) {
 		if _, err := callAcrossRestart(job.Socket, control.Request("end")); err == nil {
-			_, absent = remote.call(request, unix.Stdout, unix.Stderr)
+			_, absent = control.Call(job.Socket, request, unix.Stdout, unix.Stderr)
 		}
 	}
 	if !errors.Is(absent, control.ErrNoDaemon) {
-		return remote, absent
+		return func(exit control.Message) (control.Message, error) { return callAcrossRestart(job.Socket, exit) }, absent
 	}
+	finish, err := job.beginEmbedded(request)
+	if errors.Is(err, loader.ErrNoPrivilege) {
+		return nil, fmt.Errorf("%w, and %w. Run this with sudo, or have root start `iotrace daemon`", absent, err)
+	}
+	return finish, err
+}
+
+func (job Job) beginEmbedded(request control.Message) (finisher, error) {
 	// Older kernels charge maps to this limit, so the loader raises it. It is restored before the command inherits it.
 	var memlock unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &memlock); err != nil {
 		return nil, err
 	}
-	embedded, err := job.embed()
-	if errors.Is(err, loader.ErrNoPrivilege) {
-		return nil, fmt.Errorf("%w, and %w. Run this with sudo, or have root start `iotrace daemon`", absent, err)
-	} else if err != nil {
-		return nil, err
-	}
-	_, err = embedded.call(request, unix.Stdout, unix.Stderr)
-	if err = errors.Join(err, unix.Setrlimit(unix.RLIMIT_MEMLOCK, &memlock)); err != nil {
-		return nil, errors.Join(err, embedded.close())
-	}
-	return embedded, nil
-}
-
-func (job Job) embed() (*tracer, error) {
 	self, err := daemon.Self()
 	if err != nil {
 		return nil, err
@@ -190,9 +172,13 @@ func (job Job) embed() (*tracer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &tracer{close: d.Close, call: func(request control.Message, descriptors ...int) (control.Message, error) {
-		self.Descriptors = descriptors
-		reply := d.Handle(self, request)
-		return reply, reply.Err()
-	}}, nil
+	self.Descriptors = []int{unix.Stdout, unix.Stderr}
+	if err := errors.Join(d.Handle(self, request).Err(), unix.Setrlimit(unix.RLIMIT_MEMLOCK, &memlock)); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	self.Descriptors = nil
+	return func(exit control.Message) (control.Message, error) {
+		reply := d.Handle(self, exit)
+		return reply, errors.Join(reply.Err(), d.Close())
+	}, nil
 }
