@@ -9,6 +9,7 @@ import (
 
 	"github.com/hpc-iotrace/iotrace/internal/node/config"
 	"github.com/hpc-iotrace/iotrace/internal/node/control"
+	"github.com/hpc-iotrace/iotrace/internal/node/doctor"
 	"github.com/hpc-iotrace/iotrace/internal/node/writer"
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/internal/reading/findings"
@@ -16,7 +17,11 @@ import (
 )
 
 func captureCommands() []*cli.Command {
-	return []*cli.Command{runCommand(), attachCommand(), ctlCommand(), topCommand(), daemonCommand(), doctorCommand(), doctorWorkloadCommand(), {
+	return []*cli.Command{runCommand(), attachCommand(), ctlCommand(), topCommand(), daemonCommand(), doctorCommand(), {
+		Name:   doctor.WorkloadCommand,
+		Hidden: true,
+		Action: func(c *cli.Context) error { return doctor.Workload(c.Args().First()) },
+	}, {
 		Name:   writer.Command,
 		Hidden: true,
 		Action: func(*cli.Context) error { return writer.Serve(os.Stdin, os.Stdout, summarize) },

@@ -23,14 +23,6 @@ func doctorCommand() *cli.Command {
 	}
 }
 
-func doctorWorkloadCommand() *cli.Command {
-	return &cli.Command{
-		Name:   doctor.WorkloadCommand,
-		Hidden: true,
-		Action: func(c *cli.Context) error { return doctor.Workload(c.Args().First()) },
-	}
-}
-
 func examine(c *cli.Context) error {
 	format, err := chosenFormat(c, "text", "json")
 	if err != nil {

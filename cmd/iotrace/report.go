@@ -15,11 +15,8 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/reading/report"
 )
 
-// The number of files that a report lists without --top.
-const (
-	topInText = 20
-	topInJSON = 1000
-)
+// defaultTop is the number of files that each format lists without --top.
+var defaultTop = map[string]int{"text": 20, "json": 1000, "html": 1000}
 
 func reportCommand() *cli.Command {
 	return &cli.Command{
@@ -33,7 +30,7 @@ func reportCommand() *cli.Command {
 			&cli.BoolFlag{Name: "basenames", Usage: "name files without their folders"},
 			&cli.Float64Flag{Name: "threshold", Usage: "leave out rows with under `PERCENT` of both the bytes and the I/O time"},
 			&cli.IntFlag{Name: "top", Usage: "list the first `N` files, or all if 0", Action: checkTop,
-				DefaultText: fmt.Sprintf("5; %d with --verbose, %d in json and html", topInText, topInJSON)},
+				DefaultText: fmt.Sprintf("5; %d with --verbose, %d in json and html", defaultTop["text"], defaultTop["json"])},
 			&cli.StringFlag{Name: "sort", Value: "bytes", Usage: "rank files by `ORDER`: bytes or time"},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true,
 				Usage: "write to `FILE` instead of standard output"},
@@ -90,7 +87,10 @@ func reportFormat(c *cli.Context) (func(io.Writer, *analysis.Summary) error, []a
 }
 
 func reportQuery(c *cli.Context) (q analysis.Query, err error) {
-	q = analysis.Query{Paths: c.Args().Slice(), Top: filesToList(c), Threshold: c.Float64("threshold"), Progress: c.App.ErrWriter}
+	q = analysis.Query{Paths: c.Args().Slice(), Top: c.Int("top"), Threshold: c.Float64("threshold"), Progress: c.App.ErrWriter}
+	if !c.IsSet("top") {
+		q.Top = defaultTop[strings.ToLower(c.String("format"))]
+	}
 	if !(q.Threshold >= 0 && q.Threshold <= 100) {
 		return q, fmt.Errorf("--threshold %v: give a percentage from 0 to 100", q.Threshold)
 	}
@@ -100,15 +100,4 @@ func reportQuery(c *cli.Context) (q analysis.Query, err error) {
 	filter, err := parseFilter(c)
 	q.Filter = *filter
 	return q, err
-}
-
-func filesToList(c *cli.Context) int {
-	switch {
-	case c.IsSet("top"):
-		return c.Int("top")
-	case !strings.EqualFold(c.String("format"), "text"):
-		return topInJSON
-	default:
-		return topInText
-	}
 }

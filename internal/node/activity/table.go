@@ -84,9 +84,11 @@ func (t *Table) Rate(recent int64) float64 {
 	return math.Round(float64(recent)/t.Window.Seconds()*10) / 10
 }
 
-func (r *Row) addCall(call collector.Call) {
-	if r.InFlight++; int64(call.Age) >= r.Longest {
-		r.Longest, r.LongestOp, r.LongestPath = int64(call.Age), call.Op.String(), call.Path
+func (r *Row) addCalls(calls ...collector.Call) {
+	for _, call := range calls {
+		if r.InFlight++; int64(call.Age) >= r.Longest {
+			r.Longest, r.LongestOp, r.LongestPath = int64(call.Age), call.Op.String(), call.Path
+		}
 	}
 }
 
@@ -130,9 +132,7 @@ func jobRow(r Row, job, before Job) *Row {
 	r.Recent = r.Total.Since(before.Mounts.Figures())
 	for _, step := range job.Steps {
 		for _, task := range step.Tasks {
-			for _, call := range task.InFlight {
-				r.addCall(call)
-			}
+			r.addCalls(task.InFlight...)
 		}
 	}
 	return &r
@@ -146,9 +146,7 @@ func taskRows(template Row, step, before Step) (rows []*Row) {
 		if r.Recent = r.Total; i < len(before.Tasks) {
 			r.Recent = r.Total.Since(before.Tasks[i].Mounts.Figures())
 		}
-		for _, call := range task.InFlight {
-			r.addCall(call)
-		}
+		r.addCalls(task.InFlight...)
 		rows = append(rows, &r)
 	}
 	return rows
@@ -171,7 +169,7 @@ func fileRows(template Row, job Job, before map[*collector.Capture]Step) []*Row 
 		for _, task := range step.Tasks {
 			for _, call := range task.InFlight {
 				if call.Path != "" {
-					rowOf(call.Path).addCall(call)
+					rowOf(call.Path).addCalls(call)
 				}
 			}
 		}
@@ -179,29 +177,23 @@ func fileRows(template Row, job Job, before map[*collector.Capture]Step) []*Row 
 	return slices.Collect(maps.Values(rows))
 }
 
-func (v View) sortKey(f collector.Figures) int64 {
-	switch v.Sort {
-	case "bandwidth":
-		return f.Read + f.Written
-	case "read":
-		return f.Read
-	case "write":
-		return f.Written
-	case "ops":
-		return f.Operations
-	case "meta":
-		return f.Metadata
-	}
-	return 0
+// sortKeys has the figure by which each of Orders ranks rows, if it ranks them by one.
+var sortKeys = map[string]func(collector.Figures) int64{
+	"bandwidth": func(f collector.Figures) int64 { return f.Read + f.Written },
+	"read":      func(f collector.Figures) int64 { return f.Read },
+	"write":     func(f collector.Figures) int64 { return f.Written },
+	"ops":       func(f collector.Figures) int64 { return f.Operations },
+	"meta":      func(f collector.Figures) int64 { return f.Metadata },
 }
 
 func (v View) compare(a, b *Row) int {
-	if v.Sort == "flight" && a.Longest != b.Longest {
-		return cmp.Compare(b.Longest, a.Longest)
+	order := 0
+	if key := sortKeys[v.Sort]; key != nil {
+		order = cmp.Or(cmp.Compare(key(b.Recent), key(a.Recent)), cmp.Compare(key(b.Total), key(a.Total)))
+	} else if v.Sort == "flight" {
+		order = cmp.Compare(b.Longest, a.Longest)
 	}
-	return cmp.Or(
-		cmp.Compare(v.sortKey(b.Recent), v.sortKey(a.Recent)), cmp.Compare(v.sortKey(b.Total), v.sortKey(a.Total)),
-		compareNumerals(a.Job, b.Job), compareNumerals(a.Step, b.Step), cmp.Compare(a.Task, b.Task),
+	return cmp.Or(order, compareNumerals(a.Job, b.Job), compareNumerals(a.Step, b.Step), cmp.Compare(a.Task, b.Task),
 		cmp.Compare(a.Path, b.Path), cmp.Compare(a.UID, b.UID))
 }
 

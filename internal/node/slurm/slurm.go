@@ -5,16 +5,12 @@ import "strconv"
 
 const batchStep = 0xfffffffb
 
+var specialSteps = map[uint32]string{batchStep: "batch", 0xfffffffc: "extern", 0xfffffffa: "interactive"}
+
 // StepName returns a step id as Slurm's commands and cgroups write it.
 func StepName(id uint32) string {
-	switch id {
-	case batchStep:
-		return "batch"
-	case 0xfffffffc:
-		return "extern"
-	case 0xfffffffa:
-		return "interactive"
-	default:
-		return strconv.FormatUint(uint64(id), 10)
+	if name, special := specialSteps[id]; special {
+		return name
 	}
+	return strconv.FormatUint(uint64(id), 10)
 }
