@@ -9,7 +9,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// The ids are stored in logs and never change.
+// The ids are stored in logs and never change. Package logfile adds one more, for a log that reached its cap.
 const (
 	blindOutlived       = "outlived"
 	blindHandedOver     = "handed-over"
@@ -17,7 +17,6 @@ const (
 	blindURingCommands  = "io_uring-commands"
 	blindUnknownResults = "unknown-results"
 	blindFaults         = "page-faults"
-	blindCapped         = "capped"
 	blindCloses         = "implicit-closes"
 	blindAttached       = "attached"
 	blindHostPaths      = "host-paths"
@@ -30,13 +29,12 @@ var blindMessages = map[string]string{
 	blindURingCommands:  "io_uring passed commands straight to a driver; what they moved is not here",
 	blindUnknownResults: "asynchronous requests were not seen to complete; their sizes are here, but no bytes are counted",
 	blindFaults:         "files were mapped whose page faults this kernel does not all show",
-	blindCapped:         "the log reached its cap, max=; from there on it has only totals",
 	blindAttached:       "tracing began after the task did; a call that was under way then is shown in flight, and its end is not",
 	blindHostPaths:      "some paths in a container lack their path on the host: its mounts were too many, or did not get through",
 	blindCloses:         "files were closed without an event, by exec or above descriptor 65535",
 }
 
-// blindSpots counts, by id, how often a task went where the trace cannot follow.
+// blindSpots counts, by id, how often a task did something that the trace cannot show.
 type blindSpots map[string]int64
 
 func (b *blindSpots) add(id string, count int64) {
@@ -57,7 +55,7 @@ func (b *blindSpots) addMappings(probes []string, f *file, counts tracelog.Count
 	}
 }
 
-func (b *blindSpots) addRemains(probes []string, r *loader.Remains) {
+func (b *blindSpots) addFinal(probes []string, r *loader.Remains) {
 	if r.UsedURing && !slices.Contains(probes, loader.ProbeURing) {
 		b.add(blindURing, 1)
 	}

@@ -1,8 +1,12 @@
-// Package collector turns the kernel's records into one log for each task: it ties processes and cgroups to tasks,
-// names files, keeps totals, accounts for losses and encodes chunks.
+// Package collector turns the kernel's records into events and totals for each task. It ties processes and cgroups to
+// tasks, gives files their paths, keeps exact totals and accounts for every loss.
+//
+// A [Collector] serves a node, and a [Capture] one step of a job. Each task's results go to a [Log], or to an [Output]
+// that takes them already encoded.
 package collector
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"runtime"
@@ -24,11 +28,11 @@ type Config struct {
 
 // Collector serves all captures on a node. It is safe for concurrent use.
 type Collector struct {
-	tracer *loader.Tracer
+	kernel Kernel
 	config Config
 	tasks  sync.Map // loader.TaskID to *task
 
-	looking sync.Mutex // one Look at a time
+	snapshotMu sync.Mutex // allows one Look at a time
 
 	mu      sync.Mutex
 	jobs    map[string]*job
@@ -37,7 +41,7 @@ type Collector struct {
 
 // job is the rings that a job's steps share.
 type job struct {
-	open     func() (*loader.Rings, error) // makes them, once
+	open     func() (Rings, error) // makes them on the first call
 	captures int
 }
 
@@ -59,8 +63,11 @@ func (c Config) WithDefaults() Config {
 }
 
 // New returns a collector that traces with tracer.
-func New(tracer *loader.Tracer, config Config) *Collector {
-	return &Collector{tracer: tracer, config: config.WithDefaults(), jobs: map[string]*job{}}
+func New(tracer *loader.Tracer, config Config) *Collector { return NewOn(newBPFKernel(tracer), config) }
+
+// NewOn is [New] for a stand-in for the kernel.
+func NewOn(kernel Kernel, config Config) *Collector {
+	return &Collector{kernel: kernel, config: config.WithDefaults(), jobs: map[string]*job{}}
 }
 
 // Wait returns once the rings of all finished captures are freed.
@@ -68,12 +75,12 @@ func (c *Collector) Wait() { c.closing.Wait() }
 
 func (c *Collector) newSink() loader.Sink { return &router{tasks: &c.tasks} }
 
-func (c *Collector) openRings() (*loader.Rings, error) {
-	return c.tracer.OpenRings(c.config.Rings, c.config.RingSize, c.newSink)
+func (c *Collector) openRings() (Rings, error) {
+	return c.kernel.OpenRings(c.config.Rings, c.config.RingSize, c.newSink)
 }
 
-// holdRings calls open unless the job has its rings.
-func (c *Collector) holdRings(key string, open func() (*loader.Rings, error)) (*loader.Rings, error) {
+// holdRings returns a job's rings, and calls open if it has none yet. Pair it with releaseRings.
+func (c *Collector) holdRings(key string, open func() (Rings, error)) (Rings, error) {
 	c.mu.Lock()
 	j := c.jobs[key]
 	if j == nil {
@@ -98,12 +105,18 @@ func (c *Collector) releaseRings(key string) {
 		return
 	}
 	delete(c.jobs, key)
-	// Freeing takes an RCU grace period, for which no job needs to wait.
+	// Freeing takes an RCU grace period, and no job should wait for that.
 	c.closing.Go(func() {
 		if rings, err := j.open(); err == nil {
 			c.logError("freeing rings", rings.Close())
 		}
 	})
+}
+
+// closeTasks removes tasks from the kernel, and drops what it still held for them.
+func (c *Collector) closeTasks(tasks ...KernelTask) error {
+	_, err := c.kernel.StopTasks(tasks...)
+	return errors.Join(err, c.kernel.ReleaseTasks(tasks...))
 }
 
 func (c *Collector) logError(doing string, err error) {

@@ -2,46 +2,48 @@ package collector
 
 import (
 	"errors"
+	"os"
 
+	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 // AllTasks stands for every task of a capture.
 const AllTasks = -1
 
-// Control does from outside what a task can do itself: kind is one of tracelog's kinds of mark. It returns the number
-// of tasks that it reached.
-func (c *Capture) Control(task int, kind int64, text string) (reached int, err error) {
-	// This keeps the capture from ending, and its rings from going, meanwhile.
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.closed {
-		return 0, nil
-	}
-	errs := []error{c.rings.Drain()}
+// eachTask calls f with each task of that number locked, unless the capture has ended. It needs c.mu held.
+func (c *Capture) eachTask(number int, f func(*task)) {
 	for _, t := range c.tasks {
-		if task != AllTasks && task != t.header.Task {
-			continue
+		if !c.closed && (number == AllTasks || number == t.header.Task) {
+			t.mu.Lock()
+			f(t)
+			t.mu.Unlock()
 		}
-		reached++
-		t.mu.Lock()
-		if kind == tracelog.MarkPause || kind == tracelog.MarkResume {
-			errs = append(errs, t.kernel.SetPaused(kind == tracelog.MarkPause))
-		}
-		e := tracelog.NewEvent(tracelog.OpMark, t.now())
-		e.Arg, e.Text = kind, text
-		t.addMark(&e, 0)
-		t.log.flush()
-		t.mu.Unlock()
 	}
-	return reached, errors.Join(errs...)
 }
 
-func (t *task) addMark(e *tracelog.Event, kept int64) {
-	if e.Arg == tracelog.MarkDump {
-		t.dump()
-	}
-	t.write(e, kept)
+// withTask is eachTask for a caller that holds no lock.
+func (c *Capture) withTask(number int, f func(*task)) {
+	c.whileOpen(func() { c.eachTask(number, f) })
+}
+
+// Control marks, pauses, resumes or dumps tasks from outside: kind is one of tracelog's kinds of mark. It returns the
+// number of tasks that it reached.
+func (c *Capture) Control(number int, kind int64, text string) (reached int, err error) {
+	c.whileOpen(func() {
+		err = c.rings.Drain() // so that the mark follows all that the tasks have done so far
+		c.eachTask(number, func(t *task) {
+			reached++
+			if kind == tracelog.MarkPause || kind == tracelog.MarkResume {
+				err = errors.Join(err, t.kernel.SetPaused(kind == tracelog.MarkPause))
+			}
+			e := tracelog.NewEvent(tracelog.OpMark, t.now())
+			e.Arg, e.Text = kind, text
+			t.addMark(&e, 0)
+			t.log.flush(false)
+		})
+	})
+	return reached, err
 }
 
 // Callback is one step in launching or ending a task, at a time on the monotonic clock.
@@ -51,19 +53,42 @@ type Callback struct {
 }
 
 // AddCallbacks logs the callbacks of a task, if the options keep them.
-func (c *Capture) AddCallbacks(task int, callbacks ...Callback) {
-	for _, t := range c.snapshot() {
-		if t.header.Task != task || !c.step.Options.Keeps(tracelog.ClassLifecycle) {
-			continue
-		}
-		t.mu.Lock()
+func (c *Capture) AddCallbacks(number int, callbacks ...Callback) {
+	if !c.step.Options.Keeps(tracelog.ClassLifecycle) {
+		return
+	}
+	c.withTask(number, func(t *task) {
 		for _, callback := range callbacks {
 			e := tracelog.NewEvent(tracelog.OpLifecycle, callback.Time+t.toWall)
 			e.Text = callback.Name
-			if !t.finished {
-				t.write(&e, 0)
-			}
+			t.log.add(&e, nil, 0)
 		}
-		t.mu.Unlock()
-	}
+	})
+}
+
+// Exited records how a task ended.
+func (c *Capture) Exited(number int, exit tracelog.Exit) {
+	c.withTask(number, func(t *task) {
+		t.Reported = &exit
+		t.save(false)
+	})
+}
+
+// Adopt adds one more running process, given as an open /proc/PID, to a task.
+func (c *Capture) Adopt(number int, process *os.File) error {
+	err := errors.New("the capture has no such task")
+	c.withTask(number, func(t *task) { err = t.kernel.Adopt(process, loader.Now) })
+	return err
+}
+
+// JoinedLate records that tracing began after the task did, and logs the calls that were in progress at that time.
+func (c *Capture) JoinedLate(number int, inProgress []tracelog.Event) {
+	c.withTask(number, func(t *task) {
+		t.BlindSpots.add(blindAttached, 1)
+		for _, e := range inProgress {
+			e.Start = t.header.Clock.Wall
+			e.Flags |= tracelog.InFlight
+			t.log.add(&e, nil, 0)
+		}
+	})
 }

@@ -8,75 +8,88 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// ending is a task's footer, but for what depends on how much reaches the log, and the kernel's own counts.
+// ending is all that the kernel said about a task's end. It is saved in the journal, so that the next daemon can
+// finish the log after the kernel has released the task.
 type ending struct {
-	Footer           tracelog.Footer
-	Operations, Kept int64
-	Cut              bool // the task was still at work, so its log gets no footer
+	Footer           tracelog.Footer // without the losses that depend on how much reaches the log
+	Operations, Kept int64           // the kernel's own counts of operations and of kept events
+	Cut              bool            // the task was still running, so its log gets no footer
 }
 
-// outage spans the times at which a collector of the task died.
+// outage spans the times at which a collector of the task was killed.
 type outage struct{ First, Last int64 }
 
 func (o *outage) widen(first, last int64) { o.First, o.Last = cmp.Or(o.First, first), last }
 
-// finish ends the log, and returns its losses.
-func (t *task) finish(remains *loader.Remains, skipped int64, whole bool) tracelog.Losses {
+// finish adds what the kernel still held, ends the log, and returns its losses. It takes mu itself.
+func (t *task) finish(final *loader.Remains, skipped int64, complete bool) tracelog.Losses {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.finished = true
-	// The kernel did not count the leftovers, which the totals do.
-	end := &ending{Kept: remains.Kept, Operations: remains.Operations - t.totals.calls(), Cut: !whole}
-	for i := range remains.Events {
-		t.addLeftover(&remains.Events[i])
+	// The totals will count the leftover events, but the kernel has not, so their calls are added to its count.
+	end := &ending{Kept: final.Kept, Operations: final.Operations - t.aggregator.calls(), Cut: !complete}
+	for i := range final.Events {
+		t.addLeftover(&final.Events[i])
 	}
-	end.Operations += t.totals.calls()
-	for i := range remains.Tallies {
-		t.addTally(&remains.Tallies[i])
+	end.Operations += t.aggregator.calls()
+	for _, counter := range final.Tallies {
+		t.aggregator.count(t.files.get(counter.Name), counter.Op, counter.Rank, counter.Counts)
 	}
-	losses := tracelog.Losses{UntracedThreads: remains.UntracedThreads, Unobserved: skipped + remains.Unobserved}
-	for _, tally := range remains.Unattributed {
-		t.count(nil, tally.Op, tracelog.None, tally.Counts)
-		losses.Unattributed += tally.Calls
+	losses := tracelog.Losses{UntracedThreads: final.UntracedThreads, Unobserved: skipped + final.Unobserved}
+	for _, counter := range final.Unattributed {
+		t.aggregator.count(nil, counter.Op, tracelog.None, counter.Counts)
+		losses.Unattributed += counter.Calls
 	}
-	exit := cmp.Or(t.reported, remains.Exit)
-	if !whole || exit == nil || *exit != (tracelog.Exit{}) {
-		t.dump()
+	exit := cmp.Or(t.Reported, final.Exit)
+	if !complete || exit == nil || *exit != (tracelog.Exit{}) {
+		t.recorder.dump(&t.log)
 	}
-	t.tellRepeats(0)
-	t.blindSpots.addRemains(t.header.Probes, remains)
-	end.Footer = tracelog.Footer{End: remains.LastExit + t.toWall, Exit: exit, Losses: losses, BlindSpots: t.blindSpots.list()}
-	if remains.Exit == nil || remains.Running > 0 {
+	t.notifier.reportRepeats(0)
+	t.BlindSpots.addFinal(t.header.Probes, final)
+	end.Footer = tracelog.Footer{End: final.LastExit + t.toWall, Exit: exit, Losses: losses, BlindSpots: t.BlindSpots.list()}
+	if final.Exit == nil || final.Running > 0 {
 		end.Footer.End = t.now()
 	}
-	t.ending = end
-	return t.conclude()
+	t.Ending = end
+	return t.writeEnding()
 }
 
-// conclude writes the rest of the log.
-func (t *task) conclude() tracelog.Losses {
+// writeEnding writes the last events, the totals and the footer.
+func (t *task) writeEnding() tracelog.Losses {
 	t.finished = true
 	t.save(false)
 	t.journal.close()
-	footer := t.ending.Footer
-	// The kernel's counts show what died with a collector, or on its way to the log.
-	if t.outage != (outage{}) || t.log.resumed {
-		footer.Losses.Unobserved += max(t.ending.Operations-t.log.Calls-t.totals.calls(), 0)
-		if missing := t.ending.Kept - t.log.Accounted - t.withheld; missing > 0 {
-			gap := tracelog.NewEvent(tracelog.OpLost, cmp.Or(t.outage.First, footer.End))
-			gap.Duration, gap.Arg = time.Duration(t.outage.Last-t.outage.First), missing
-			t.log.add(&gap, missing)
+	footer := t.Ending.Footer
+	// What a killed collector had read but not saved is the difference between the kernel's counts and ours.
+	if t.Outage != (outage{}) || t.log.resumed {
+		footer.Losses.Unobserved += max(t.Ending.Operations-t.log.Calls-t.aggregator.calls(), 0)
+		if missing := t.Ending.Kept - t.log.Accounted - t.Withheld; missing > 0 {
+			gap := tracelog.NewEvent(tracelog.OpLost, cmp.Or(t.Outage.First, footer.End))
+			gap.Duration, gap.Arg = time.Duration(t.Outage.Last-t.Outage.First), missing
+			t.log.add(&gap, nil, missing)
 		}
 	}
-	t.retireTotals()
-	footer.Events, footer.Losses.Events = t.log.Events, t.log.Lost
+	t.flushTotals()
+	footer.Losses.Events = t.log.Lost
 	footer.Losses.Unattributed += t.log.Nameless
-	t.show(t.live.retired)
-	t.showLosses(footer.Losses)
-	if !t.ending.Cut {
-		t.log.putFooter(&t.header, &footer)
+	t.live.show(t.live.retired)
+	t.live.showLosses(footer.Losses)
+	if !t.Ending.Cut {
+		t.log.putFooter(&footer)
 	}
-	// The rings of the job's other steps may keep the task itself for a while.
-	t.files, t.totals, t.log, t.recorder = fileTable{}, totals{}, log{}, recorder{}
+	// The routers of the job's rings may keep a pointer to the task until its other steps end.
+	t.files, t.aggregator, t.log, t.recorder = fileTable{}, aggregator{}, taskLog{}, recorder{}
 	return footer.Losses
+}
+
+// suspend flushes the task, and leaves its journal to the next collector. It takes mu itself.
+func (t *task) suspend() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.finished = true
+	t.recorder.dump(&t.log)
+	t.notifier.reportRepeats(0)
+	t.log.flush(true)
+	t.save(true)
+	t.journal.close()
 }

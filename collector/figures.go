@@ -1,11 +1,9 @@
 package collector
 
 import (
-	"cmp"
 	"strings"
 	"time"
 
-	"github.com/hpc-iotrace/iotrace/internal/filesystem"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -75,7 +73,7 @@ func (s Sums) figures() Figures {
 	return f
 }
 
-// Figures are Sums in brief. Operations include Metadata.
+// Figures are the four numbers that `iotrace top` shows of Sums. Operations include Metadata.
 type Figures struct{ Read, Written, Operations, Metadata int64 }
 
 // Plus returns the sum of both.
@@ -89,16 +87,17 @@ func (f Figures) Since(o Figures) Figures {
 }
 
 const (
-	// OtherMount stands for no file, a file whose mount is not known or is the file itself, and mounts past MaxMounts.
+	// OtherMount collects operations on no file, on a file whose mount is unknown or is the file itself, and on mounts
+	// beyond MaxMounts.
 	OtherMount = "other"
-	// MaxMounts is how many mounts a Mounts tells apart.
+	// MaxMounts is how many mounts a Mounts counts separately.
 	MaxMounts = 32
 )
 
 // Mounts are Sums by mount point.
 type Mounts map[string]Sums
 
-// place returns the key under which a mount is counted, which never changes.
+// place returns the key under which a mount is counted, and reserves it. A mount keeps its key for good.
 func (m Mounts) place(mount string) string {
 	if _, known := m[mount]; known {
 		return mount
@@ -110,11 +109,12 @@ func (m Mounts) place(mount string) string {
 	if named >= MaxMounts {
 		return OtherMount
 	}
-	m[strings.Clone(mount)] = Sums{} // it is part of a longer path
+	m[strings.Clone(mount)] = Sums{} // a substring would keep the whole path in memory
 	return mount
 }
 
-// Add adds other to m. A mount has its place in known, which must be the same for all Mounts that are compared.
+// Add adds other to m. The keys of known decide which mounts are counted separately, and new ones are added to it. Use
+// the same known for all Mounts that will be compared.
 func (m Mounts) Add(other, known Mounts) {
 	for mount, sums := range other {
 		m.add(known.place(mount), sums)
@@ -129,24 +129,4 @@ func (m Mounts) Figures() (f Figures) {
 		f = f.Plus(sums.figures())
 	}
 	return f
-}
-
-// mountOf returns the mount point under which live figures count a file. It is never the path of a single file.
-func (c *Capture) mountOf(f *file, header *tracelog.Header) string {
-	switch {
-	case f == nil || f.Mount == f.Path && f.Kind != tracelog.KindDirectory:
-		return OtherMount
-	case f.Mount != "":
-		return f.Mount
-	case !strings.HasPrefix(f.Path, "/"):
-		return OtherMount
-	}
-	// The search starts at the folder, because a single file can be a mount point too.
-	return cmp.Or(c.mounts(header).Holding(filesystem.Folder(filesystem.HostPath(&f.File))).Point, "/")
-}
-
-// mounts returns the mounts that the capture began with. They place a path whose mount the kernel did not report.
-func (c *Capture) mounts(header *tracelog.Header) filesystem.Mounts {
-	c.live.readMounts.Do(func() { c.live.mounts = filesystem.NewMounts(header.Mounts) })
-	return c.live.mounts
 }

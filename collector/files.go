@@ -5,26 +5,29 @@ import (
 	"iter"
 
 	"github.com/hpc-iotrace/iotrace/internal/filesystem"
-	"github.com/hpc-iotrace/iotrace/internal/node/callsite"
 	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// generationSize is how many names a task learns before it forgets those that it has not used since the time before.
+// generationSize is the number of names in a generation. When one is full, a task forgets the names that it has not
+// used during that generation.
 const generationSize = 1 << 16
 
+// file is what one of the kernel's name ids stands for. That is usually a file, but stacks, places and mount tables
+// have ids of the same kind, and are remembered and forgotten in the same way.
 type file struct {
 	tracelog.File
 	id              loader.NameID
+	stack           *Stack
+	place           *place
+	mounts          *mountTable // for a file, the table of the container that it was named in
+	countsFetches   bool        // its file system counts the bytes that it fetches from storage
 	verdict         verdict
-	dirty, saved    bool            // for the journal: it has changed; its name is there
-	stack           *tracelog.Stack // set instead where the id is a stack's, which is known and forgotten as a name is
-	place           *place          // likewise
-	mounts          *mountTable     // likewise; or that which a name is in
-	countsFetches   bool            // its file system does
-	moved, layoutAt int64           // bytes so far; at how many to ask for its layout, or 0 for never
-	rows            []row           // its totals that are not in the log yet
-	live            *liveFile       // nil until a look needs it
+	dirty           bool      // it has changed since the last journal entry
+	saved           bool      // the journal has its name
+	moved, layoutAt int64     // the bytes moved so far, and at how many to look up its layout (0 for never)
+	rows            []row     // its totals that are not in the log yet
+	live            *liveFile // nil until a snapshot needs it
 }
 
 func (f *file) public() *tracelog.File {
@@ -44,7 +47,8 @@ type fileTable struct {
 
 func newFileTable() fileTable { return fileTable{young: map[loader.NameID]*file{}} }
 
-// get returns nil for no name. A name that the ring had no room for gives a file that is filled in if it comes later.
+// get returns nil for the id 0. For an id whose name has not arrived, it returns a file with the flag PathLost, which is
+// filled in if the name comes later.
 func (t *fileTable) get(id loader.NameID) *file {
 	if id == 0 {
 		return nil
@@ -64,7 +68,26 @@ func (t *fileTable) get(id loader.NameID) *file {
 	return f
 }
 
-// learn returns the file, or nil if it was known.
+// peek is get without adding the id or keeping it from being forgotten. It returns nil for an unknown id.
+func (t *fileTable) peek(id loader.NameID) *file { return cmp.Or(t.young[id], t.old[id]) }
+
+// name fills in the files of an event, and returns them.
+func (t *fileTable) name(raw *loader.Event) (first, second *file) {
+	e := &raw.Event
+	if e.Flags&tracelog.Private == 0 {
+		first, second = t.get(raw.Name), t.get(raw.Name2)
+	}
+	e.File, e.File2 = first.public(), second.public()
+	if e.Op == tracelog.OpSymlink {
+		e.File2 = linkTarget(e.File, e.File2)
+	}
+	if first == nil || !first.countsFetches {
+		e.Storage = tracelog.None
+	}
+	return first, second
+}
+
+// learn records a name. It returns the file, or nil if the name was already known.
 func (t *fileTable) learn(n *loader.Name) *file {
 	f := t.get(n.ID)
 	if f.Flags&tracelog.PathLost == 0 {
@@ -83,7 +106,7 @@ func (t *fileTable) learn(n *loader.Name) *file {
 }
 
 func (f *file) describe(public tracelog.File) {
-	if release, _ := kernel(); filesystem.KernelMissesFetches(release, public.FSType) {
+	if release, _ := uname(); filesystem.KernelMissesFetches(release, public.FSType) {
 		public.Flags |= tracelog.StorageUncounted
 	}
 	f.File, f.countsFetches = public, filesystem.Has(public.FSType, filesystem.CountsFetches) && public.Flags&tracelog.StorageUncounted == 0
@@ -101,31 +124,31 @@ func (t *fileTable) mountsOf(id loader.NameID) *mountTable {
 }
 
 func (t *fileTable) learnStack(s *loader.Stack) *file {
-	words := make([]callsite.Word, len(s.Words))
+	words := make([]StackWord, len(s.Words))
 	for i, w := range s.Words {
-		words[i] = callsite.Word{Slot: int(w.Slot), Module: t.get(w.Name).public(), Offset: uint64(w.Offset)}
-		if w.Name != 0 {
-			words[i].Source = t.source(w.Name)
-		}
+		words[i] = StackWord{Slot: int(w.Slot), Module: t.module(w.Name), Offset: uint64(w.Offset)}
 	}
 	f := t.get(loader.NameID(s.ID))
-	f.stack, f.saved = callsite.Unresolved(words), false
-	t.learned += len(words) / 4 // about as much memory as so many names
+	f.stack, f.saved = &Stack{words}, false
+	t.learned += len(words) / 4 // four words take about as much memory as a name
 	return f
 }
 
-// source returns where the launcher can read a task's program or library.
-func (t *fileTable) source(id loader.NameID) callsite.Source {
+// module describes a program or library, including where the launcher can read it.
+func (t *fileTable) module(id loader.NameID) Module {
 	f := t.get(id)
+	if f == nil {
+		return Module{}
+	}
 	if layer := t.peek(id.Layer()); layer != nil && layer.place != nil && f.mounts != nil {
 		if path := f.mounts.reach(layer.place.Tree, layer.place.Path); path != "" {
-			return callsite.Source{Path: path, Inode: layer.place.Inode}
+			return Module{Path: f.Path, Source: path, Inode: layer.place.Inode}
 		}
 	}
-	return callsite.Source{Path: cmp.Or(f.HostPath, f.Path), Inode: f.ID.Inode}
+	return Module{Path: f.Path, Source: cmp.Or(f.HostPath, f.Path), Inode: f.ID.Inode}
 }
 
-func (t *fileTable) stack(id uint64) *tracelog.Stack {
+func (t *fileTable) stack(id uint64) *Stack {
 	if id == 0 {
 		return nil
 	}
@@ -149,7 +172,7 @@ func (t *fileTable) all() iter.Seq[*file] {
 
 func (t *fileTable) full() bool { return t.learned >= generationSize }
 
-// age starts a generation, keeping of the old one only the given names.
+// age starts a new generation. Of the generation before the last, it keeps only the names that the kernel holds.
 func (t *fileTable) age(held []loader.NameID) {
 	for _, id := range held {
 		if f := t.old[id]; f != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/loader"
 )
 
-// place is where a mount's root, or a file, lies in its file system. Journals hold these: fields are only added.
+// place is where a mount's root, or a file, lies in its file system. It is saved state: see package state.
 type place struct {
 	Point string // where it is mounted
 	Tree  uint64 // stands for the file system; 0 if that is not known
@@ -18,7 +18,8 @@ type place struct {
 	Inode uint64
 }
 
-// mountTable is what a task in a container sees, and what its launcher does. Parents come before their children.
+// mountTable is the mounts inside a task's container, and those of its launcher outside it.
+// Parents come before their children.
 type mountTable struct{ Inside, Outside []*place }
 
 // joinLeafFirst makes a path of components that each end in NUL. The root is "".
@@ -44,7 +45,7 @@ func (t *fileTable) learnMounts(m *loader.Mounts) *file {
 	}
 	f := t.get(m.ID)
 	f.mounts, f.saved = &mountTable{places[:m.Inside], places[m.Inside:]}, false
-	t.learned += len(places) / 32 // about as much memory as so many names
+	t.learned += len(places) / 32 // 32 entries take about as much memory as a name
 	return f
 }
 
@@ -58,7 +59,7 @@ func holding(mounts []*place, path string) (mount *place, rest string) {
 	return nil, ""
 }
 
-// below takes "" for the root, as a path and as a folder.
+// below returns the part of path below folder. In both, "" stands for the root.
 func below(path, folder string) (rest string, ok bool) {
 	if folder == "" || options.Within(path, folder) {
 		return path[len(folder):], true
@@ -66,7 +67,7 @@ func below(path, folder string) (rest string, ok bool) {
 	return "", false
 }
 
-// hostPath returns what the launcher calls a path of the task's, or "" if it calls it the same or cannot reach it.
+// hostPath translates a path inside the container. It returns "" if the path is the same outside, or cannot be reached.
 func (m *mountTable) hostPath(path string) string {
 	path = strings.TrimSuffix(path, "/")
 	mount, rest := holding(m.Inside, path)
@@ -79,8 +80,8 @@ func (m *mountTable) hostPath(path string) string {
 	return m.reach(mount.Tree, mount.Path+rest)
 }
 
-// reach returns the launcher's path to a place, or "". Of several, it takes that through the closest mount, which is
-// the one that a site has made for its users.
+// reach returns the launcher's path to a place, or "". If there are several, it uses the mount whose root is
+// closest to the place, because that is usually the one that the site intends for its users.
 func (m *mountTable) reach(tree uint64, path string) (found string) {
 	var closest *place
 	for _, mount := range m.Outside {

@@ -14,18 +14,24 @@ type hungCall struct {
 	start int64
 }
 
-// logHungCalls logs each call that has been running for hungAfter, once.
-func (c *Capture) logHungCalls(tasks []*task) error {
-	now := monotonicNow()
-	if now < c.nextHung {
+// hungCalls finds the calls of a capture that have been running for hungAfter.
+type hungCalls struct {
+	nextScan int64
+	logged   map[hungCall]bool
+}
+
+// log adds one in-flight event for each hung call.
+func (h *hungCalls) log(kernel Kernel, tasks []*task) error {
+	now := kernel.Now()
+	if now < h.nextScan {
 		return nil
 	}
-	pending, err := c.collector.tracer.Pending(now, kernelTasks(tasks)...)
+	pending, err := kernel.Pending(now, kernelTasks(tasks)...)
 	if err != nil {
 		return err
 	}
-	// The scan is dear, and only what is pending now can be hung sooner than this.
-	c.nextHung = now + int64(hungAfter)
+	// The scan is expensive, so the next one waits until some call could have become hung.
+	h.nextScan = now + int64(hungAfter)
 	byID := make(map[loader.TaskID]*task, len(tasks))
 	for _, t := range tasks {
 		byID[t.id] = t
@@ -34,11 +40,11 @@ func (c *Capture) logHungCalls(tasks []*task) error {
 	for i := range pending {
 		e := &pending[i]
 		if due := e.Start + int64(hungAfter); due > now {
-			c.nextHung = min(c.nextHung, due)
+			h.nextScan = min(h.nextScan, due)
 			continue
 		}
 		call := hungCall{e.TID, e.Start}
-		if hung[call] = true; c.hung[call] {
+		if hung[call] = true; h.logged[call] {
 			continue
 		}
 		e.Duration = time.Duration(now - e.Start)
@@ -47,6 +53,6 @@ func (c *Capture) logHungCalls(tasks []*task) error {
 		t.addLeftover(e)
 		t.mu.Unlock()
 	}
-	c.hung = hung
+	h.logged = hung
 	return nil
 }

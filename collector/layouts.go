@@ -6,15 +6,8 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// LayoutOutput is an Output that can look up how a file is striped, with the rights of the file's user.
-type LayoutOutput interface {
-	Output
-	// FindLayout has the file's layout added to the footer, if it can be read by then.
-	FindLayout(tracelog.File)
-}
-
-// Each lookup may ask a metadata server, so a capture has few. It spends them in tiers, so that many files of middling
-// size leave some for the largest.
+// Each lookup may be a request to a metadata server, so a capture makes only a few. They are spent in tiers of size, so
+// that many medium files leave some lookups for the largest.
 const layoutsInTier = 32
 
 var layoutTiers = [...]int64{1 << 20, 64 << 20, 1 << 30} // the bytes that a task must have moved
@@ -44,17 +37,23 @@ func (b *layoutBudget) grant(id tracelog.FileID, moved int64) (granted bool, aga
 	return true, 0
 }
 
-// countTowardsLayout asks as soon as a striped file has moved enough, because a job may remove it before long.
-func (t *task) countTowardsLayout(f *file, bytes int64) {
+// layoutFinder asks a task's log for the layouts of striped files.
+type layoutFinder struct {
+	enabled bool
+	budget  *layoutBudget
+	log     *taskLog
+}
+
+// count asks as soon as a file has moved enough bytes, because the job may delete it before the step ends.
+func (l *layoutFinder) count(f *file, bytes int64) {
 	if f.moved += bytes; f.moved < f.layoutAt {
 		return
 	}
-	out, able := t.log.out.(LayoutOutput)
 	granted := false
-	if f.layoutAt = 0; able && t.capture.step.FindsLayouts {
-		granted, f.layoutAt = t.capture.layouts.grant(f.ID, f.moved)
+	if f.layoutAt = 0; l.enabled {
+		granted, f.layoutAt = l.budget.grant(f.ID, f.moved)
 	}
 	if granted {
-		out.FindLayout(f.File)
+		l.log.out.FindLayout(f.File)
 	}
 }

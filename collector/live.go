@@ -3,15 +3,13 @@ package collector
 import (
 	"errors"
 	"maps"
-	"sync"
 	"time"
 
-	"github.com/hpc-iotrace/iotrace/internal/filesystem"
 	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// Live is how a capture stands. Its counts are never ahead of the truth, and never less than at the look before.
+// Live is a snapshot of a running capture. Its counts may lag, but are never too high and never go down.
 type Live struct {
 	Tasks    []LiveTask
 	Files    map[string]LiveFile // the busiest, by path
@@ -33,101 +31,78 @@ type Call struct {
 	Age  time.Duration
 }
 
-type liveCapture struct {
-	readMounts sync.Once
-	mounts     filesystem.Mounts
-	files      map[string]LiveFile // guarded by the collector's looking
-}
-
-// liveTask is guarded by its task's mu.
-type liveTask struct {
-	retired Mounts // totals that have gone into the log; also decides which mounts are told apart
-	shown   Mounts // the most that a look has seen
-	losses  tracelog.Losses
-}
-
-// look is one task's part of a look under way.
-type look struct {
-	*task
+// taskSnapshot is one task's part of a Look in progress.
+type taskSnapshot struct {
+	task   *task
 	mounts Mounts
 	lost   int64
 	calls  []loader.Event
 }
 
-// Look returns how the captures stand, in their order. Without detail it leaves out files and calls in flight.
+// Look returns a snapshot of each capture. Without detail it leaves out files and calls in flight.
 //
-// Counts move from the kernel to the collector. Reading them in the opposite order misses those that move meanwhile,
-// until the next look, but counts none twice.
+// Counts move from the kernel to the collector, so it reads the collector's first. A count that moves in between is
+// missed until the next snapshot, but none is counted twice.
 func (c *Collector) Look(detail bool, captures ...*Capture) ([]Live, error) {
 	if len(captures) == 0 {
 		return nil, nil
 	}
-	c.looking.Lock()
-	defer c.looking.Unlock()
-	lives, looks := make([]Live, len(captures)), make([][]*look, len(captures))
-	byID := map[loader.TaskID]*look{}
-	var kernel []*loader.Task
+	c.snapshotMu.Lock()
+	defer c.snapshotMu.Unlock()
+	lives, snapshots := make([]Live, len(captures)), make([][]*taskSnapshot, len(captures))
+	byID := map[loader.TaskID]*taskSnapshot{}
+	var kernel []KernelTask
 	var errs []error
 	for i, capture := range captures {
 		capture.whileOpen(func() {
 			lives[i].RingFill = capture.rings.Fill()
 			errs = append(errs, capture.rings.Drain())
 		})
-		for _, t := range capture.snapshot() {
-			l := t.beginLook(detail)
-			looks[i], byID[t.id], kernel = append(looks[i], l), l, append(kernel, t.kernel)
+		for _, t := range capture.allTasks() {
+			s := beginSnapshot(t, detail)
+			snapshots[i], byID[t.id], kernel = append(snapshots[i], s), s, append(kernel, t.kernel)
 		}
 	}
-	held, err := c.tracer.Peek(kernel...)
+	held, err := c.kernel.Peek(kernel...)
 	errs = append(errs, err)
-	now := monotonicNow()
+	now := c.kernel.Now()
 	if detail {
-		pending, err := c.tracer.Pending(now, kernel...)
+		pending, err := c.kernel.Pending(now, kernel...)
 		errs = append(errs, err)
 		for _, e := range pending {
 			byID[e.Task].calls = append(byID[e.Task].calls, e)
 		}
 	}
 	for i, capture := range captures {
-		// This brings the names of what the kernel held.
+		// The names that the kernel's counters refer to may still be in a ring.
 		open := capture.whileOpen(func() { errs = append(errs, capture.rings.Drain()) })
-		for _, l := range looks[i] {
+		for _, s := range snapshots[i] {
 			if !open {
-				held[l.id] = nil
+				held[s.task.id] = nil
 			}
-			lives[i].Tasks = append(lives[i].Tasks, l.end(held[l.id], detail, now))
+			lives[i].Tasks = append(lives[i].Tasks, s.end(held[s.task.id], detail, now))
 		}
 		if detail && open {
-			lives[i].Files = capture.busiestFiles(looks[i])
+			lives[i].Files = capture.busiestFiles(snapshots[i])
 		}
 	}
 	return lives, errors.Join(errs...)
 }
 
-// whileOpen keeps the capture from ending, and its rings from going, during do. It reports whether it called that.
-func (c *Capture) whileOpen(do func()) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.closed {
-		do()
-	}
-	return !c.closed
-}
-
 // Final returns the figures of a capture that has ended.
 func (c *Capture) Final() (live Live) {
-	for _, t := range c.snapshot() {
-		live.Tasks = append(live.Tasks, (&look{task: t}).end(nil, false, 0))
+	for _, t := range c.allTasks() {
+		live.Tasks = append(live.Tasks, (&taskSnapshot{task: t}).end(nil, false, 0))
 	}
 	return live
 }
 
-func (t *task) beginLook(detail bool) *look {
+// beginSnapshot reads the collector's counts.
+func beginSnapshot(t *task, detail bool) *taskSnapshot {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	l := &look{task: t, mounts: Mounts{}, lost: t.log.Lost}
-	maps.Copy(l.mounts, t.live.retired)
-	t.sumByMount(l.mounts)
+	s := &taskSnapshot{task: t, mounts: maps.Clone(t.live.retired), lost: t.log.Lost}
+	t.live.addTotals(s.mounts, &t.aggregator.totals)
 	if detail {
 		for f := range t.files.all() {
 			if f.live != nil || len(f.rows) > 0 {
@@ -135,91 +110,50 @@ func (t *task) beginLook(detail bool) *look {
 			}
 		}
 	}
-	return l
+	return s
 }
 
-// end adds what the kernel held, if the task was still open.
-func (l *look) end(held *loader.Remains, detail bool, now int64) LiveTask {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	live := LiveTask{Task: l.header.Task}
-	if held != nil && !l.finished {
-		l.addHeld(held, detail)
-		for i := range l.calls {
-			e := &l.calls[i]
-			if !l.wants(e.Name) && (e.Name2 == 0 || !l.wants(e.Name2)) {
+// end adds what the kernel held, if the task is still open, and returns the result.
+func (s *taskSnapshot) end(held *loader.Remains, detail bool, now int64) LiveTask {
+	t := s.task
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	live := LiveTask{Task: t.header.Task}
+	if held != nil && !t.finished {
+		s.addHeld(held, detail)
+		for i := range s.calls {
+			e := &s.calls[i]
+			if !t.aggregator.wantsEvent(e) {
 				continue
 			}
 			call := Call{Op: e.Op, Age: time.Duration(now - e.Start)}
-			if f := l.files.peek(e.Name); f != nil && e.Flags&tracelog.Private == 0 {
+			if f := t.files.peek(e.Name); f != nil && e.Flags&tracelog.Private == 0 {
 				call.Path = f.Path
 			}
 			live.InFlight = append(live.InFlight, call)
 		}
 	}
-	l.show(l.mounts)
-	live.Mounts, live.Losses = maps.Clone(l.live.shown), l.live.losses
+	t.live.show(s.mounts)
+	live.Mounts, live.Losses = maps.Clone(t.live.shown), t.live.losses
 	return live
 }
 
-func (l *look) addHeld(held *loader.Remains, detail bool) {
-	for _, tally := range held.Tallies {
-		f, sums := l.files.peek(tally.Name), sumOf(tally.Op, tally.Counts)
-		l.addByMount(l.mounts, f, sums)
+func (s *taskSnapshot) addHeld(held *loader.Remains, detail bool) {
+	t := s.task
+	for _, counter := range held.Tallies {
+		f, sums := t.files.peek(counter.Name), sumOf(counter.Op, counter.Counts)
+		t.live.add(s.mounts, f, sums)
 		if detail && f != nil {
 			f.watch().now = f.watch().now.Plus(sums.figures())
 		}
 	}
-	losses := tracelog.Losses{Events: l.lost, Unobserved: held.Unobserved, UntracedThreads: held.UntracedThreads}
-	for _, tally := range held.Unattributed {
-		l.addByMount(l.mounts, nil, sumOf(tally.Op, tally.Counts))
-		losses.Unattributed += tally.Calls
+	losses := tracelog.Losses{Events: s.lost, Unobserved: held.Unobserved, UntracedThreads: held.UntracedThreads}
+	for _, counter := range held.Unattributed {
+		t.live.add(s.mounts, nil, sumOf(counter.Op, counter.Counts))
+		losses.Unattributed += counter.Calls
 	}
 	for i := range held.Events {
 		losses.Events += held.Events[i].Arg
 	}
-	l.showLosses(losses)
-}
-
-func (t *task) show(mounts Mounts) {
-	if t.live.shown == nil {
-		t.live.shown = Mounts{}
-	}
-	for mount, sums := range mounts {
-		t.live.shown[mount] = sums.atLeast(t.live.shown[mount])
-	}
-}
-
-func (t *task) showLosses(now tracelog.Losses) {
-	l := &t.live.losses
-	l.Events, l.Unattributed = max(l.Events, now.Events), max(l.Unattributed, now.Unattributed)
-	l.Unobserved, l.UntracedThreads = max(l.Unobserved, now.Unobserved), max(l.UntracedThreads, now.UntracedThreads)
-}
-
-func (t *task) addByMount(mounts Mounts, f *file, sums Sums) {
-	if sums != (Sums{}) {
-		mounts.add(t.live.retired.place(t.capture.mountOf(f, &t.header)), sums)
-	}
-}
-
-func (t *task) sumByMount(mounts Mounts) {
-	for _, f := range t.totals.files {
-		t.addByMount(mounts, f, sumOfRows(f.rows))
-	}
-	t.addByMount(mounts, nil, sumOfRows(t.totals.noFile))
-}
-
-// retireTotals moves the totals into the log, and keeps of them what a look needs.
-func (t *task) retireTotals() {
-	// While nobody looks, only a file this busy is worth remembering.
-	const busy = 100
-	for _, f := range t.totals.files {
-		sums := sumOfRows(f.rows)
-		t.addByMount(t.live.retired, f, sums)
-		if figures := sums.figures(); f.live != nil || figures.Operations >= busy {
-			f.watch().retired = f.watch().retired.Plus(figures)
-		}
-	}
-	t.addByMount(t.live.retired, nil, sumOfRows(t.totals.noFile))
-	t.log.putTotals(&t.totals)
+	t.live.showLosses(losses)
 }

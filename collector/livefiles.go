@@ -3,8 +3,6 @@ package collector
 import (
 	"cmp"
 	"slices"
-
-	"github.com/hpc-iotrace/iotrace/loader"
 )
 
 // shownFiles is how many files a capture shows for their bytes, and how many more for their operations.
@@ -13,12 +11,12 @@ const shownFiles = 256
 // LiveFile is one path of a Live.
 type LiveFile struct {
 	Total Figures
-	// Moved grows as Total does, but from when the path joined the busiest. Its differences give rates.
+	// Moved counts like Total, but only since the path became one of the busiest. Compute rates from it.
 	Moved  Figures
-	recent Figures // since the look before
+	recent Figures // since the previous snapshot
 }
 
-// liveFile is a file's part in looks.
+// liveFile has a file's figures: those already in the log, the current ones, and those last shown.
 type liveFile struct{ retired, now, shown Figures }
 
 func (f *file) watch() *liveFile {
@@ -28,10 +26,9 @@ func (f *file) watch() *liveFile {
 	return f.live
 }
 
-// peek is get without its effects.
-func (t *fileTable) peek(id loader.NameID) *file { return cmp.Or(t.young[id], t.old[id]) }
-
-func (t *task) eachWatched(visit func(*file)) {
+// eachWatched visits the named files that have live figures, with the task locked.
+func (s *taskSnapshot) eachWatched(visit func(*file)) {
+	t := s.task
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for f := range t.files.all() {
@@ -41,10 +38,10 @@ func (t *task) eachWatched(visit func(*file)) {
 	}
 }
 
-// busiestFiles returns a new map, which is not changed later.
-func (c *Capture) busiestFiles(looks []*look) map[string]LiveFile {
-	files := make(map[string]LiveFile, len(c.live.files))
-	for path, f := range c.live.files {
+// busiestFiles returns the files to show. The map is never changed afterwards, so callers can share it.
+func (c *Capture) busiestFiles(snapshots []*taskSnapshot) map[string]LiveFile {
+	files := make(map[string]LiveFile, len(c.busiest))
+	for path, f := range c.busiest {
 		files[path] = LiveFile{Total: f.Total, Moved: f.Moved}
 	}
 	type change struct {
@@ -52,10 +49,10 @@ func (c *Capture) busiestFiles(looks []*look) map[string]LiveFile {
 		by   Figures
 	}
 	var changes []change
-	for _, l := range looks {
-		// Sorting waits until the task's lock is free again.
+	for _, s := range snapshots {
+		// The changes are only collected under the task's lock, and sorted after it is released.
 		changes = changes[:0]
-		l.eachWatched(func(f *file) {
+		s.eachWatched(func(f *file) {
 			if by := f.live.now.Since(f.live.shown); by != (Figures{}) {
 				f.live.shown = f.live.shown.Plus(by)
 				changes = append(changes, change{f.Path, by})
@@ -71,24 +68,24 @@ func (c *Capture) busiestFiles(looks []*look) map[string]LiveFile {
 	}
 	files = busiest(files)
 	totals := make(map[string]Figures, len(files))
-	for _, l := range looks {
-		l.eachWatched(func(f *file) {
+	for _, s := range snapshots {
+		s.eachWatched(func(f *file) {
 			if _, shown := files[f.Path]; shown {
 				totals[f.Path] = totals[f.Path].Plus(f.live.shown)
 			}
 		})
 	}
 	for path, f := range files {
-		// The task may have forgotten a name of the file since.
+		// Total must not go down when a task has forgotten one of the file's names.
 		f.Total = f.Total.Plus(f.recent)
 		f.Total = f.Total.Plus(totals[path].Since(f.Total))
 		files[path] = f
 	}
-	c.live.files = files
+	c.busiest = files
 	return files
 }
 
-// busiest keeps the files that did most of late, and after them those that did most before.
+// busiest keeps the files with most bytes and those with most operations. Recent activity ranks before earlier.
 func busiest(files map[string]LiveFile) map[string]LiveFile {
 	if len(files) <= 2*shownFiles {
 		return files

@@ -1,146 +1,63 @@
 package collector
 
-import (
-	"encoding/binary"
-	"time"
+import "github.com/hpc-iotrace/iotrace/tracelog"
 
-	"github.com/hpc-iotrace/iotrace/tracelog"
-)
-
-// position sums up the frames that an output has taken. It is a bookmark's content: fields are only added, at the end.
-type position struct {
-	Seq        int64 // of the next frame
-	Events     int64
-	Lost       int64
-	Accounted  int64 // how many of the kernel's kept events these stand for
-	Generation int64 // of totals
-	Calls      int64 // in the totals
-	Nameless   int64 // those of them whose file's name was lost
-	Room       int64 // bytes left under the cap
-	Ended      int64 // 1 after the footer
+// Log receives one task's events, totals and footer, and owns their format and the cap on their size. Its methods are
+// called one at a time while the task is locked, so they must not wait for a file system.
+//
+// The collector may change a [tracelog.File] after Flush or Put has returned.
+type Log interface {
+	// Add buffers a copy of an event, and reports whether the buffer is full. stack is nil without the stack option.
+	Add(e *tracelog.Event, stack *Stack) (full bool)
+	// Flush empties the buffer. Unless force is set, it may drop the events and return false. The collector then counts
+	// them as lost.
+	Flush(force bool) (taken bool)
+	// Put takes a frame of totals or the footer. The footer's Events is left for the log to count.
+	Put(frame *tracelog.Frame)
+	// Checkpoint asks the log to store c once all that came before is written. It may ignore that if it is never resumed.
+	Checkpoint(c Checkpoint)
+	// Stored returns the last checkpoint that the log has stored.
+	Stored() Checkpoint
+	// FindLayout asks for a file's striping to be added to the footer. See [Step.FindsLayouts].
+	FindLayout(f tracelog.File)
 }
 
-func parseBookmark(bookmark []byte) (p position) {
-	padded := append(make([]byte, 0, MaxBookmark), bookmark...)[:MaxBookmark]
-	_, _ = binary.Decode(padded, binary.LittleEndian, &p) // it is long enough
-	return p
+// LogSettings are what a [Log] is opened with.
+type LogSettings struct {
+	Header *tracelog.Header
+	// Cap is the size in bytes from which on the log should drop the events of operations.
+	Cap int64
+	// NoticeOfCap asks for a notice in the log at that point.
+	NoticeOfCap bool
+	// OnCap tells the collector that the cap was reached, so that the kernel stops sending events. It locks the task, so
+	// a method of the log must not call it directly.
+	OnCap func()
 }
 
-// log encodes one task's log, and knows what is in it and what is not.
-type log struct {
-	position    // whose Lost, Accounted and Room already reckon with the chunk
-	out         Output
-	resumed     bool
-	beforeChunk func()
-	chunk       tracelog.Chunk
-
-	chunkOps  int64 // the chunk's events but for the lost ones
-	chunkLost int64 // what its lost events stand for
-
-	reserved int64                     // for the events in chunk
-	measure  func(*tracelog.Event) int // an event's size in a log of text, or nil
-	capped   bool
+// Checkpoint says how much of a task a log holds, so that a later process can continue the log from there.
+type Checkpoint struct {
+	Started, Ended bool  // the log has its header; it has its footer
+	Lost           int64 // the events that its lost events stand for
+	Accounted      int64 // how many of the events that the kernel kept are in it, counted as lost, or past its cap
+	Generation     int64 // how many times it was given totals
+	Calls          int64 // in those totals
+	Nameless       int64 // of those calls, the ones on files whose names were lost
 }
 
-// start goes on from a position, which is zero for a new log.
-func (l *log) start(out Output, header *tracelog.Header, limit int64, at position) {
-	l.out, l.position, l.resumed = out, at, at.Seq > 0
-	if text, ok := out.(TextOutput); ok {
-		l.measure = text.Measurer(header)
-	}
-	if !l.resumed {
-		frame := tracelog.AppendHeader(nil, header)
-		l.Room = limit - int64(len(frame))
-		l.put(frame)
-		l.bookmark()
-	}
+// Stack is the words of a thread's stack that may be return addresses or frame pointers. Turning them into call sites
+// means parsing the user's programs, so that is left to a [Log] with the user's rights.
+type Stack struct{ Words []StackWord }
+
+// StackWord is an address of code or, if Module is zero, a frame pointer.
+type StackWord struct {
+	Slot   int // where it was found, as in loader.StackWord
+	Module Module
+	Offset uint64 // in the module's file; for a frame pointer, the slot that it points to
 }
 
-func (l *log) put(frame []byte) {
-	l.out.Put(frame)
-	l.Seq++
-}
-
-// bookmark needs the chunk empty.
-func (l *log) bookmark() {
-	if out, ok := l.out.(ResumableOutput); ok {
-		bookmark, _ := binary.Append(nil, binary.LittleEndian, &l.position) // its size is fixed
-		out.Reached(bookmark)
-	}
-}
-
-// add reports whether the event, which stands for so many kept ones, fitted under the cap.
-func (l *log) add(e *tracelog.Event, kept int64) bool {
-	if e.Op == tracelog.OpLost {
-		l.Lost += e.Arg
-	}
-	if !l.admitPlain(e) && !l.admit(e) {
-		return false
-	}
-	l.Accounted += kept
-	if e.Op == tracelog.OpLost {
-		l.chunkLost += e.Arg
-	} else {
-		l.chunkOps++ // also for a notice or mark, whose loss would otherwise be silent
-	}
-	if l.chunk.Add(e); l.chunk.Full() {
-		l.flush()
-	}
-	return true
-}
-
-// flush offers the chunk. If the output has no room, one lost event takes the chunk's place.
-func (l *log) flush() {
-	count := int64(l.chunk.Len())
-	if count == 0 {
-		return
-	}
-	l.beforeChunk()
-	first, last := l.chunk.Span()
-	ops, lost := l.chunkOps, l.chunkLost
-	if l.out.Offer(l.encode()) {
-		l.Seq++
-		l.Events += count
-		l.bookmark()
-		return
-	}
-	if ops+lost > 0 {
-		gap := tracelog.NewEvent(tracelog.OpLost, first)
-		gap.Duration, gap.Arg = time.Duration(last-first), ops+lost
-		l.Lost -= lost
-		l.add(&gap, 0)
-	}
-}
-
-// putChunk is flush for when there is no later.
-func (l *log) putChunk() {
-	if count := int64(l.chunk.Len()); count > 0 {
-		l.put(l.encode())
-		l.Events += count
-		l.bookmark()
-	}
-}
-
-// putTotals writes the totals, which must follow every event that they count.
-func (l *log) putTotals(t *totals) {
-	l.putChunk()
-	var batch []tracelog.Total
-	for total := range t.take() {
-		if l.Calls += total.Calls; total.File != nil && total.File.Flags&tracelog.PathLost != 0 {
-			l.Nameless += total.Calls
-		}
-		if batch = append(batch, total); len(batch) == tracelog.MaxTotals {
-			l.put(tracelog.AppendTotals(nil, uint32(l.Seq), batch))
-			batch = batch[:0]
-		}
-	}
-	l.put(tracelog.AppendTotals(nil, uint32(l.Seq), batch))
-	l.Generation++
-	l.bookmark()
-}
-
-func (l *log) putFooter(header *tracelog.Header, footer *tracelog.Footer) {
-	l.put(tracelog.AppendFooter(nil, uint32(l.Seq), header, footer))
-	l.Ended = 1
-	l.bookmark()
+// Module is a program or library that a task has mapped.
+type Module struct {
+	Path   string // as the task sees it
+	Source string // where it can be read from outside the task's container
+	Inode  uint64 // of the file at Source
 }

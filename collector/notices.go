@@ -4,27 +4,32 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/hpc-iotrace/iotrace/internal/filesystem"
+	"github.com/hpc-iotrace/iotrace/internal/node/logfile"
 	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// Notices say which conditions are told, and how often.
+// Notices say which conditions are reported, and how often.
 type Notices struct {
-	Threshold options.Severity
+	Threshold Severity
 	Interval  time.Duration // between two notices of one condition
-	Slow      time.Duration // what a call must take to be one; 0 for no notice
-	// Tell gets each line besides the log. It may be nil, and must not block.
-	Tell func(task int, severity options.Severity, line string)
+	Slow      time.Duration // a call that takes this long is reported; 0 turns that off
+	// Tell receives the line of each notice, which also goes into the log. It may be nil, and must not block.
+	Tell func(task int, severity Severity, line string)
 }
 
-// maxConditions bounds a task's memory. Past it, errors are no longer told apart by mount.
+// Severity ranks notices.
+type Severity = options.Severity
+
+// The severities, in rising order. As a threshold, SeverityNone turns notices off.
+var SeverityInfo, SeverityWarning, SeverityError, SeverityNone = options.Info, options.Warning, options.Error, options.None
+
+// maxConditions bounds a task's memory. Beyond it, errors on different mounts share a condition.
 const maxConditions = 256
 
 const maxErrno = 133
@@ -40,7 +45,7 @@ func severityOf(errno tracelog.Errno) options.Severity {
 	}
 }
 
-// errors returns the error numbers that the collector must hear of.
+// errors returns the error numbers whose events the kernel must send even if the options leave them out.
 func (n *Notices) errors(recording bool) []tracelog.Errno {
 	var wanted []tracelog.Errno
 	for errno := tracelog.Errno(1); errno <= maxErrno; errno++ {
@@ -57,100 +62,96 @@ type condition struct {
 	mount string
 }
 
-// repeats is a condition that has been told, and what has happened since.
+// repeats is a condition that has been reported, and its occurrences since then.
 type repeats struct {
 	condition
-	severity options.Severity
-	told     int64 // when
+	severity Severity
+	reported int64 // when
 	count    int64
-	path     string // of the last one
+	path     string // of the last occurrence
 }
 
-// concern reports whether an event is a loss, or an operation that failed, was slow or hangs.
-func (n *Notices) concern(e *tracelog.Event) bool {
+// notifier turns a task's errors, slow calls and losses into notices, at most one for each condition and interval.
+type notifier struct {
+	*Notices
+	header     *tracelog.Header
+	mounts     filesystem.Mounts
+	now        func() int64
+	log        *taskLog
+	conditions []repeats
+}
+
+// concerns reports whether an event is a loss, or an operation that failed, was slow or hangs.
+func (n *notifier) concerns(e *tracelog.Event) bool {
 	return e.Errno != 0 || e.Op == tracelog.OpLost || e.Flags&tracelog.InFlight != 0 || n.isSlow(e)
 }
 
-func (n *Notices) isSlow(e *tracelog.Event) bool { return n.Slow > 0 && e.Duration >= n.Slow }
+func (n *notifier) isSlow(e *tracelog.Event) bool { return n.Slow > 0 && e.Duration >= n.Slow }
 
-func (t *task) noticeEvent(e *tracelog.Event) {
+func (n *notifier) addEvent(e *tracelog.Event) {
 	switch {
 	case e.Op == tracelog.OpLost:
-		t.notice(condition{event: "lost"}, options.Warning, e.Arg, nil)
+		n.add(condition{event: "lost"}, options.Warning, e.Arg, nil)
 	case e.Flags&tracelog.InFlight != 0:
-		t.notice(condition{event: "hung"}, options.Error, 1, e.File)
-	case t.capture.step.Notices.isSlow(e):
-		t.notice(condition{event: "slow"}, options.Warning, 1, e.File)
+		n.add(condition{event: "hung"}, options.Error, 1, e.File)
+	case n.isSlow(e):
+		n.add(condition{event: "slow"}, options.Warning, 1, e.File)
 	}
 	if e.Errno != 0 {
-		t.notice(condition{event: "error", errno: e.Errno}, severityOf(e.Errno), 1, e.File)
+		n.add(condition{event: "error", errno: e.Errno}, severityOf(e.Errno), 1, e.File)
 	}
 }
 
-func (t *task) notice(c condition, severity options.Severity, count int64, f *tracelog.File) {
-	if !severity.Reaches(t.capture.step.Notices.Threshold) {
+// add reports a new condition at once, and only counts a known one.
+func (n *notifier) add(c condition, severity Severity, count int64, f *tracelog.File) {
+	if !severity.Reaches(n.Threshold) {
 		return
 	}
 	path := ""
 	if f != nil {
-		path, c.mount = f.Path, cmp.Or(f.Mount, t.capture.mounts(&t.header).Holding(filesystem.HostPath(f)).Point)
+		path, c.mount = f.Path, cmp.Or(f.Mount, n.mounts.Holding(filesystem.HostPath(f)).Point)
 	}
-	find := func() int { return slices.IndexFunc(t.conditions, func(r repeats) bool { return r.condition == c }) }
+	find := func() int { return slices.IndexFunc(n.conditions, func(r repeats) bool { return r.condition == c }) }
 	i := find()
-	if i < 0 && len(t.conditions) >= maxConditions {
+	if i < 0 && len(n.conditions) >= maxConditions {
 		c.mount = ""
 		i = find()
 	}
 	if i >= 0 {
-		t.conditions[i].count += count
-		t.conditions[i].path = path
+		n.conditions[i].count += count
+		n.conditions[i].path = path
 		return
 	}
-	t.conditions = append(t.conditions, repeats{condition: c, severity: severity, count: count, path: path})
-	t.tell(len(t.conditions) - 1)
+	n.conditions = append(n.conditions, repeats{condition: c, severity: severity, count: count, path: path})
+	n.report(&n.conditions[len(n.conditions)-1])
 }
 
-// tellRepeats tells what has gathered for at least an interval.
-func (t *task) tellRepeats(interval time.Duration) {
-	for i := range t.conditions {
-		if r := &t.conditions[i]; r.count > 0 && t.now()-r.told >= int64(interval) {
-			t.tell(i)
+// reportRepeats reports the conditions that have occurred again, if their last notice is at least interval old.
+func (n *notifier) reportRepeats(interval time.Duration) {
+	for i := range n.conditions {
+		if r := &n.conditions[i]; r.count > 0 && n.now()-r.reported >= int64(interval) {
+			n.report(r)
 		}
 	}
 }
 
-func (t *task) tell(index int) {
-	r, h, now := &t.conditions[index], &t.header, t.now()
-	var line strings.Builder
-	fmt.Fprintf(&line, "time=%s", time.Unix(0, now).UTC().Format("2006-01-02T15:04:05.000Z"))
-	add := func(key, value string) {
-		if quoted := strconv.Quote(value); quoted != `"`+value+`"` || strings.ContainsAny(value, " =") {
-			value = quoted
-		}
-		if value != "" {
-			line.WriteString(" " + key + "=" + value)
-		}
-	}
-	add("job", h.Job)
-	add("step", h.Step)
-	add("task", strconv.Itoa(h.Task))
-	add("host", h.Host)
-	add("severity", r.severity.String())
-	add("event", r.event)
+func (n *notifier) report(r *repeats) {
+	now, errno, repeated := n.now(), "", ""
 	if r.errno != 0 {
-		add("errno", r.errno.String())
+		errno = r.errno.String()
 	}
-	add("count", strconv.FormatInt(r.count, 10))
-	add("mount", r.mount)
-	add("path", r.path)
-	if r.told != 0 {
-		add("repeated", fmt.Sprintf("count %d in %.1f seconds", r.count, time.Duration(now-r.told).Seconds()))
+	if r.reported != 0 {
+		repeated = fmt.Sprintf("count %d in %.1f seconds", r.count, time.Duration(now-r.reported).Seconds())
 	}
-	e := tracelog.NewEvent(tracelog.OpNotice, now)
-	e.Text, e.Arg = line.String(), r.count
-	r.told, r.count = now, 0
-	if tell := t.capture.step.Notices.Tell; tell != nil {
-		tell(h.Task, r.severity, e.Text)
+	e := logfile.Notice(n.header, now, r.severity, r.count,
+		"event", r.event, "errno", errno, "count", r.count, "mount", r.mount, "path", r.path, "repeated", repeated)
+	r.reported, r.count = now, 0
+	n.tell(r.severity, e.Text)
+	n.log.add(&e, nil, 0)
+}
+
+func (n *notifier) tell(severity Severity, line string) {
+	if n.Tell != nil && severity.Reaches(n.Threshold) {
+		n.Tell(n.header.Task, severity, line)
 	}
-	t.write(&e, 0)
 }

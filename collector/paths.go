@@ -15,7 +15,7 @@ import (
 // ellipsis stands where a part of a path is missing.
 const ellipsis = "..."
 
-// walkedFile describes a file that the kernel had at hand.
+// walkedFile describes a file whose path the kernel read from its dentries.
 func walkedFile(n *loader.Name) tracelog.File {
 	fsType := string(n.FSType)
 	if len(n.Subtype) > 0 {
@@ -87,7 +87,7 @@ func argumentFile(n *loader.Name, base *tracelog.File) tracelog.File {
 	return f
 }
 
-// linkTarget starts a relative target from the folder of its link, which the kernel did not look up.
+// linkTarget makes the relative target of a new symbolic link absolute, starting from the folder of the link.
 func linkTarget(link, target *tracelog.File) *tracelog.File {
 	if link == nil || target == nil || link.Flags&tracelog.PathLost != 0 {
 		return target
@@ -100,8 +100,8 @@ func linkTarget(link, target *tracelog.File) *tracelog.File {
 	return &tracelog.File{Path: cmp.Or(folder+relative, "/"), Flags: link.Flags}
 }
 
-// join appends a path to a folder that holds no symbolic link. That makes it right to apply a leading "..", but not
-// a later one: what comes before that may be a link.
+// join appends a relative path to a folder whose own path has no symbolic links. A leading ".." can therefore be
+// resolved. A later one is kept, because the component before it may be a link.
 func join(folder, relative string) string {
 	var joined strings.Builder
 	for part := range strings.SplitSeq(relative, "/") {

@@ -6,31 +6,38 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// dumpErrors make the flight recorder write what it holds.
+// dumpErrors are the errors on which the flight recorder writes its events.
 var dumpErrors = []tracelog.Errno{
 	tracelog.Errno(unix.EIO), tracelog.Errno(unix.ENOSPC), tracelog.Errno(unix.EDQUOT), tracelog.Errno(unix.ESTALE),
 }
 
-// recorder holds a task's last events. All of them come through one ring, and so in order.
+// recorder is the flight recorder: a circular buffer of a task's last events. They arrive in order, because such a
+// task uses only one ring.
 type recorder struct {
-	events []tracelog.Event
+	limit  int // 0 without last=
+	events []recordedEvent
 	oldest int
 }
 
-func (r *recorder) add(e *tracelog.Event, limit int) {
-	if len(r.events) < limit {
-		r.events = append(r.events, *e)
-		return
-	}
-	r.events[r.oldest] = *e
-	r.oldest = (r.oldest + 1) % limit
+type recordedEvent struct {
+	event tracelog.Event
+	stack *Stack
 }
 
-// dump writes what the flight recorder holds, and empties it.
-func (t *task) dump() {
-	r := &t.recorder
+func (r *recorder) add(e *tracelog.Event, stack *Stack) {
+	if len(r.events) < r.limit {
+		r.events = append(r.events, recordedEvent{*e, stack})
+		return
+	}
+	r.events[r.oldest] = recordedEvent{*e, stack}
+	r.oldest = (r.oldest + 1) % r.limit
+}
+
+// dump moves the events into the log.
+func (r *recorder) dump(log *taskLog) {
 	for i := range r.events {
-		t.write(&r.events[(r.oldest+i)%len(r.events)], 0)
+		next := &r.events[(r.oldest+i)%len(r.events)]
+		log.add(&next.event, next.stack, 0)
 	}
 	clear(r.events)
 	r.events, r.oldest = r.events[:0], 0

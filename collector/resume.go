@@ -6,21 +6,13 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hpc-iotrace/iotrace/internal/node/state"
 	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// ResumableOutput is an Output that can tell a later process how far it got.
-type ResumableOutput interface {
-	Output
-	// Reached takes a bookmark of at most [MaxBookmark] bytes, which stands for the frames so far.
-	Reached(bookmark []byte)
-}
-
-// MaxBookmark bounds a bookmark.
-const MaxBookmark = 128
-
-// Saved is what [Collector.Resume] needs of a capture. It suits encoding/gob, but for its Step's options and Tell.
+// Saved is what [Collector.Resume] needs of a capture. It can be stored with encoding/gob, except for its
+// functions and its Step's options.
 type Saved struct {
 	Step    Step
 	Rings   loader.RingPlace
@@ -31,18 +23,24 @@ type Saved struct {
 // SavedTask is a task that had a journal.
 type SavedTask struct {
 	Journal string
-	// Bookmark is the last that the task's output made lasting, or nil. Open must return that output as it was then.
+	// Checkpoint is the last one that the task's log stored. OpenLog must return that log as it was then.
+	Checkpoint Checkpoint
+	OpenLog    func(LogSettings) Log
+	// Bookmark and Open are the same for an Output. They are used if OpenLog is nil.
 	Bookmark []byte
 	Open     func(*tracelog.Header) Output
 }
 
-// Kernel returns the capture's part of a [Saved] that the caller does not know.
+// Kernel returns the Rings and Skipped of the capture's [Saved].
 func (c *Capture) Kernel() (rings loader.RingPlace, skipped int64) { return c.rings.Place(), c.skipped }
 
-// Resume carries on the captures of an earlier process, and ends whatever else that left in the kernel. It must come
-// before any Open. The result has nil for a capture that is beyond saving.
+// Resume continues the captures of an earlier process, and removes whatever else that process left in the kernel. Call
+// it before any Open. The result has nil for a capture that has ended or cannot be continued.
 func (c *Collector) Resume(saved []Saved) []*Capture {
-	unclaimed := c.tracer.Tasks()
+	unclaimed := map[loader.TaskID]KernelTask{}
+	for _, task := range c.kernel.Tasks() {
+		unclaimed[task.ID()] = task
+	}
 	inherited := len(unclaimed) > 0
 	captures := make([]*Capture, len(saved))
 	for i, s := range saved {
@@ -51,8 +49,8 @@ func (c *Collector) Resume(saved []Saved) []*Capture {
 			c.logError("resuming a task", captures[i].resume(spec, unclaimed))
 		}
 	}
-	// Only now may rings be read: the steps of a job share them. A capture without tasks comes last, because it may have
-	// been ending, and its rings' places may be another's by now.
+	// The steps of a job share rings, so these are read only once all tasks are known. Captures without tasks come last:
+	// such a capture may have been ending, and another job may have taken the slots of its rings.
 	for _, withTasks := range []bool{true, false} {
 		for i, capture := range captures {
 			if capture == nil || (len(capture.tasks) > 0) != withTasks {
@@ -65,19 +63,19 @@ func (c *Collector) Resume(saved []Saved) []*Capture {
 		}
 	}
 	if inherited {
-		err := c.tracer.CloseTasks(slices.Collect(maps.Values(unclaimed))...)
-		c.logError("ending what no capture claims", errors.Join(err, c.tracer.FreeUnclaimedRings()))
+		err := c.closeTasks(slices.Collect(maps.Values(unclaimed))...)
+		c.logError("ending what no capture claims", errors.Join(err, c.kernel.FreeUnclaimedRings()))
 	}
 	return captures
 }
 
-// resumeRings reports whether it could. If not, the capture's tasks are unclaimed again.
-func (c *Capture) resumeRings(place loader.RingPlace, unclaimed map[loader.TaskID]*loader.Task) bool {
+// resumeRings starts reading the rings. If that fails, it returns the capture's tasks to unclaimed, and reports false.
+func (c *Capture) resumeRings(place loader.RingPlace, unclaimed map[loader.TaskID]KernelTask) bool {
 	collector := c.collector
-	open := func() (*loader.Rings, error) { return collector.tracer.ResumeRings(place, collector.newSink) }
+	open := func() (Rings, error) { return collector.kernel.ResumeRings(place, collector.newSink) }
 	var err error
 	if c.rings, err = collector.holdRings(c.step.Job, open); err == nil {
-		c.fresh.Go(c.keepLogsFresh)
+		c.refresher.Go(c.refreshLogs)
 		return true
 	}
 	collector.logError("resuming a capture", err)
@@ -89,29 +87,35 @@ func (c *Capture) resumeRings(place loader.RingPlace, unclaimed map[loader.TaskI
 	return false
 }
 
-func (c *Capture) resume(spec SavedTask, unclaimed map[loader.TaskID]*loader.Task) error {
-	checkpoints, err := readJournal(spec.Journal)
+// resume rebuilds a task from its journal, and takes it out of unclaimed. If it was ending, it only finishes its log.
+func (c *Capture) resume(spec SavedTask, unclaimed map[loader.TaskID]KernelTask) error {
+	entries, err := state.ReadJournal[journalEntry](spec.Journal)
 	if err != nil {
 		return err
 	}
-	at := parseBookmark(spec.Bookmark)
-	last := checkpoints[len(checkpoints)-1]
+	if spec.OpenLog == nil {
+		at := parseBookmark(spec.Bookmark)
+		spec.Checkpoint = at.Checkpoint
+		spec.OpenLog = func(s LogSettings) Log { return newOutputLog(spec.Open(s.Header), s, at.Position) }
+	}
+	last := entries[len(entries)-1]
 	kernel := unclaimed[last.Task]
-	if at.Ended != 0 {
+	if spec.Checkpoint.Ended {
 		return nil
-	} else if kernel == nil && last.Ending == nil {
+	} else if kernel == nil && last.State.Ending == nil {
 		return errors.New(spec.Journal + ": the kernel no longer has this task")
 	}
-	t := newTask(c, last.Task, *checkpoints[0].Header, spec.Journal)
-	t.kernel, t.withheld, t.blindSpots, t.reported, t.outage = kernel, last.Withheld, last.BlindSpots, last.Reported, last.Outage
-	if !last.Suspended || at.Seq == 0 {
-		t.outage.widen(last.Time, t.now())
+	t := newTask(c, last.Task, *entries[0].Header, spec.Journal)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.kernel, t.taskState = kernel, last.State
+	if !last.Suspended || !spec.Checkpoint.Started {
+		t.Outage.widen(last.Time, t.now())
 	}
-	t.replay(checkpoints, at.Generation)
-	t.startLog(spec.Open(&t.header), at)
-	t.log.capped = t.blindSpots[blindCapped] > 0
-	if t.ending = last.Ending; t.ending != nil {
-		t.conclude()
+	replay(entries, spec.Checkpoint.Generation, &t.files, &t.aggregator.totals)
+	t.startLog(spec.OpenLog, spec.Checkpoint)
+	if t.Ending != nil {
+		t.writeEnding()
 		return nil
 	}
 	t.save(false)
@@ -121,36 +125,10 @@ func (c *Capture) resume(spec SavedTask, unclaimed map[loader.TaskID]*loader.Tas
 	return kernel.ResendNames()
 }
 
-// replay restores the names, and the totals of the generations that did not reach the log.
-func (t *task) replay(checkpoints []checkpoint, generation int64) {
-	type key struct {
-		generation int64
-		name       loader.NameID
-	}
-	rows := map[key][]row{}
-	for _, c := range checkpoints {
-		rows[key{c.Generation, 0}] = c.NoFile
-		for _, saved := range c.Files {
-			if f := t.files.get(saved.ID); saved.File != nil {
-				f.describe(*saved.File)
-				f.stack, f.place, f.mounts = saved.Stack, saved.Place, saved.Mounts
-			}
-			rows[key{c.Generation, saved.ID}] = saved.Rows
-		}
-	}
-	for k, list := range rows {
-		for _, r := range list {
-			if k.generation >= generation {
-				t.totals.add(t.files.get(k.name), r.Op, r.Rank, r.Counts)
-			}
-		}
-	}
-}
-
 // Suspend stops the captures without ending them, and leaves their journals and the kernel ready for [Collector.Resume].
-// They must be all that are open.
+// Pass all the captures that are open.
 func (c *Collector) Suspend(captures ...*Capture) error {
-	rings := map[*loader.Rings]bool{}
+	rings := map[Rings]bool{}
 	var tasks []*task
 	for _, capture := range captures {
 		if stopped, err := capture.stop(); err == nil {
@@ -167,15 +145,4 @@ func (c *Collector) Suspend(captures ...*Capture) error {
 	}
 	group.Wait()
 	return errors.Join(errs...)
-}
-
-func (t *task) suspend() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.finished = true
-	t.dump()
-	t.tellRepeats(0)
-	t.log.putChunk()
-	t.save(true)
-	t.journal.close()
 }

@@ -10,7 +10,7 @@ import (
 // router hands the records of one ring to their tasks.
 type router struct {
 	tasks *sync.Map
-	// recent saves the lookup. It holds tasks only as long as the ring lives.
+	// recent caches lookups in tasks. It keeps a finished task in memory at most until the ring is closed.
 	recent [256]*task
 }
 
@@ -33,7 +33,7 @@ func (r *router) lock(id loader.TaskID) *task {
 	return t
 }
 
-// Events locks a task once for each run of its events, since the readers of all rings may want it.
+// Events locks a task once for consecutive events of it, because the readers of all rings contend for that lock.
 func (r *router) Events(events []loader.Event) {
 	for i := 0; i < len(events); {
 		id := events[i].Task
@@ -49,7 +49,7 @@ func (r *router) Events(events []loader.Event) {
 	}
 }
 
-// keptBy returns how many kept events one from a ring stands for.
+// keptBy returns the number of events that an event from a ring stands for in the kernel's count of kept events.
 func keptBy(e *loader.Event) int64 {
 	switch {
 	case e.Op == tracelog.OpLost:
@@ -63,16 +63,16 @@ func keptBy(e *loader.Event) int64 {
 func (r *router) Name(n *loader.Name) {
 	if t := r.lock(n.Task); t != nil {
 		if n.Mounts != 0 && t.files.mountsOf(n.Mounts) == nil {
-			t.blindSpots.add(blindHostPaths, 1)
+			t.BlindSpots.add(blindHostPaths, 1)
 		}
 		t.journal.touch(t.files.learn(n))
 		t.mu.Unlock()
 	}
 }
 
-func (r *router) Tally(tally *loader.Tally) {
-	if t := r.lock(tally.Task); t != nil {
-		t.addTally(tally)
+func (r *router) Tally(counter *loader.Tally) {
+	if t := r.lock(counter.Task); t != nil {
+		t.aggregator.count(t.files.get(counter.Name), counter.Op, counter.Rank, counter.Counts)
 		t.mu.Unlock()
 	}
 }

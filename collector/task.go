@@ -4,52 +4,87 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
+	"github.com/hpc-iotrace/iotrace/internal/node/logfile"
 	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// task gathers the records of one task from all rings. Methods that add need mu held.
+// task receives one task's records from all rings, and passes each to the parts that deal with it. Its methods need mu
+// held unless they say otherwise.
 type task struct {
 	id      loader.TaskID
-	kernel  *loader.Task
+	kernel  KernelTask
 	capture *Capture
 	header  tracelog.Header
-	toWall  int64 // added to the monotonic clock
+	toWall  int64 // turns a time on the monotonic clock into wall time
 
-	mu         sync.Mutex
-	finished   bool
+	mu       sync.Mutex
+	finished bool
+	taskState
 	files      fileTable
-	totals     totals
-	log        log
-	blindSpots blindSpots
+	aggregator aggregator
+	filter     pathFilter
 	recorder   recorder
-	conditions []repeats
-	reported   *tracelog.Exit // by the launcher
+	notifier   notifier
+	log        taskLog
+	journal    journal
 	live       liveTask
+}
 
-	journal  journal
-	withheld int64 // events that the kernel kept, and that were not meant for the log after all
-	outage   outage
-	ending   *ending
+// taskState is the part of a task that every entry of its journal repeats.
+type taskState struct {
+	Withheld   int64 // events that the kernel kept, and that a filter here or the flight recorder then left out
+	BlindSpots blindSpots
+	Reported   *tracelog.Exit // by the launcher
+	Outage     outage
+	Ending     *ending
 }
 
 func newTask(c *Capture, id loader.TaskID, header tracelog.Header, journalPath string) *task {
-	return &task{
+	t := &task{
 		id: id, capture: c, header: header, toWall: header.Clock.Wall - header.Clock.Monotonic,
-		files: newFileTable(), journal: journal{path: journalPath}, live: liveTask{retired: Mounts{}},
+		files: newFileTable(), journal: journal{path: journalPath},
 	}
+	o, mounts := &c.step.Options, c.mountsOf(&t.header)
+	t.aggregator = aggregator{
+		verbose: o.Level == options.Verbose, probes: header.Probes, journal: &t.journal, blindSpots: &t.BlindSpots,
+		layouts: layoutFinder{log: &t.log, budget: &c.layouts, enabled: c.step.FindsLayouts},
+	}
+	t.filter = pathFilter{keep: o.Paths, skip: o.Skips, mute: func(name loader.NameID) {
+		c.collector.logError("muting a file", t.kernel.Mute(name))
+	}}
+	t.recorder = recorder{limit: o.Last}
+	t.notifier = notifier{Notices: &c.step.Notices, header: &t.header, mounts: mounts, now: t.now, log: &t.log}
+	t.live = liveTask{mounts: mounts, retired: Mounts{}, shown: Mounts{}}
+	// After a kill, the totals must not be behind the events in the log.
+	t.log.beforeFlush = func() { t.save(false) }
+	return t
 }
 
-func (t *task) startLog(out Output, at position) {
-	// Totals must never be behind the events that they count.
-	t.log.beforeChunk = func() { t.save(false) }
-	t.log.start(out, &t.header, t.capture.step.Options.Cap(), at)
+// startLog opens the task's log, which continues from a checkpoint unless that is zero.
+func (t *task) startLog(open func(LogSettings) Log, from Checkpoint) {
+	step := &t.capture.step
+	t.log.start(open(LogSettings{
+		Header: &t.header, Cap: step.Options.Cap(), NoticeOfCap: logfile.CapSeverity.Reaches(step.Notices.Threshold), OnCap: t.onCap,
+	}), from)
 }
 
-// addEvent takes an event that stands for so many of those that the kernel counted as kept.
+// onCap takes mu itself.
+func (t *task) onCap() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.finished {
+		t.capture.collector.logError("capping a log", t.kernel.KeepOnlyTotals())
+	}
+	t.notifier.tell(logfile.CapSeverity, logfile.CapNotice(&t.header, t.now()).Text)
+}
+
+// now returns the wall time. It needs no lock.
+func (t *task) now() int64 { return t.capture.collector.kernel.Now() + t.toWall }
+
+// addEvent takes an event. kept is the number of events that it stands for in the kernel's count of kept events.
 func (t *task) addEvent(raw *loader.Event, kept int64) {
 	e := &raw.Event
 	e.Start += t.toWall
@@ -57,114 +92,63 @@ func (t *task) addEvent(raw *loader.Event, kept int64) {
 		t.addMark(e, kept)
 		return
 	}
-	var first, second *file
-	if e.Flags&tracelog.Private == 0 {
-		first, second = t.files.get(raw.Name), t.files.get(raw.Name2)
-	}
-	e.File, e.File2, e.Stack = first.public(), second.public(), t.files.stack(raw.StackID)
-	if e.Op == tracelog.OpSymlink {
-		e.File2 = linkTarget(e.File, e.File2)
-	}
-	if first == nil || !first.countsFetches {
-		e.Storage = tracelog.None
-	}
-	t.tally(raw, first, second)
-	o := &t.capture.step.Options
+	first, second := t.files.name(raw)
+	stack := t.files.stack(raw.StackID)
+	t.aggregator.addEvent(raw, first, second)
 	switch {
 	case e.Op == tracelog.OpLost || e.Flags&tracelog.InFlight != 0:
-		t.write(e, kept)
-	case raw.Unkept || len(o.Paths)+len(o.Skips) > 0 && !t.passesPaths(raw, first, second):
-		t.withheld += kept
-	case o.Last > 0:
-		t.withheld += kept
-		t.recorder.add(e, o.Last)
+		t.log.add(e, stack, kept)
+	case raw.Unkept || !t.filter.passes(raw, first, second):
+		t.Withheld += kept
+	case t.recorder.limit > 0:
+		t.Withheld += kept
+		t.recorder.add(e, stack)
 	default:
-		t.write(e, kept)
+		t.log.add(e, stack, kept)
 	}
-	if t.capture.step.Notices.concern(e) {
-		t.noticeEvent(e)
+	if t.notifier.concerns(e) {
+		t.notifier.addEvent(e)
 		if slices.Contains(dumpErrors, e.Errno) {
-			t.dump()
+			t.recorder.dump(&t.log)
 		}
 	}
 }
 
-// tally adds an event to the totals.
-func (t *task) tally(raw *loader.Event, first, second *file) {
-	e := &raw.Event
-	// Nearly every event is one more read or write of its file, and is worth counting without a call.
-	if r := first.row(e.Op, e.Rank); r != nil && first.dirty && first.layoutAt == 0 && e.Flags == 0 && e.Errno == 0 && (e.Op == tracelog.OpRead || e.Op == tracelog.OpWrite) {
-		r.Calls++
-		r.Bytes += max(e.Bytes, 0)
-		r.Storage += max(e.Storage, 0)
-		r.Time += e.Duration - e.Duration%tracelog.Tick
-		return
+func (t *task) addMark(e *tracelog.Event, kept int64) {
+	if e.Arg == tracelog.MarkDump {
+		t.recorder.dump(&t.log)
 	}
-	e.Tally(func(_ *tracelog.File, op tracelog.Op, counts tracelog.Counts) {
-		side, name := first, raw.Name
-		if op != e.Op && op == tracelog.OpWrite {
-			side, name = second, raw.Name2
-		}
-		// The pipe at one end of a copy is named, but at most levels it is no part of the totals.
-		if t.wants(name) {
-			t.count(side, op, e.Rank, counts)
-		}
-	})
+	t.log.add(e, nil, kept)
 }
 
-// write puts an event in the log, unless that has reached its cap.
-func (t *task) write(e *tracelog.Event, kept int64) {
-	if t.log.add(e, kept) {
-		return
-	}
-	t.withheld += kept
-	if t.blindSpots[blindCapped] == 0 {
-		t.blindSpots.add(blindCapped, 1)
-		if !t.finished {
-			t.capture.collector.logError("capping a log", t.kernel.KeepOnlyTotals())
-		}
-		t.notice(condition{event: "capped"}, options.Warning, 1, nil)
-	}
-}
-
-func (t *task) now() int64 { return monotonicNow() + t.toWall }
-
-func (t *task) wants(name loader.NameID) bool {
-	return !name.Pseudo() || t.capture.step.Options.Level == options.Verbose
-}
-
-// addLeftover adds an event that did not come through a ring, and so not past the kernel's filter.
+// addLeftover adds an event that was read from the kernel's maps. Unlike those in a ring, it is not filtered yet.
 func (t *task) addLeftover(e *loader.Event) {
 	if e.Op == tracelog.OpLost {
 		t.addEvent(e, e.Arg)
-	} else if t.wants(e.Name) || e.Name2 != 0 && t.wants(e.Name2) {
+	} else if t.aggregator.wantsEvent(e) {
 		t.addEvent(e, 0)
 	}
 }
 
-func (t *task) addTally(tally *loader.Tally) {
-	t.count(t.files.get(tally.Name), tally.Op, tally.Rank, tally.Counts)
+// save appends what has changed to the journal. If that fails, the task is still traced, but cannot be resumed.
+func (t *task) save(suspended bool) {
+	entry := journalEntry{
+		Task: t.id, Time: t.now(), Generation: t.log.Generation, NoFile: t.aggregator.noFile, State: t.taskState, Suspended: suspended,
+	}
+	t.capture.collector.logError("saving a task's state for the next daemon", t.journal.save(&entry, &t.header, &t.files, &t.log))
 }
 
-func (t *task) count(f *file, op tracelog.Op, rank int32, counts tracelog.Counts) {
-	if f == nil || !f.countsFetches {
-		counts.Storage = 0
-	}
-	t.totals.add(f, op, rank, counts)
-	t.journal.touch(f)
-	if f != nil && f.layoutAt != 0 {
-		t.countTowardsLayout(f, counts.Bytes)
-	}
-	if op == tracelog.OpMmap {
-		t.blindSpots.addMappings(t.header.Probes, f, counts)
-	}
+// flushTotals moves the totals from memory into the log.
+func (t *task) flushTotals() {
+	t.live.retire(&t.aggregator.totals)
+	t.log.putTotals(&t.aggregator.totals)
 }
 
-// refresh brings the log up to date. It takes mu itself.
+// refresh brings the log and the journal up to date. It takes mu itself.
 func (t *task) refresh() error {
 	t.mu.Lock()
-	t.tellRepeats(t.capture.step.Notices.Interval)
-	t.log.flush()
+	t.notifier.reportRepeats(t.notifier.Interval)
+	t.log.flush(false)
 	if t.journal.changed {
 		t.save(false)
 	}
@@ -173,8 +157,8 @@ func (t *task) refresh() error {
 	if !full {
 		return nil
 	}
-	// Memory stays bounded however many files a task touches: totals go into the log, and old names are forgotten.
-	// The kernel can still use one of those only if it holds it now, or has put it in a ring.
+	// To bound memory however many files a task touches, the totals go into the log and unused names are forgotten.
+	// The kernel can still refer to such a name only if it holds it now, or has already put it in a ring.
 	held, err := t.kernel.HeldNames()
 	if err = errors.Join(err, t.capture.rings.Drain()); err != nil {
 		return err
@@ -182,8 +166,7 @@ func (t *task) refresh() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.save(false)
-	t.retireTotals()
-	t.journal.totalsAt = time.Now()
+	t.flushTotals()
 	t.files.age(held)
 	return t.kernel.ResendNames()
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// row is the total of one operation and rank on the file that holds it.
+// row is the total of one operation and rank on one file.
 type row struct {
 	Op   tracelog.Op
 	Rank int32
@@ -60,7 +60,7 @@ func (t *totals) calls() (sum int64) {
 	return sum
 }
 
-// take yields the totals and forgets them.
+// take yields the totals and resets them.
 func (t *totals) take() iter.Seq[tracelog.Total] {
 	return func(yield func(tracelog.Total) bool) {
 		emit := func(f *tracelog.File, rows []row) bool {

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"syscall"
 
 	"github.com/go-delve/delve/pkg/dwarf/frame"
 	"github.com/ianlancetaylor/demangle"
 
+	"github.com/hpc-iotrace/iotrace/collector"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -28,18 +28,18 @@ type module struct {
 	frames map[uint64]tracelog.StackFrame
 }
 
-// survive keeps a parser's panic over a malformed program from ending the logs.
+// survive recovers from a parser's panic on a malformed program, which must not end the logs.
 func survive() { _ = recover() }
 
 // openModule returns nil unless path is the file that was mapped. It may hold a new build by now, or another file outside
 // the task's container.
-func openModule(path, inode string) *os.File {
+func openModule(path string, inode uint64) *os.File {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil
 	}
 	if info, err := file.Stat(); err == nil {
-		if stat, ok := info.Sys().(*syscall.Stat_t); ok && strconv.FormatUint(stat.Ino, 10) == inode {
+		if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Ino == inode {
 			return file
 		}
 	}
@@ -47,14 +47,14 @@ func openModule(path, inode string) *os.File {
 	return nil
 }
 
-// loadModule reads a module that a process has mapped. An image that only a container mounts can be reached just while
-// that runs.
-func loadModule(key moduleKey, pid int32) (m *module) {
+// loadModule reads a module that a process has mapped. A module in an image that only the container mounts can be read
+// only while that process runs.
+func loadModule(key collector.Module, pid int32) (m *module) {
 	m = &module{rules: map[uint64]*frame.FrameContext{}, frames: map[uint64]tracelog.StackFrame{}}
 	defer survive()
-	file := openModule(key.source, key.inode)
+	file := openModule(key.Source, key.Inode)
 	if file == nil {
-		file = openModule(fmt.Sprint("/proc/", pid, "/root", key.path), key.inode)
+		file = openModule(fmt.Sprint("/proc/", pid, "/root", key.Path), key.Inode)
 	}
 	if file == nil {
 		m.missedIn = pid

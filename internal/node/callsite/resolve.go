@@ -1,3 +1,5 @@
+// Package callsite turns the words that the kernel picked from a stack into call sites. It parses the user's programs,
+// so it must run only in a process with the user's rights.
 package callsite
 
 import (
@@ -8,6 +10,7 @@ import (
 
 	"github.com/go-delve/delve/pkg/dwarf/frame"
 
+	"github.com/hpc-iotrace/iotrace/collector"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -21,64 +24,67 @@ var stackRegister, frameRegister = func() (uint64, uint64) {
 
 const maxUnwind = 128
 
+// The slots of the words that were in registers, as bpf/stacks.h numbers them.
+const (
+	slotPC = 1<<20 + iota
+	slotFP
+	slotLR
+)
+
 var libc = regexp.MustCompile(`^(libc|libpthread|librt|ld|ld-linux.*)(-[0-9.]+)?\.so`)
 
-// Resolver remembers the programs and libraries that it has read.
+// Resolver caches the programs and libraries that it has read.
 type Resolver struct {
-	modules map[moduleKey]*module
-	pid     int32 // of the event at hand
+	depth   int
+	modules map[collector.Module]*module
+	pid     int32 // the process of the stack that is being resolved
 }
 
-// NewResolver returns a resolver that has read nothing yet.
-func NewResolver() *Resolver { return &Resolver{modules: map[moduleKey]*module{}} }
+// NewResolver returns a resolver whose stacks have at most depth frames.
+func NewResolver(depth int) *Resolver {
+	return &Resolver{depth: depth, modules: map[collector.Module]*module{}}
+}
 
-func (r *Resolver) module(key moduleKey) *module {
+func (r *Resolver) module(key collector.Module) *module {
 	if m := r.modules[key]; m == nil || m.missedIn != 0 && m.missedIn != r.pid {
 		r.modules[key] = loadModule(key, r.pid)
 	}
 	return r.modules[key]
 }
 
-// Resolve replaces the unresolved stacks of events with at most depth frames, from the innermost outside libc.
-func (r *Resolver) Resolve(events []tracelog.Event, depth int) {
-	resolved := map[*tracelog.Stack]*tracelog.Stack{nil: nil}
-	for i := range events {
-		raw := events[i].Stack
-		if _, done := resolved[raw]; !done {
-			r.pid = events[i].PID
-			resolved[raw] = r.resolve(raw, depth)
-		}
-		events[i].Stack = resolved[raw]
-	}
-}
-
-func (r *Resolver) resolve(raw *tracelog.Stack, depth int) *tracelog.Stack {
-	calls := r.unwind(unpack(raw))
-	if i := slices.IndexFunc(calls, func(w word) bool { return !libc.MatchString(path.Base(w.module.path)) }); i > 0 {
+// Resolve returns the call sites of a stack that was seen in the process pid, from the innermost one outside libc.
+func (r *Resolver) Resolve(raw *collector.Stack, pid int32) *tracelog.Stack {
+	r.pid = pid
+	calls := r.unwind(raw)
+	if i := slices.IndexFunc(calls, func(w collector.StackWord) bool { return !libc.MatchString(path.Base(w.Module.Path)) }); i > 0 {
 		calls = calls[i:]
 	}
 	s := new(tracelog.Stack)
-	for _, call := range calls[:min(len(calls), depth)] {
-		f := r.module(call.module).describe(call.offset)
-		f.Module, f.Offset = call.module.path, call.offset
+	for _, call := range calls[:min(len(calls), r.depth)] {
+		f := r.module(call.Module).describe(call.Offset)
+		f.Module, f.Offset = call.Module.Path, call.Offset
 		s.Frames = append(s.Frames, f)
 	}
 	return s
 }
 
 // unwind follows the return addresses for as long as it can be sure of them. Addresses count from the stack pointer.
-func (r *Resolver) unwind(words map[int]word) (calls []word) {
+func (r *Resolver) unwind(raw *collector.Stack) (calls []collector.StackWord) {
 	const unknown = -1
+	words := make(map[int]collector.StackWord, len(raw.Words))
+	for _, w := range raw.Words {
+		words[w.Slot] = w
+	}
 	framePointer := func(slot int) int {
-		if w, ok := words[slot]; ok && w.module == (moduleKey{}) {
-			return int(w.offset)
+		if w, ok := words[slot]; ok && w.Module == (collector.Module{}) {
+			return int(w.Offset)
 		}
 		return unknown
 	}
 	pc, sp, fp := words[slotPC], 0, framePointer(slotFP)
-	for pc.module != (moduleKey{}) && len(calls) < maxUnwind {
+	for pc.Module != (collector.Module{}) && len(calls) < maxUnwind {
 		calls = append(calls, pc)
-		rules := r.module(pc.module).rulesAt(pc.offset)
+		rules := r.module(pc.Module).rulesAt(pc.Offset)
 		// Without a table, a frame record is the best guess: the saved frame pointer, then the return address.
 		top, returnSlot, savedSlot := fp+16, fp+8, fp
 		if rules != nil {

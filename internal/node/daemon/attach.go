@@ -11,19 +11,20 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// attach starts tracing the steps of a running job that the peer does not trace yet, so it may be sent again and again.
+// attach starts tracing the steps of a running job that the peer does not trace yet. The client repeats the
+// request to pick up new steps.
 func (d *Daemon) attach(peer Peer, request control.Message) (control.Message, error) {
 	if err := d.permit(peer.User); err != nil {
 		return nil, err
 	}
 	reply, running := control.OK(), 0
-	for _, n := range d.state.notes() {
-		job := capture{}
-		owner, err := job.identify(n.step)
+	for _, n := range d.notes() {
+		var job plan
+		owner, err := job.readStep(n.step)
 		if err != nil || !job.isNamed(request.Get("job"), request.Get("step")) || peer.UID != 0 && peer.UID != owner.UID {
 			continue
 		}
-		// The caller may have come to this node as a step of the job, which would then never end.
+		// The caller may itself be a step of the job. Tracing that step would keep both from ending.
 		if descendsFrom(peer.PID, n.launcher) {
 			continue
 		}
@@ -33,7 +34,7 @@ func (d *Daemon) attach(peer Peer, request control.Message) (control.Message, er
 		}
 	}
 	if running == 0 && len(d.attachedBy(peer)) == 0 {
-		// The same words for another user's job as for none, so that they tell nothing.
+		// The message is the same for another user's job as for none, so that it reveals nothing.
 		return nil, fmt.Errorf("no step of job %.40q runs untraced for you on this node; attach works on the job's own nodes, "+
 			"and needs the plugin to have been there when the step began", request.Get("job"))
 	}
@@ -47,48 +48,45 @@ func (d *Daemon) attachedBy(peer Peer) []*capture {
 }
 
 func (d *Daemon) attachStep(peer Peer, request control.Message, n *note, reply control.Message) error {
-	c, err := d.newCapture(peer, request)
+	p, err := d.newPlan(peer, request)
 	if err != nil {
 		return err
 	}
-	owner, _ := c.identify(n.step)
+	_, _ = p.readStep(n.step) // attach has checked it
 	if _, taken := d.attaching.LoadOrStore(n.launcher, true); taken {
-		return nil // its next request will know
+		return nil // another request is attaching to it, and the next one will see the result
 	}
 	defer d.attaching.Delete(n.launcher)
 	for _, other := range d.openCaptures() {
 		if other.attachedTo == n.launcher && other.peer.PID == peer.PID {
 			return nil
 		} else if other.attachedTo == n.launcher {
-			return fmt.Errorf("step %s.%s is already attached to, by process %d", c.header.Job, c.header.Step, other.peer.PID)
+			return fmt.Errorf("step %s.%s is already attached to, by process %d", p.header.Job, p.header.Step, other.peer.PID)
 		}
 	}
-	// Until they exec, tasks are slurmstepd's, and root's.
+	// Until they exec, tasks run slurmstepd's code as root, so they are not traced yet.
 	if relatives := n.relatives(); len(relatives) == 0 || slices.ContainsFunc(relatives, n.isUnlaunched) {
 		return nil
 	}
-	if c.options.Stdout || c.options.Stderr {
+	if p.options.Stdout || p.options.Stderr {
 		return errors.New("attach cannot print on the job's own output; use `iotrace cat --follow`")
 	}
-	// The logs are the caller's, and go where the caller is.
-	c.options.Dir = c.options.DirUnder(c.header.WorkDir)
-	c.attachedTo, c.header.UID = n.launcher, owner.UID
-	c.header.Host, c.header.WorkDir, c.header.Command = n.step.Get("host"), n.step.Get("cwd"), n.step["arg"]
-	if err := c.begin(peer.User, "attach-"+c.header.Job); err != nil {
+	// The logs belong to the caller, so a relative dir= starts from the caller's working directory.
+	p.options.Dir = p.options.DirUnder(p.header.WorkDir)
+	p.attachedTo, p.ringsOf = n.launcher, "attach-"+p.header.Job
+	p.header.Host, p.header.WorkDir, p.header.Command = n.step.Get("host"), n.step.Get("cwd"), n.step["arg"]
+	c, err := d.begin(p)
+	if err != nil {
 		return err
 	}
-	if peer.gone() {
-		c.end(false)
-		return errPeerGone
-	}
-	tasks, closed, err := c.join(n)
+	tasks, forbidden, err := n.join(c)
 	if err != nil {
 		c.end(false)
 		return err
 	}
 	reply.Add("message", fmt.Sprintf("tracing step %s.%s on %s (tasks: %d)", c.header.Job, c.header.Step, c.header.Host, tasks))
-	if closed > 0 {
-		reply.Add("message", fmt.Sprintf("%d of its processes have more rights than you, and are left out", closed))
+	if forbidden > 0 {
+		reply.Add("message", fmt.Sprintf("%d of its processes have more rights than you, and are left out", forbidden))
 	}
 	return nil
 }
@@ -101,21 +99,22 @@ func (n *note) isUnlaunched(r relative) bool {
 	return found && len(name) > 0 && string(name[0]) == "slurmstepd"
 }
 
-// join traces a step's processes, and returns how many tasks they are of, and how many processes it may not.
-func (c *capture) join(n *note) (tasks, closed int, err error) {
-	underWay, seen := map[int][]tracelog.Event{}, map[identity]bool{}
-	// The second time finds what was forked before its parent was reached.
+// join adds a step's processes to a capture. It returns the number of their tasks, and the number of processes that the
+// capture's owner may not trace.
+func (n *note) join(c *capture) (tasks, forbidden int, err error) {
+	inProgress, seen := map[int][]tracelog.Event{}, map[identity]bool{}
+	// The second pass finds the children that were forked before their parent was adopted.
 	for range 2 {
 		for _, r := range n.relatives() {
 			p, found := r.open()
 			switch {
 			case !found || seen[r.identity] || !c.options.Selects(r.task):
 			case !p.isOpenTo(c.peer.UID):
-				closed++
+				forbidden++
 			default:
-				_, begun := underWay[r.task]
-				if joinErr := c.joinProcess(r, p, begun); joinErr == nil {
-					underWay[r.task] = append(underWay[r.task], r.blockedCalls()...)
+				_, begun := inProgress[r.task]
+				if joinErr := r.join(c, p, begun); joinErr == nil {
+					inProgress[r.task] = append(inProgress[r.task], r.blockedCalls()...)
 				} else if p.alive() {
 					err = joinErr
 				}
@@ -124,17 +123,17 @@ func (c *capture) join(n *note) (tasks, closed int, err error) {
 			_ = p.Close()
 		}
 	}
-	for task, events := range underWay {
+	for task, events := range inProgress {
 		c.tasks.JoinedLate(task, events)
 	}
-	return len(underWay), closed, err
+	return len(inProgress), forbidden, err
 }
 
-func (c *capture) joinProcess(r relative, p process, begun bool) error {
+func (r relative) join(c *capture, p process, begun bool) error {
 	if begun {
 		return c.tasks.Adopt(r.task, p.File)
 	}
-	return c.register(r.task, r.PID, p, loader.Now)
+	return c.addSlurmTask(r.task, r.PID, p, loader.Now)
 }
 
 // detach finishes what the peer has attached to.
@@ -158,7 +157,7 @@ func (d *Daemon) handBack(launcher int) {
 	if site == nil {
 		return
 	}
-	for _, n := range d.state.notes() {
+	for _, n := range d.notes() {
 		if n.launcher != launcher {
 			continue
 		}

@@ -15,7 +15,8 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// blockedCalls returns the calls on files in which the threads of a process sleep. No tracepoint will show their start.
+// blockedCalls returns the file calls in which a process's threads are blocked. They began before tracing did, so no
+// tracepoint will report them.
 func (id identity) blockedCalls() []tracelog.Event {
 	found := make(chan []tracelog.Event, 1)
 	go func() {
@@ -23,7 +24,7 @@ func (id identity) blockedCalls() []tracelog.Event {
 		defer p.Close()
 		found <- p.blockedCalls(id.PID)
 	}()
-	// A process's memory may itself be on a file system that hangs.
+	// Reading the process's memory can hang too, if that is mapped from a file.
 	select {
 	case events := <-found:
 		return events
@@ -45,7 +46,7 @@ func (p process) blockedCalls(pid int) (events []tracelog.Event) {
 		if _, err := fmt.Sscan(string(orZero(p.read("task/"+tid+"/syscall"))), &number, &a[0], &a[1], &a[2], &a[3], &a[4], &a[5], &stack); err != nil {
 			continue
 		}
-		// Go keeps its stacks low, but above 4 GiB.
+		// Only a 32-bit process has its stack below 4 GiB. Go's stacks are low, but above that.
 		call, ok := loader.DescribeCall(number, a, stack < 1<<32)
 		if !ok {
 			continue
@@ -61,7 +62,7 @@ func (p process) blockedCalls(pid int) (events []tracelog.Event) {
 	return events
 }
 
-// pathOf asks nothing of the file's own file system, which may be what hangs.
+// pathOf finds a call's path without touching its file system, which may be the one that hangs.
 func (p process) pathOf(call loader.BlockedCall) string {
 	link := "cwd"
 	if call.FD >= 0 {
@@ -89,7 +90,7 @@ func (p process) pathOf(call loader.BlockedCall) string {
 
 // isOpenTo reports whether the user could look into the process with a debugger.
 func (p process) isOpenTo(uid int) bool {
-	// The kernel gives these files to root when a process has had more rights than its user.
+	// The kernel makes root the owner of these files if the process has had more rights than its user.
 	var stat unix.Stat_t
 	return uid == 0 || p.belongsTo(uid) && unix.Fstatat(int(p.Fd()), "status", &stat, 0) == nil && int(stat.Uid) == uid
 }

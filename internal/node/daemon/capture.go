@@ -9,79 +9,75 @@ import (
 	"sync"
 	"time"
 
-	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
+
+	"github.com/moby/sys/mountinfo"
 
 	"github.com/hpc-iotrace/iotrace/collector"
 	"github.com/hpc-iotrace/iotrace/internal/node/control"
+	"github.com/hpc-iotrace/iotrace/internal/node/state"
 	"github.com/hpc-iotrace/iotrace/internal/node/writer"
-	"github.com/hpc-iotrace/iotrace/internal/options"
+	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-const (
-	// writerPatience keeps the last reply within the 30 s that the protocol promises.
-	writerPatience = 25 * time.Second
-	folderPatience = time.Second
-	ownerCheck     = 500 * time.Millisecond
-)
+const ownerCheckInterval = 500 * time.Millisecond
 
-// capture is one step on this node, or one `iotrace run`.
+// capture is one step on this node, or one `iotrace run`. It starts and ends the parts that do the work.
 type capture struct {
-	daemon  *Daemon
-	peer    Peer
-	header  tracelog.Header // what its tasks share
-	options options.Options
+	*plan
+	daemon   *Daemon
+	owner    process
+	children children
+	members  members
+	logs     logs
+	tasks    *collector.Capture
+	saved    state.Capture
+	resumed  bool
 
-	owner        process
-	firstTask    identity // whose mounts the logs go in; if it is gone, the owner's
-	children     children
-	writer       *writer.Process
-	tasks        *collector.Capture
-	stateDir     string // empty if it cannot outlast the daemon
-	resumed      bool
-	mounts       sync.Once
-	cgroupMounts []*mountinfo.Info
-
-	forSite    bool // nobody asked for it, and its logs are root's
-	copied     bool // the site gets its totals too
-	attachedTo int  // the id of slurmstepd, if its owner is `iotrace attach`
-	copiesMu   sync.Mutex
-	copies     []*siteCopy
-
-	stepCallbacks []collector.Callback
-
-	mu      sync.Mutex
-	members map[int]*member // by task
+	hierarchies func() []*mountinfo.Info
 
 	ending sync.Once
 	ended  chan struct{}
 	result control.Message
 }
 
-// begin starts the writer and the rings, which captures with the same job share.
-func (c *capture) begin(user writer.User, job string) (err error) {
-	if c.owner, err = openProcess(c.peer.PID); err != nil {
-		return err
+func (d *Daemon) newCapture(p *plan) *capture {
+	return &capture{
+		plan: p, daemon: d, logs: d.newLogs(p), ended: make(chan struct{}),
+		hierarchies: sync.OnceValue(func() []*mountinfo.Info {
+			return orZero(mountinfo.GetMounts(mountinfo.FSTypeFilter("cgroup", "cgroup2"))) // without them, tasks are traced by descent
+		}),
 	}
-	// The peer may have ended since it connected, and left its id to someone else.
-	if c.peer.UID != 0 && !c.owner.belongsTo(c.peer.UID) {
-		return errors.Join(errors.New("you may trace only your own processes"), c.owner.Close())
-	}
-	if err := c.daemon.admit(c); err != nil {
-		return errors.Join(err, c.owner.Close())
-	}
-	if err := c.start(user, job); err != nil {
-		c.dropState()
-		c.daemon.forget(c)
-		return errors.Join(err, c.owner.Close())
-	}
-	c.daemon.watch(c)
-	c.daemon.logFor(c.peer.UID).Info("capture began", "job", c.header.Job, "step", c.header.Step, "uid", c.header.UID, "flags", c.options.String())
-	return nil
 }
 
-func (c *capture) start(user writer.User, job string) (err error) {
+// begin opens a capture that has no tasks yet.
+func (d *Daemon) begin(p *plan) (_ *capture, err error) {
+	c := d.newCapture(p)
+	if c.owner, err = openProcess(p.peer.PID); err != nil {
+		return nil, err
+	}
+	// The peer may have ended since it connected, and another process may have its id now.
+	if p.peer.UID != 0 && !c.owner.belongsTo(p.peer.UID) {
+		return nil, errors.Join(errors.New("you may trace only your own processes"), c.owner.Close())
+	} else if p.peer.gone() {
+		return nil, errors.Join(errPeerGone, c.owner.Close())
+	}
+	if err := d.admit(c); err != nil {
+		return nil, errors.Join(err, c.owner.Close())
+	}
+	if err := c.start(); err != nil {
+		c.saved.Remove()
+		d.forget(c)
+		return nil, errors.Join(err, c.owner.Close())
+	}
+	d.watch(c)
+	d.logFor(p.peer.UID).Info("capture began", "job", p.header.Job, "step", p.header.Step, "uid", p.header.UID, "flags", p.header.Flags)
+	return c, nil
+}
+
+// start starts the writers and the rings, and saves the capture's registration.
+func (c *capture) start() (err error) {
 	if c.header.User == "" {
 		c.header.User = userName(c.header.UID)
 	}
@@ -90,31 +86,36 @@ func (c *capture) start(user writer.User, job string) (err error) {
 		return err
 	}
 	defer root.Close()
-	c.header.Mounts = mounts
-	c.header.Flags = c.options.String()
-	progress := c.makeState()
-	if progress != nil {
-		defer progress.Close()
+	c.header.Mounts, c.header.Flags = mounts, c.options.String()
+	// A full /run must not cost a job its trace, so the capture goes on without saved state.
+	c.saved, err = c.daemon.state.NewCapture()
+	progress, progressErr := state.LockProgress(c.saved.Progress(), 0)
+	if c.checkSaved(errors.Join(err, progressErr)); progressErr != nil {
+		c.saved.Remove()
+		c.saved = ""
 	}
-	if c.writer, err = writer.Start(user, root, c.header.WorkDir, c.options, progress); err != nil {
+	if err := c.logs.start(root, progress, c.saved); err != nil {
 		return err
 	}
-	paths, skips := c.writer.Folders(folderPatience)
-	if c.tasks, err = c.daemon.collector.Open(c.step(user, job, paths, skips)); err != nil {
-		return errors.Join(err, c.writer.Close(writerPatience))
-	}
-	r := registration{
-		Owner: identify(c.peer.PID, c.owner), PeerUID: c.peer.UID, User: user, Header: c.header, ArrayJob: c.header.ArrayJob, ArrayTask: c.header.ArrayTask,
-		RingsOf: job, Paths: paths, Skips: skips, Callbacks: c.stepCallbacks,
-		ForSite: c.forSite, Copied: c.copied, AttachedTo: c.attachedTo, FirstTask: c.firstTask,
+	r := newRegistration(c.plan, identify(c.peer.PID, c.owner))
+	r.Paths, r.Skips = c.logs.filterFolders()
+	if c.tasks, err = c.daemon.collector.Open(c.step(&r)); err != nil {
+		c.logs.closeSite()
+		return errors.Join(err, c.logs.user.Close(writerTimeout))
 	}
 	r.Rings, r.Skipped = c.tasks.Kernel()
-	c.stateFailed(c.store(registrationFile, &r))
+	c.checkSaved(state.Save(c.saved.Registration(), &r))
 	return nil
 }
 
-// view returns the job's root folder and its mounts. Before Slurm 24.11 only the tasks, and not slurmstepd, enter the
-// mount namespace of job_container/tmpfs.
+func (c *capture) checkSaved(err error) {
+	if err != nil {
+		c.daemon.logger.Error("a capture will not survive a restart", "job", c.header.Job, "step", c.header.Step, "error", err)
+	}
+}
+
+// view returns the job's root folder and its mounts. It prefers those of the first task, because before Slurm 24.11
+// slurmstepd does not enter the mount namespace of job_container/tmpfs.
 func (c *capture) view() (root *os.File, mounts []tracelog.Mount, err error) {
 	task, _ := c.firstTask.open()
 	defer task.Close()
@@ -129,25 +130,70 @@ func (c *capture) view() (root *os.File, mounts []tracelog.Mount, err error) {
 	return root, mounts, err
 }
 
-func (c *capture) step(writesAs writer.User, job string, paths, skips []string) collector.Step {
-	n := c.daemon.notifier
-	step := collector.Step{Job: job, UID: c.header.UID, Owner: cmp.Or(c.attachedTo, c.peer.PID), Options: c.options}
-	step.FindsLayouts = !c.forSite && writesAs.UID == c.header.UID
-	step.Options.Paths, step.Options.Skips = paths, skips
-	step.Notices = collector.Notices{Threshold: n.Threshold, Interval: n.Interval.Duration, Slow: n.Slow.Duration, Tell: c.tell}
+// step describes the capture to the collector.
+func (c *capture) step(r *registration) collector.Step {
+	d := c.daemon
+	step := collector.Step{Job: c.ringsOf, UID: c.header.UID, Owner: cmp.Or(c.attachedTo, c.peer.PID), Options: c.options}
+	step.FindsLayouts = !c.forSite && c.writesAs.UID == c.header.UID
+	step.Options.Paths, step.Options.Skips = r.Paths, r.Skips
+	step.Notices = collector.Notices{
+		Threshold: d.notifier.Threshold, Interval: d.notifier.Interval.Duration, Slow: d.notifier.Slow.Duration,
+		Tell: func(_ int, severity collector.Severity, line string) {
+			if d.mayLog(c.header.UID) {
+				d.notifier.tell(severity, line)
+			}
+		},
+	}
 	return step
 }
 
-func (c *capture) hierarchies() []*mountinfo.Info {
-	c.mounts.Do(func() {
-		c.cgroupMounts, _ = mountinfo.GetMounts(mountinfo.FSTypeFilter("cgroup", "cgroup2")) // without them, descent decides
-	})
-	return c.cgroupMounts
+// addSlurmTask is add for a task that may have cgroups of its own, and that is charged for its flight recorder.
+func (c *capture) addSlurmTask(task, pid int, p process, mode loader.Mode) error {
+	d := c.daemon
+	if err := d.limits.admitTask(c.plan, task); err != nil {
+		return err
+	}
+	cgroups, err := p.taskCgroups(c.header.Step, c.hierarchies())
+	if err != nil {
+		d.logger.Warn("tracing by descent alone", "job", c.header.Job, "task", task, "error", err)
+	}
+	// If two captures claim a cgroup, both lose it.
+	if c.attachedTo != 0 && d.siteCaptureOf(c.attachedTo) != nil {
+		cgroups = nil
+	}
+	if err = c.add(task, pid, p, mode, cgroups); err != nil {
+		d.limits.releaseTask(c.plan, task)
+	}
+	return err
 }
 
-// outliveOwner finishes the logs of a capture whose owner died before it could ask for that.
+// add starts tracing a task. If that fails, the capture is as it was before, so the task can be added again.
+func (c *capture) add(task, pid int, p process, mode loader.Mode, cgroups []loader.Cgroup) error {
+	m := memberRegistration{Task: task, Process: identify(pid, p)}
+	m.Folder, m.File = c.logPath(&c.options, task)
+	if !c.members.register(task, pid, writer.Resolve(c.header.WorkDir, m.Folder)) {
+		return fmt.Errorf("task %d is already registered", task)
+	}
+	c.checkSaved(state.Save(c.saved.Member(task), m))
+	if !c.follows(task) {
+		return nil
+	}
+	header := c.header
+	header.Task = task
+	err := c.tasks.Add(collector.Task{
+		Header: header, Journal: c.saved.Journal(task), Process: p.File, Mode: mode, Cgroups: cgroups,
+		TotalsOnly: !c.options.Selects(task), OpenLog: c.logs.opener(m),
+	})
+	if err != nil {
+		_ = os.Remove(c.saved.Member(task))
+		c.members.unregister(task)
+	}
+	return err
+}
+
+// outliveOwner waits for the capture to end, and ends it itself if the owner dies without asking for that.
 func (c *capture) outliveOwner() {
-	ticker := time.NewTicker(ownerCheck)
+	ticker := time.NewTicker(ownerCheckInterval)
 	defer ticker.Stop()
 	for {
 		select {
@@ -165,63 +211,40 @@ func (c *capture) outliveOwner() {
 	}
 }
 
-// end closes the logs, with footers if whole, and returns the reply for the user.
-func (c *capture) end(whole bool) control.Message {
+// end closes the logs, with footers if they are complete, and returns the reply for the user. Later calls return the
+// same reply.
+func (c *capture) end(complete bool) control.Message {
 	c.ending.Do(func() {
 		var summary collector.Summary
 		var err error
-		if whole {
+		if complete {
 			summary, err = c.tasks.Finish()
 		} else {
 			err = c.tasks.Abandon()
 		}
-		c.serveSite()
-		writeErr := c.writer.Close(writerPatience)
-		c.dropState()
+		writeErr := c.closeLogs()
 		c.daemon.forget(c)
 		close(c.ended)
 		c.daemon.logFor(c.peer.UID).Info("capture ended", "job", c.header.Job, "step", c.header.Step,
-			"finished", whole, "written", writeErr == nil, "lost_events", summary.Losses.Events, "error", err)
+			"finished", complete, "written", writeErr == nil, "lost_events", summary.Losses.Events, "error", err)
 		c.result = control.OK()
-		if !c.forSite {
-			c.result = c.lastReply(summary, errors.Join(err, writeErr))
-		} else if writeErr != nil {
-			c.siteFailed(writeErr)
+		if c.forSite {
+			c.logs.checkSite(writeErr)
+		} else if err = errors.Join(err, writeErr); err != nil {
+			c.result.Add("message", c.header.Host+": "+strings.ReplaceAll(err.Error(), "\n", "; "))
+		} else {
+			c.result = lastReply(c.header.Host, summary.Losses, c.resumed, c.members.folders()).Add("report", c.logs.user.Report()...)
 		}
 	})
 	return c.result
 }
 
-func (c *capture) lastReply(summary collector.Summary, err error) control.Message {
-	reply := control.OK()
-	if err != nil {
-		return reply.Add("message", c.header.Host+": "+strings.ReplaceAll(err.Error(), "\n", "; "))
+// closeLogs follows the end of the tasks. It waits only for the user's logs.
+func (c *capture) closeLogs() error {
+	if c.attachedTo != 0 {
+		c.daemon.handBack(c.attachedTo)
 	}
-	if losses := summary.Losses; c.resumed && losses.Unobserved > 0 {
-		reply.Add("message", fmt.Sprintf("%s: the daemon died during the step; %d events were lost, and the totals lack %d operations",
-			c.header.Host, losses.Events, losses.Unobserved))
-	} else if losses.Events > 0 {
-		reply.Add("message", fmt.Sprintf("%s: %d events were lost; the totals still count them", c.header.Host, losses.Events))
-	} else if losses.Any() {
-		reply.Add("message", c.header.Host+": the trace is incomplete; `iotrace report` says how")
-	}
-	if folders := c.folders(); len(folders) > 0 {
-		reply.Add("dir", commonFolder(folders))
-	}
-	reply.Add("report", c.writer.Report()...)
-	return reply
-}
-
-// commonFolder returns the deepest folder that holds all of the absolute ones given.
-func commonFolder(folders []string) string {
-	common := folders[0]
-	for _, folder := range folders {
-		for !strings.HasPrefix(folder+"/", common+"/") {
-			common = common[:strings.LastIndexByte(common, '/')]
-		}
-	}
-	if common == "" {
-		return "/"
-	}
-	return common
+	c.daemon.watchers.Go(c.logs.closeSite)
+	defer c.saved.Remove()
+	return c.logs.user.Close(writerTimeout)
 }

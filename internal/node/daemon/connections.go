@@ -9,7 +9,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/node/config"
 )
 
-// connections counts those of users other than root.
+// connections counts the open connections of users other than root.
 type connections struct {
 	perUser, perNode int
 

@@ -1,4 +1,5 @@
-// Package daemon decides who may trace what, and sees each capture through from its first request to its last log.
+// Package daemon answers the requests on the node's socket. It decides who may trace what, and manages each capture from
+// its first request until its logs are closed.
 package daemon
 
 import (
@@ -14,64 +15,85 @@ import (
 
 	"github.com/hpc-iotrace/iotrace/collector"
 	"github.com/hpc-iotrace/iotrace/internal/node/config"
+	"github.com/hpc-iotrace/iotrace/internal/node/state"
 	"github.com/hpc-iotrace/iotrace/loader"
 )
 
+// tracer is what the daemon itself uses of a loader.Tracer. All else goes through the collector.
+type tracer interface {
+	Probes() []string
+	Missing() map[string]error
+	Close() error
+}
+
 // Daemon serves one node. `iotrace run` embeds one when the node has none.
 type Daemon struct {
-	tracer    *loader.Tracer
+	tracer    tracer
 	collector *collector.Collector
 	logger    *slog.Logger
 	notifier  *notifier
 	limits    *limits
-	state     *State // nil when embedded
+	state     *state.Store // nil when embedded
 	policy    config.Policy
-	watchers  sync.WaitGroup
+	watchers  sync.WaitGroup // the goroutines that end captures
 	live      live
-	copying   sync.WaitGroup // logs for the site
 	deferred  deferredSteps
 	attaching sync.Map // the ids of slurmstepd whose steps are being attached to
 
 	mu       sync.Mutex
-	captures map[int]*capture // by the id of the owner
+	captures map[int]*capture // by the process id of the owner
 	open     map[*capture]bool
 }
 
-// New loads the BPF programs, and attaches none yet. noticeLog is where logger writes, or nil to keep notices out of it.
-// With a state, it carries on the captures of the daemon before.
-func New(c config.Config, state *State, logger *slog.Logger, noticeLog io.Writer) (*Daemon, error) {
+// OpenState opens the saved state of the daemon at a socket.
+func OpenState(socket, pinDir string) (*state.Store, error) {
+	if err := loader.CheckHost(); err != nil {
+		return nil, err
+	}
+	store, err := state.Open(socket)
+	if err != nil {
+		return nil, err
+	} else if err := store.ChoosePins(pinDir); err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+	return store, nil
+}
+
+// New loads the BPF programs, but attaches none yet. With a store, it resumes the captures of the previous daemon.
+// noticeLog is where logger writes, or nil to keep notices out of it.
+func New(c config.Config, store *state.Store, logger *slog.Logger, noticeLog io.Writer) (*Daemon, error) {
 	for _, probe := range c.Disable {
 		if optional := loader.OptionalProbes(); !slices.Contains(optional, probe) {
 			return nil, fmt.Errorf("the configuration disables %q, which is none of %s", probe, strings.Join(optional, ", "))
 		}
 	}
 	settings := loader.Config{Disable: c.Disable, UserThreads: c.Limits.Threads}
-	if state != nil {
-		settings.PinDir = state.pins
+	if store != nil {
+		settings.PinDir = store.Pins
 	}
 	tracer, err := loader.Load(settings)
 	if err != nil {
 		return nil, err
 	}
 	debug.FreeOSMemory() // the kernel's BTF is no longer needed
+	if tracer.DroppedForeignPins() {
+		logger.Error("the captures of an incompatible release were ended; their logs stay unfinished")
+	}
+	return newDaemon(c, store, tracer, collector.New(tracer, collector.Config{Rings: c.Rings, RingSize: int(c.RingSize), Logger: logger}), logger, noticeLog)
+}
+
+func newDaemon(c config.Config, store *state.Store, tracer tracer, collector *collector.Collector, logger *slog.Logger, noticeLog io.Writer) (*Daemon, error) {
 	d := &Daemon{
-		state:     state,
-		policy:    c.Policy,
-		tracer:    tracer,
-		collector: collector.New(tracer, collector.Config{Rings: c.Rings, RingSize: int(c.RingSize), Logger: logger}),
-		logger:    logger,
-		notifier:  startNotifier(c.Notices, logger, noticeLog),
-		captures:  map[int]*capture{},
-		open:      map[*capture]bool{},
-		limits:    newLimits(c),
+		state: store, policy: c.Policy, tracer: tracer, collector: collector, logger: logger, limits: newLimits(c),
+		notifier: startNotifier(c.Notices, logger, noticeLog), captures: map[int]*capture{}, open: map[*capture]bool{},
 	}
-	if state == nil {
+	if store == nil {
 		return d, nil
-	} else if state.pinErr != nil {
-		logger.Warn("captures will not survive a restart; mount a BPF file system, or set pin_dir", "error", state.pinErr)
+	} else if store.PinErr != nil {
+		logger.Warn("captures will not survive a restart; mount a BPF file system, or set pin_dir", "error", store.PinErr)
 	}
-	state.notes() // for its clearing out
-	if err := errors.Join(state.announce(c.Policy.AlwaysOn), d.resume()); err != nil {
+	d.notes() // this removes those of steps that have ended
+	if err := errors.Join(announce(store.Socket, c.Policy.AlwaysOn), d.resume()); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
@@ -86,19 +108,20 @@ func (d *Daemon) logProbes() {
 	d.logger.Info("loaded", "probes", d.tracer.Probes())
 }
 
-// Close leaves running captures to the next daemon or, if they cannot last, ends them as Release does.
+// Close leaves running captures to the next daemon. If they cannot survive a restart, it ends them as Release does.
 func (d *Daemon) Close() error {
-	if !d.state.lasts() {
+	if !d.state.Persistent() {
 		return d.Release()
 	}
 	return errors.Join(d.suspend(), d.shutDown())
 }
 
-// Release leaves the logs of running jobs unfinished, with all that was seen, and nothing in the kernel.
+// Release ends all captures, and leaves nothing in the kernel. The logs of running jobs get all that was seen, but no
+// footer.
 func (d *Daemon) Release() error {
 	var err error
-	if d.state.lasts() {
-		err = d.state.announce(false)
+	if d.state.Persistent() {
+		err = announce(d.state.Socket, false)
 	}
 	for _, c := range d.openCaptures() {
 		d.watchers.Go(func() {
@@ -111,7 +134,6 @@ func (d *Daemon) Release() error {
 
 func (d *Daemon) shutDown() error {
 	d.watchers.Wait()
-	d.copying.Wait()
 	d.collector.Wait()
 	d.notifier.close()
 	return d.tracer.Close()
@@ -123,17 +145,18 @@ func (d *Daemon) openCaptures() []*capture {
 	return slices.Collect(maps.Keys(d.open))
 }
 
-// admit makes a capture its owner's. One that the same id owned before lives on until its processes are gone.
+// admit checks the limits, and records the capture under its owner's id. If a dead process with that id owned a capture,
+// that one stays open until its tasks are gone.
 func (d *Daemon) admit(c *capture) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if c.attachedTo != 0 { // its owner may have one for each step
-		return d.limits.admit(c)
+	if c.attachedTo != 0 { // `iotrace attach` owns one capture for each step
+		return d.limits.admit(c.plan)
 	}
 	if before := d.captures[c.peer.PID]; before != nil && before.owner.alive() {
 		return errors.New("this process already owns a capture")
 	}
-	if err := d.limits.admit(c); err != nil {
+	if err := d.limits.admit(c.plan); err != nil {
 		return err
 	}
 	d.captures[c.peer.PID] = c
@@ -165,5 +188,5 @@ func (d *Daemon) forget(c *capture) {
 	}
 	d.keepFigures(c)
 	delete(d.open, c)
-	d.limits.release(c)
+	d.limits.release(c.plan)
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/node/control"
 )
 
-// Some facts about a step are in no item that slurmstepd gives a plugin, but only in a task's environment, just before
-// its exec: a batch script's attempt, and a heterogeneous step's job id, task ids and flags. Root's requests for such a
-// step wait here until one of its tasks sends the rest.
+// SPANK does not give a plugin a batch script's attempt, or a heterogeneous step's job id, task ids and flags. They are
+// only in a task's environment, just before its exec. slurmstepd's requests for such a step therefore wait here until one
+// of its tasks sends the rest.
 
 type deferredStep struct {
 	launcher Peer
@@ -44,11 +44,12 @@ func (s *deferredSteps) add(launcher Peer, request control.Message) error {
 		s.byLauncher = map[int]*deferredStep{}
 	}
 	maps.DeleteFunc(s.byLauncher, func(_ int, step *deferredStep) bool { return !step.owner.exists() })
+	launcher.present = nil // it works only until this request is answered
 	s.byLauncher[launcher.PID] = &deferredStep{launcher: launcher, owner: identify(launcher.PID, p), request: request}
 	return nil
 }
 
-// addTask reports whether the launcher's step waits, and so has taken the task.
+// addTask adds a task to the launcher's deferred step, and reports whether there is one.
 func (s *deferredSteps) addTask(launcher Peer, request control.Message, pid int) (bool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -63,7 +64,7 @@ func (s *deferredSteps) addTask(launcher Peer, request control.Message, pid int)
 	return true, err
 }
 
-// take returns, once, the step that a process is a task of, or nil.
+// take removes and returns the step of which a process is a task, or nil.
 func (s *deferredSteps) take(pid int) *deferredStep {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -88,7 +89,7 @@ func applyLaunch(launch, step control.Message, tasks []control.Message) {
 	}
 }
 
-// launch opens the capture of a step that has waited. It comes from one of the tasks.
+// launch opens the capture of a deferred step. The request comes from one of the step's tasks.
 func (d *Daemon) launch(peer Peer, request control.Message) (control.Message, error) {
 	step := d.deferred.take(peer.PID)
 	if step == nil {
@@ -105,8 +106,8 @@ func (d *Daemon) launch(peer Peer, request control.Message) (control.Message, er
 		return nil, cmp.Or(err, errNoCapture)
 	}
 	for _, task := range step.tasks {
-		// The other tasks are still traced, so this is a message and no refusal.
-		if err := c.registerTask(task.request, task.process); err != nil && !slices.Contains(reply["message"], err.Error()) {
+		// The other tasks are still traced, so this is a message, not a refusal.
+		if err := registerTask(c, task.request, task.process); err != nil && !slices.Contains(reply["message"], err.Error()) {
 			reply.Add("message", err.Error())
 		}
 	}

@@ -49,7 +49,7 @@ func (n *note) relatives() (found []relative) {
 	}
 	for _, request := range n.tasks {
 		task, pid := orZero(request.Number("task")), orZero(request.Number("pid"))
-		// Only a child of slurmstepd is still the process that it noted.
+		// The id in the note may have been reused, so the process must still be a child of slurmstepd.
 		if i := slices.IndexFunc(children[n.launcher], func(e entry) bool { return e.inner == pid }); i >= 0 {
 			e := children[n.launcher][i]
 			descend(e, task)
@@ -77,5 +77,5 @@ func descendsFrom(pid, ancestor int) bool {
 	return pid == ancestor
 }
 
-// orZero is for reads of /proc and of notes, where the zero value stands for what has gone away.
+// orZero drops an error. It is for reading /proc and notes, where the zero value stands for something that is gone.
 func orZero[T any](value T, _ error) T { return value }

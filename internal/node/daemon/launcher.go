@@ -10,7 +10,7 @@ import (
 )
 
 // speakerFor returns the process that a request speaks for. With contain_spank, slurmstepd runs each callback in a
-// child of its own, which says so.
+// child of its own, and the child's requests have the field for_parent.
 func speakerFor(peer Peer, request control.Message) (Peer, error) {
 	if peer.UID != 0 || request.Get("for_parent") == "" {
 		return peer, nil
@@ -38,7 +38,7 @@ func (p process) namespaceIDs() (ids []int) {
 	return ids
 }
 
-// idAsChild returns the id by which a parent, so many PID namespaces down from the daemon's, knows its child.
+// idAsChild returns p's id as its parent sees it. level is how many PID namespaces the parent is below the daemon.
 func (p process) idAsChild(parent, level int) (id int, isChild bool) {
 	if p.parent() != parent {
 		return 0, false
@@ -61,14 +61,14 @@ func eachProcess(visit func(pid int, p process)) {
 	}
 }
 
-// children finds a launcher's tasks by the ids that it knows them by. In a PID namespace of the job's, those name other
-// processes, or none, in the daemon's.
+// children translates the process ids that a launcher sends. If the launcher is in a job's PID namespace, they differ
+// from the daemon's ids for the same processes.
 type children struct {
 	mu      sync.Mutex
 	byInner map[int]identity
 }
 
-// find returns the task that the launcher calls inner.
+// find returns the child whose id, in the launcher's namespace, is inner.
 func (c *children) find(launcher, inner int) (identity, error) {
 	parent, err := openProcess(launcher)
 	if err != nil {

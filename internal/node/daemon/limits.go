@@ -4,33 +4,35 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/hpc-iotrace/iotrace/collector"
 	"github.com/hpc-iotrace/iotrace/internal/node/config"
 	"github.com/hpc-iotrace/iotrace/internal/node/writer"
 )
 
-// What a capture is charged, whether or not it comes to use it.
+// The memory that a capture is charged, whether or not it uses it.
 const (
 	queueCharge    = writer.QueueLimit
 	recordedCharge = 256 // an event in a flight recorder
 )
 
-// ringSlotsForRuns is half of the map of rings in bpf/maps.h. The rest stays Slurm's.
+// ringSlotsForRuns is half of the map of rings in bpf/maps.h. The other half is kept for Slurm steps.
 const ringSlotsForRuns = 2048
 
-// limits keep one user from using the node up. admit, admitTask and release need the daemon's mu held.
+// limits keep one user from using up the node's memory and rings.
 type limits struct {
 	config.Limits
 	ringCharge config.Size
 	lines      lineBudget
 
+	mu       sync.Mutex
 	accounts map[accountID]*account
-	charges  map[*capture]config.Size // besides rings
-	runs     int                      // of all users
+	charges  map[*plan]config.Size // without the rings
+	runs     int                   // of all users
 }
 
-// accountID keeps a user's steps apart from their runs, so that no run leaves a step without room.
+// accountID keeps a user's steps apart from their runs, so that runs cannot use up the room for steps.
 type accountID struct {
 	uid   int
 	slurm bool
@@ -49,16 +51,18 @@ func newLimits(c config.Config) *limits {
 		Limits:     c.Limits,
 		ringCharge: config.Size(rings.Rings * rings.RingSize),
 		accounts:   map[accountID]*account{},
-		charges:    map[*capture]config.Size{},
+		charges:    map[*plan]config.Size{},
 	}
 }
 
-func accountOf(c *capture) accountID { return accountID{c.header.UID, c.peer.UID == 0} }
+func accountOf(p *plan) accountID { return accountID{p.header.UID, p.peer.UID == 0} }
 
-func recorderCharge(c *capture) config.Size { return config.Size(c.options.Last) * recordedCharge }
+func recorderCharge(p *plan) config.Size { return config.Size(p.options.Last) * recordedCharge }
 
-func (l *limits) admit(c *capture) error {
-	id := accountOf(c)
+func (l *limits) admit(p *plan) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	id := accountOf(p)
 	if id.uid == 0 {
 		return nil
 	}
@@ -68,17 +72,17 @@ func (l *limits) admit(c *capture) error {
 		if err := l.roomForRun(a); err != nil {
 			return err
 		}
-		own += recorderCharge(c)
+		own += recorderCharge(p)
 	}
-	if a.jobs[c.header.Job] > 0 {
+	if a.jobs[p.header.Job] > 0 {
 		rings = 0
 	}
 	if err := l.charge(a, own+rings); err != nil {
 		return err
 	}
-	l.accounts[id], l.charges[c] = a, own
+	l.accounts[id], l.charges[p] = a, own
 	a.captures++
-	a.jobs[c.header.Job]++
+	a.jobs[p.header.Job]++
 	if !id.slurm {
 		l.runs++
 	}
@@ -106,29 +110,44 @@ func (l *limits) charge(a *account, size config.Size) error {
 	return nil
 }
 
-// admitTask charges a step for one task's flight recorder. How many tasks it has on this node is not known before.
-func (l *limits) admitTask(c *capture) error {
-	if _, charged := l.charges[c]; !charged {
-		return nil
-	}
-	if err := l.charge(l.accounts[accountOf(c)], recorderCharge(c)); err != nil {
+// admitTask charges a step for one task's flight recorder. admit cannot, because it does not know how many tasks the
+// step will have on this node.
+func (l *limits) admitTask(p *plan, task int) error {
+	if err := l.chargeTask(p, task, recorderCharge(p)); err != nil {
 		return fmt.Errorf("%w; lower last=, or choose tasks with rank=", err)
 	}
-	l.charges[c] += recorderCharge(c)
 	return nil
 }
 
-func (l *limits) release(c *capture) {
-	own, charged := l.charges[c]
+// releaseTask undoes admitTask.
+func (l *limits) releaseTask(p *plan, task int) { _ = l.chargeTask(p, task, -recorderCharge(p)) }
+
+func (l *limits) chargeTask(p *plan, task int, size config.Size) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if _, charged := l.charges[p]; !charged || !p.options.Selects(task) {
+		return nil
+	}
+	err := l.charge(l.accounts[accountOf(p)], size)
+	if err == nil {
+		l.charges[p] += size
+	}
+	return err
+}
+
+func (l *limits) release(p *plan) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	own, charged := l.charges[p]
 	if !charged {
 		return
 	}
-	delete(l.charges, c)
-	id := accountOf(c)
+	delete(l.charges, p)
+	id := accountOf(p)
 	a := l.accounts[id]
 	a.memory -= own
-	if a.jobs[c.header.Job]--; a.jobs[c.header.Job] == 0 {
-		delete(a.jobs, c.header.Job)
+	if a.jobs[p.header.Job]--; a.jobs[p.header.Job] == 0 {
+		delete(a.jobs, p.header.Job)
 		a.memory -= l.ringCharge
 	}
 	if a.captures--; a.captures == 0 {

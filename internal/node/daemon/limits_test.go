@@ -27,10 +27,10 @@ func limitsOf(t *testing.T, text string) *limits {
 // Sixteen rings are the default on the largest nodes.
 func TestRoomOnALargeNode(t *testing.T) {
 	l := limitsOf(t, "rings = 16")
-	var admitted []*capture
+	var admitted []*plan
 	fill := func(asker int, job func(int) int) (n int) {
 		for ; ; n++ {
-			c := &capture{header: tracelog.Header{UID: 1000, Job: strconv.Itoa(job(n))}}
+			c := &plan{header: tracelog.Header{UID: 1000, Job: strconv.Itoa(job(n))}}
 			if c.peer.UID = asker; l.admit(c) != nil {
 				return n
 			}

@@ -43,7 +43,7 @@ func (d *Daemon) logFor(uid int) *slog.Logger {
 	return slog.New(slog.DiscardHandler)
 }
 
-// excerpt bounds what a user's text adds to a line.
+// excerpt shortens a user's text for the daemon's log.
 func excerpt(text string) string {
 	const most = 300
 	if len(text) > most {

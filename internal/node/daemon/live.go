@@ -12,19 +12,19 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// After a look at the node the daemon rests restFactor times as long as that took, and at least leastRest.
+// After a snapshot, the next one waits restFactor times as long as that took, and at least leastRest.
 const (
 	restFactor = 10
 	leastRest  = 50 * time.Millisecond
 )
 
-// jobKey has the user too, since `iotrace run` may give any id.
+// jobKey includes the user, because `iotrace run` can claim any job id.
 type jobKey struct {
 	id  string
 	uid int
 }
 
-func (c *capture) jobKey() jobKey { return jobKey{c.header.Job, c.header.UID} }
+func (p *plan) jobKey() jobKey { return jobKey{p.header.Job, p.header.UID} }
 
 // live is the state behind `iotrace top` and the metrics.
 type live struct {
@@ -33,15 +33,15 @@ type live struct {
 	losses tracelog.Losses             // of all ended captures
 
 	mu      sync.Mutex
-	last    *nodeLook
+	last    *nodeSnapshot
 	rested  time.Time
 	stopped bool
 
 	viewers viewers
 }
 
-// nodeLook is shared by all who asked before it began, and is not changed.
-type nodeLook struct {
+// nodeSnapshot is shared by all who asked before it was taken, so it must not be changed.
+type nodeSnapshot struct {
 	activity.Snapshot
 	node   metrics.Node
 	detail bool
@@ -85,50 +85,51 @@ func addLosses(sum *tracelog.Losses, more tracelog.Losses) {
 	sum.UntracedThreads += more.UntracedThreads
 }
 
-// look returns figures that are newer than the call. However many ask, looking takes a bounded share of the time.
-func (d *Daemon) look(detail bool) *nodeLook {
+// snapshot returns figures that are newer than the call. However many clients ask, snapshots take a bounded share of the
+// daemon's time.
+func (d *Daemon) snapshot(detail bool) *nodeSnapshot {
 	asked, l := time.Now(), &d.live
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.stopped {
-		return &nodeLook{err: errors.New("the daemon is stopping")}
+		return &nodeSnapshot{err: errors.New("the daemon is stopping")}
 	}
 	if l.last == nil || l.last.Time.Before(asked) || detail && !l.last.detail {
 		time.Sleep(time.Until(l.rested))
-		l.last = d.lookNow(detail)
+		l.last = d.takeSnapshot(detail)
 		l.rested = time.Now().Add(max(restFactor*time.Since(l.last.Time), leastRest))
 	}
 	return l.last
 }
 
-func (d *Daemon) lookNow(detail bool) *nodeLook {
-	look := &nodeLook{Snapshot: activity.Snapshot{Time: time.Now()}, detail: detail}
+func (d *Daemon) takeSnapshot(detail bool) *nodeSnapshot {
+	snap := &nodeSnapshot{Snapshot: activity.Snapshot{Time: time.Now()}, detail: detail}
 	var captures []*capture
 	var tasks []*collector.Capture
 	places, known := map[jobKey]int{}, map[jobKey]collector.Mounts{}
-	// A capture is either open or among the ended, so both are read at once.
+	// The open captures and the ended steps are read under one lock, so that each capture is counted exactly once.
 	d.mu.Lock()
 	for c := range d.open {
 		captures, tasks = append(captures, c), append(tasks, c.tasks)
 		if key := c.jobKey(); known[key] == nil {
 			job := activity.Job{ID: key.id, UID: key.uid, User: c.header.User, Mounts: collector.Mounts{}}
-			places[key], known[key] = len(look.Jobs), d.endedSteps(key)
+			places[key], known[key] = len(snap.Jobs), d.endedSteps(key)
 			job.Mounts.Add(known[key], known[key])
-			look.Jobs = append(look.Jobs, job)
+			snap.Jobs = append(snap.Jobs, job)
 		}
 	}
-	look.node.Losses, look.node.Captures = d.live.losses, len(captures)
+	snap.node.Losses, snap.node.Captures = d.live.losses, len(captures)
 	d.mu.Unlock()
 
 	lives, err := d.collector.Look(detail, tasks...)
-	look.err = err
-	node := &look.node
+	snap.err = err
+	node := &snap.node
 	for i, c := range captures {
-		job := &look.Jobs[places[c.jobKey()]]
-		job.Name = max(job.Name, c.header.JobName) // any step's, as long as it stays the same
+		job := &snap.Jobs[places[c.jobKey()]]
+		job.Name = max(job.Name, c.header.JobName) // any step's name will do, if it is the same one each time
 		job.Steps = append(job.Steps, activity.Step{Name: c.header.Step, Capture: c.tasks, Live: lives[i]})
 		node.Tasks += len(lives[i].Tasks)
-		node.RingFill, node.QueuedBytes = max(node.RingFill, lives[i].RingFill), max(node.QueuedBytes, c.writer.Queued())
+		node.RingFill, node.QueuedBytes = max(node.RingFill, lives[i].RingFill), max(node.QueuedBytes, c.logs.user.Queued())
 		d.mu.Lock()
 		for _, task := range lives[i].Tasks {
 			job.Mounts.Add(task.Mounts, known[c.jobKey()])
@@ -136,10 +137,10 @@ func (d *Daemon) lookNow(detail bool) *nodeLook {
 		}
 		d.mu.Unlock()
 	}
-	for _, job := range look.Jobs {
+	for _, job := range snap.Jobs {
 		node.Jobs = append(node.Jobs, metrics.Job{ID: job.ID, UID: job.UID, Mounts: job.Mounts})
 	}
-	return look
+	return snap
 }
 
 // ServeMetrics serves Prometheus if the settings ask for it. Call stop before Close.
@@ -148,8 +149,8 @@ func (d *Daemon) ServeMetrics(settings config.Metrics) (stop func()) {
 		return func() {}
 	}
 	stopServer, err := metrics.Serve(settings.Listen.HostPort, func() (metrics.Node, error) {
-		look := d.look(false)
-		return look.node, look.err
+		snap := d.snapshot(false)
+		return snap.node, snap.err
 	}, d.logger)
 	if err != nil {
 		// Any user can take the port first, and that must not keep jobs from being traced.

@@ -12,19 +12,20 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/node/control"
 )
 
-// note is what the plugin would have sent for a step that did not ask to be traced.
+// note is a file in which the plugin keeps the requests that it would have sent for an untraced step, so that `iotrace
+// attach` can find the step. slurmstepd holds a lock on it.
 type note struct {
 	launcher int // slurmstepd's id
 	step     control.Message
 	tasks    []control.Message
 }
 
-// notes returns those of the steps that still run, and removes the rest.
-func (s *State) notes() (notes []note) {
-	if s == nil {
+// notes returns the notes of the steps that are still running, and removes the others.
+func (d *Daemon) notes() (notes []note) {
+	if d.state == nil {
 		return nil
 	}
-	dir := s.socket + ".steps"
+	dir := d.state.Socket + ".steps"
 	var stat unix.Stat_t
 	if unix.Lstat(dir, &stat) != nil || stat.Uid != 0 || stat.Mode&0o077 != 0 {
 		return nil
@@ -46,7 +47,7 @@ func readNote(path string) (n note, ok bool) {
 	defer file.Close()
 	lock := unix.Flock_t{Type: unix.F_RDLCK}
 	if unix.FcntlFlock(file.Fd(), unix.F_GETLK, &lock) != nil || lock.Type == unix.F_UNLCK {
-		// A new one is locked just after it is made.
+		// A recent note is kept, because the plugin locks it only just after creating it.
 		if info, err := file.Stat(); err == nil && time.Since(info.ModTime()) > time.Minute {
 			_ = os.Remove(path)
 		}

@@ -16,7 +16,7 @@ type notice struct {
 	line     string
 }
 
-// notifier takes notices to the node's own logs, which may block, without holding up a capture.
+// notifier delivers notices to the daemon's log and to syslog. Those can block, so it has its own goroutine and queue.
 type notifier struct {
 	config.Notices
 	logger  *slog.Logger
@@ -45,7 +45,7 @@ func (n *notifier) tell(severity options.Severity, line string) {
 
 func (n *notifier) deliver() {
 	defer close(n.done)
-	for next := range n.queue {
+	for next := <-n.queue; next.line != ""; next = <-n.queue {
 		if n.goesTo(config.ToDaemon) {
 			n.toLog(next.line)
 		}
@@ -60,7 +60,7 @@ func (n *notifier) deliver() {
 	}
 }
 
-// toLog keeps a notice's own keys, rather than quoting it as one value.
+// toLog bypasses the logger, which would quote the whole line as one value.
 func (n *notifier) toLog(line string) {
 	if n.log != nil {
 		_, _ = io.WriteString(n.log, line+"\n")
@@ -83,8 +83,9 @@ func (n *notifier) toSyslog(next notice) (err error) {
 	}
 }
 
+// close leaves the channel open, because a writer that was given up may still cause a notice.
 func (n *notifier) close() {
-	close(n.queue)
+	n.queue <- notice{}
 	<-n.done
 	if n.syslog != nil {
 		_ = n.syslog.Close()

@@ -17,7 +17,7 @@ type Peer struct {
 	writer.User
 	// Descriptors came with the request. They stay the caller's to close.
 	Descriptors []int
-	// present reports whether PID still means the process that connected. It is nil for the daemon's own.
+	// present reports whether PID still means the process that connected. It is nil for the daemon's own requests.
 	present func() bool
 }
 
@@ -42,8 +42,8 @@ func connectedProcess(conn *net.UnixConn, pid int) (process, error) {
 	return p, nil
 }
 
-// mayHoldItsID reports whether a socket's peer has not been reaped. Before Linux 6.5 it cannot be asked: there, the
-// peer is taken to be whatever had started by the time the connection was accepted.
+// mayHoldItsID reports whether a socket's peer has not been reaped yet. Before Linux 6.5 the kernel cannot say, and the
+// process that has the id when the connection is accepted is assumed to be the peer.
 func mayHoldItsID(socket int) bool {
 	pidfd, err := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_PEERPIDFD)
 	if err != nil {

@@ -7,8 +7,8 @@ import (
 	"github.com/hpc-iotrace/iotrace/loader"
 )
 
-// raisePriority gives all threads that of the ring readers, which wait for the others at locks and for the garbage
-// collector. Later threads and the writers inherit it, so an embedded daemon, which starts the user's command, must not.
+// raisePriority gives all threads the priority of the ring readers, because those wait for them at locks and during
+// garbage collection. Child processes inherit it, so an embedded daemon, which starts the user's command, must not call it.
 func raisePriority() error {
 	threads, err := os.ReadDir("/proc/self/task")
 	for _, thread := range threads {

@@ -99,3 +99,34 @@ func (p process) taskCgroups(step string, hierarchies []*mountinfo.Info) ([]load
 	}
 	return cgroups, nil
 }
+
+// identity names one process until the machine reboots: its id, and its start time.
+type identity struct {
+	PID     int
+	Started string
+}
+
+func identify(pid int, p process) identity {
+	const startTime = 19 // among the fields after the command's name
+	stat, _ := p.read("stat")
+	if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > startTime {
+		return identity{pid, string(fields[startTime])}
+	}
+	return identity{}
+}
+
+// open reports false, and returns a process that is not alive, if the process has been reaped.
+func (id identity) open() (p process, found bool) {
+	p, err := openProcess(id.PID)
+	if err == nil && identify(id.PID, p) != id {
+		_ = p.Close()
+		return process{}, false
+	}
+	return p, err == nil
+}
+
+func (id identity) exists() bool {
+	p, found := id.open()
+	_ = p.Close()
+	return found
+}

@@ -1,27 +1,16 @@
 package daemon
 
 import (
-	"os"
-	"path/filepath"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/hpc-iotrace/iotrace/collector"
+	"github.com/hpc-iotrace/iotrace/internal/node/state"
 	"github.com/hpc-iotrace/iotrace/internal/node/writer"
-	"github.com/hpc-iotrace/iotrace/internal/options"
-	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// handoverPatience bounds how long one slow file system delays a restart for all jobs, at each end of it.
-const handoverPatience = 5 * time.Second
-
-// resume carries on the captures of the daemon before.
+// resume continues the captures of the previous daemon.
 func (d *Daemon) resume() error {
-	if d.tracer.DroppedForeignPins() {
-		d.logger.Error("the captures of an incompatible release were ended; their logs stay unfinished")
-	}
-	folders, err := os.ReadDir(d.state.dir)
+	folders, err := d.state.Captures()
 	if err != nil {
 		return err
 	}
@@ -31,11 +20,15 @@ func (d *Daemon) resume() error {
 	var saved []collector.Saved
 	for _, folder := range folders {
 		group.Go(func() {
-			c := &capture{daemon: d, stateDir: filepath.Join(d.state.dir, folder.Name()), ended: make(chan struct{}), members: map[int]*member{}}
-			s, err := c.restore()
+			r, err := state.Load[registration](folder.Registration())
+			var c *capture
+			var s collector.Saved
+			if err == nil {
+				c, s, err = d.restore(folder, &r)
+			}
 			if err != nil {
-				d.logger.Error("a capture could not be resumed", "job", c.header.Job, "step", c.header.Step, "error", err)
-				c.dropState()
+				d.logger.Error("a capture could not be resumed", "job", r.Header.Job, "step", r.Header.Step, "error", err)
+				folder.Remove()
 				return
 			}
 			mu.Lock()
@@ -47,12 +40,10 @@ func (d *Daemon) resume() error {
 	for i, tasks := range d.collector.Resume(saved) {
 		c := captures[i]
 		if c.tasks = tasks; tasks == nil {
-			// The writer may have been given the ends of logs.
-			c.serveSite()
+			// The collector may have just given the writers the ends of the logs.
 			d.watchers.Go(func() {
-				d.logger.Info("capture ended during a restart", "job", c.header.Job, "step", c.header.Step, "written", c.writer.Close(writerPatience) == nil)
+				d.logger.Info("capture ended during a restart", "job", c.header.Job, "step", c.header.Step, "written", c.closeLogs() == nil)
 				_ = c.owner.Close()
-				c.dropState()
 			})
 			continue
 		}
@@ -63,80 +54,64 @@ func (d *Daemon) resume() error {
 	return nil
 }
 
-// readmit refuses nothing: the capture was within the limits when it began. Past today's, it is just not counted.
+// readmit refuses nothing, because the capture was within the limits when it began. If it exceeds the current limits,
+// it is not counted against them.
 func (d *Daemon) readmit(c *capture) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if c.owner.alive() && c.attachedTo == 0 {
 		d.captures[c.peer.PID] = c
 	}
-	_ = d.limits.admit(c)
-	for task := range c.members {
-		if c.peer.UID == 0 && c.options.Selects(task) {
-			_ = d.limits.admitTask(c)
+	if d.limits.admit(c.plan) == nil && c.peer.UID == 0 {
+		for task := range c.members.byTask {
+			_ = d.limits.admitTask(c.plan, task)
 		}
 	}
 }
 
-// restore reads a capture's registration, and starts its writer.
-func (c *capture) restore() (s collector.Saved, err error) {
-	var r registration
-	if err := fetch(c.statePath(registrationFile), &r); err != nil {
-		return s, err
-	}
-	c.peer, c.header = Peer{PID: r.Owner.PID, User: writer.User{UID: r.PeerUID}}, r.Header
-	c.header.ArrayJob, c.header.ArrayTask, c.stepCallbacks, c.resumed = r.ArrayJob, r.ArrayTask, r.Callbacks, true
-	c.forSite, c.copied, c.attachedTo = r.ForSite, r.Copied, r.AttachedTo
-	if c.options, err = options.Parse(r.Header.Flags); err != nil {
-		return s, err
-	}
-	progress, err := writer.OpenProgress(c.statePath(progressFile), handoverPatience)
+// restore rebuilds a capture from its saved state, starts its writers, and returns what the collector needs to resume it.
+func (d *Daemon) restore(folder state.Capture, r *registration) (c *capture, s collector.Saved, err error) {
+	p, err := r.plan()
 	if err != nil {
-		return s, err
+		return nil, s, err
 	}
-	defer progress.Close()
-	s = collector.Saved{Step: c.step(r.User, r.RingsOf, r.Paths, r.Skips), Rings: r.Rings, Skipped: r.Skipped}
-	if s.Tasks, err = c.restoreMembers(progress); err != nil {
-		return s, err
+	members, err := state.LoadMembers[memberRegistration](folder)
+	if err != nil {
+		return nil, s, err
 	}
+	c = d.newCapture(p)
+	c.saved, c.resumed = folder, true
 	c.owner, _ = r.Owner.open()
-	c.firstTask = r.FirstTask
+	if err := c.restartLogs(); err != nil {
+		_ = c.owner.Close()
+		return nil, s, err
+	}
+	s = collector.Saved{Step: c.step(r), Rings: r.Rings, Skipped: r.Skipped}
+	for _, m := range members {
+		c.members.update(m.Task, func(restored *member) {
+			restored.folder, restored.process = writer.Resolve(c.header.WorkDir, m.Folder), m.Process
+		})
+		if c.follows(m.Task) {
+			s.Tasks = append(s.Tasks, collector.SavedTask{Journal: folder.Journal(m.Task), Checkpoint: c.logs.stored(m.Task), OpenLog: c.logs.opener(m)})
+		}
+	}
+	return c, s, nil
+}
+
+func (c *capture) restartLogs() error {
 	root, _, err := c.view()
 	if err != nil {
-		// The job has ended meanwhile. Unless its logs were in mounts of its own, they are where the machine sees them.
-		root, err = machineRoot()
+		// The job has ended meanwhile. Its logs can still be reached, unless they were in mounts of its own.
+		if root, err = machineRoot(); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		defer root.Close()
-		c.writer, err = writer.Start(r.User, root, c.header.WorkDir, c.options, progress)
-	}
+	defer root.Close()
+	progress, err := state.LockProgress(c.saved.Progress(), handoverTimeout)
 	if err != nil {
-		_ = c.owner.Close()
+		return err
 	}
-	return s, err
-}
-
-func (c *capture) restoreMembers(progress *writer.Progress) (tasks []collector.SavedTask, err error) {
-	files, err := os.ReadDir(c.stateDir)
-	for _, file := range files {
-		if !strings.HasSuffix(file.Name(), memberSuffix) {
-			continue
-		}
-		var m memberRegistration
-		if err := fetch(c.statePath(file.Name()), &m); err != nil {
-			return nil, err
-		}
-		c.members[m.Task] = &member{folder: writer.Resolve(c.header.WorkDir, m.Folder), process: m.Process}
-		if c.follows(m.Task) {
-			tasks = append(tasks, collector.SavedTask{
-				Journal: c.journalPath(m.Task), Bookmark: progress.Bookmark(m.Task),
-				Open: func(h *tracelog.Header) collector.Output {
-					return c.outputOf(h, func() *writer.Log { return c.writer.Resume(m.Folder+"/"+m.File, h) })
-				},
-			})
-		}
-	}
-	return tasks, err
+	return c.logs.start(root, progress, c.saved)
 }
 
 // suspend leaves the open captures to the next daemon.
@@ -144,17 +119,17 @@ func (d *Daemon) suspend() error {
 	var captures []*capture
 	var tasks []*collector.Capture
 	for _, c := range d.openCaptures() {
-		if c.stateDir == "" {
+		if c.saved == "" {
 			c.end(false)
 		}
-		// This also waits for a capture that is ending.
+		// This also waits for a capture that is already ending, and then leaves it out.
 		c.ending.Do(func() { captures, tasks = append(captures, c), append(tasks, c.tasks) })
 	}
 	err := d.collector.Suspend(tasks...)
 	var group sync.WaitGroup
 	for _, c := range captures {
 		group.Go(func() {
-			written := c.writer.Leave(handoverPatience) == nil
+			written := c.logs.leave() == nil
 			close(c.ended)
 			d.logger.Info("capture left to the next daemon", "job", c.header.Job, "step", c.header.Step, "written", written)
 		})

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	requestPatience = 5 * time.Second
-	signOfLife      = time.Second
-	// A refused connection stays open for a moment: a client that cannot send its request does not look for the reply.
+	requestTimeout    = 5 * time.Second
+	keepAliveInterval = time.Second
+	// A refused connection stays open for a moment, because a client whose write fails does not read the reply.
 	refusalLinger                = time.Second
 	lingerPerUser, lingerPerNode = 32, 128
 )
@@ -33,7 +33,7 @@ func Listen(path string) (*net.UnixListener, error) {
 	}
 	if info, err := os.Lstat(path); err == nil {
 		if info.Mode().Type() != fs.ModeSocket {
-			return nil, fmt.Errorf("%s exists and is no socket", path)
+			return nil, fmt.Errorf("%s exists and is not a socket", path)
 		}
 		if err := os.Remove(path); err != nil {
 			return nil, err
@@ -65,7 +65,7 @@ func (d *Daemon) Serve(ctx context.Context, listener *net.UnixListener) {
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
-			// Such as a lack of descriptors, which passes.
+			// Errors such as running out of descriptors are temporary.
 			d.logger.Error("accepting a client", "error", err)
 			time.Sleep(100 * time.Millisecond)
 			continue
@@ -90,10 +90,10 @@ func (d *Daemon) Serve(ctx context.Context, listener *net.UnixListener) {
 	}
 }
 
-// turnAway does not wait: the reply fits the empty buffer of a new connection.
+// turnAway sends a refusal. It never blocks, because the reply fits in a new connection's buffer.
 func turnAway(conn *net.UnixConn, reply control.Message, uid int, lingering *connections) {
 	_ = control.Write(conn, reply)
-	// Closing lets go of any descriptors that the client has sent, which can take long.
+	// Close runs in the background, because it also closes any descriptors that the client has sent, and that can block.
 	if lingering.enter(uid) != nil {
 		go conn.Close()
 		return
@@ -106,7 +106,7 @@ func turnAway(conn *net.UnixConn, reply control.Message, uid int, lingering *con
 
 // receive reads a request. A client that says nothing does not delay the daemon's end.
 func (d *Daemon) receive(ctx context.Context, reader *descriptorReader, uid int) (control.Message, error) {
-	if err := reader.conn.SetDeadline(time.Now().Add(requestPatience)); err != nil {
+	if err := reader.conn.SetDeadline(time.Now().Add(requestTimeout)); err != nil {
 		return nil, err
 	}
 	// What was already sent can still be read.
@@ -140,15 +140,15 @@ func (d *Daemon) answer(ctx context.Context, conn *net.UnixConn, peer Peer) erro
 	peer.Descriptors = reader.descriptors
 	replies := make(chan control.Message, 1)
 	go func() { replies <- d.Handle(peer, request) }()
-	ticker := time.NewTicker(signOfLife)
+	ticker := time.NewTicker(keepAliveInterval)
 	defer ticker.Stop()
 	for {
 		select {
 		case reply := <-replies:
-			return errors.Join(conn.SetDeadline(time.Now().Add(requestPatience)), control.Write(conn, reply))
+			return errors.Join(conn.SetDeadline(time.Now().Add(requestTimeout)), control.Write(conn, reply))
 		case <-ticker.C:
 			// A client that has left must not stop the work.
-			_ = conn.SetDeadline(time.Now().Add(signOfLife))
+			_ = conn.SetDeadline(time.Now().Add(keepAliveInterval))
 			_, _ = conn.Write([]byte("wait=\x00"))
 		}
 	}

@@ -12,12 +12,12 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/version"
 )
 
-// status tells anyone what the daemon can do. Only root learns how busy it is, and may cost it a collection.
+// status tells anyone what the daemon can do. Only root is told how busy it is, since that costs a garbage collection.
 func (d *Daemon) status(peer Peer) (control.Message, error) {
 	reply := control.OK().
 		Add("version", version.String()).
 		Add("probe", d.tracer.Probes()...).
-		Add("survives_restart", strconv.FormatBool(d.state.lasts()))
+		Add("survives_restart", strconv.FormatBool(d.state.Persistent()))
 	missing := d.tracer.Missing()
 	for _, probe := range slices.Sorted(maps.Keys(missing)) {
 		reason, _, _ := strings.Cut(missing[probe].Error(), "\n")

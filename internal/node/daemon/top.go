@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxViewers is how many of a user's processes may wait for a table, and how many have their last looks kept.
+	// maxViewers is how many of a user's processes may wait for a table, and for how many the last snapshots are kept.
 	maxViewers  = 8
 	viewerLife  = 2 * activity.MaxInterval
 	maxNameSize = 256
@@ -19,7 +19,7 @@ const (
 
 var errTooManyViewers = errors.New("you are already waiting for 8 tables of `iotrace top`")
 
-// viewers holds what rates are reckoned from, for the users who have asked of late.
+// viewers holds the snapshots from which rates are computed, for each user who has asked recently.
 type viewers struct {
 	mu    sync.Mutex
 	users map[int]*viewingUser
@@ -39,7 +39,7 @@ type viewer struct {
 	before, now activity.Snapshot
 }
 
-// enter returns nil if the user has too many requests under way.
+// enter returns nil if the user has too many requests in progress.
 func (v *viewers) enter(uid int) *viewingUser {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -100,12 +100,12 @@ func (d *Daemon) top(peer Peer, request control.Message) (control.Message, error
 	time.Sleep(time.Until(u.rested))
 	v := u.process(peer.PID)
 	if request.Get("again") == "" || v.now.Time.IsZero() {
-		look := d.look(true)
-		if look.err != nil {
-			return nil, look.err
+		snap := d.snapshot(true)
+		if snap.err != nil {
+			return nil, snap.err
 		}
-		v.before, v.now = v.now, activity.Snapshot{Time: look.Time}
-		for _, job := range look.Jobs {
+		v.before, v.now = v.now, activity.Snapshot{Time: snap.Time}
+		for _, job := range snap.Jobs {
 			if peer.UID == 0 || peer.UID == job.UID {
 				job.Name = job.Name[:min(len(job.Name), maxNameSize)] // or one job could fill root's table
 				v.now.Jobs = append(v.now.Jobs, job)

@@ -12,7 +12,8 @@ import (
 
 const reapInterval = time.Second
 
-// child is a process that may never end. Unlike an os.Process, it costs no descriptor, and no thread to wait for.
+// child is a process that may never end, if its file system hangs. Unlike an os.Process, it needs no descriptor, and no
+// thread that waits for it.
 type child struct {
 	mu        sync.Mutex
 	pid       int // 0 once it is reaped; until then no other process can have it
@@ -45,7 +46,7 @@ func (c *child) reap() bool {
 	return c.pid == 0
 }
 
-// wait says how a process ended that has closed its output, and so is about to.
+// wait waits for a process that has closed its output to exit, and says how it ended.
 func (c *child) wait() string {
 	for pause := 50 * time.Microsecond; !c.reap(); pause = min(2*pause, reapInterval) {
 		select {

@@ -19,7 +19,7 @@ func Resolve(workDir, path string) string {
 	return strings.TrimSuffix(workDir, "/") + "/" + strings.TrimPrefix(path, "./")
 }
 
-// variant gives name.iot, then name.1.iot, and so on.
+// variant returns name.iot, then name.1.iot, and so on.
 func variant(path string, attempt int64) string {
 	if attempt == 0 {
 		return path
@@ -28,8 +28,7 @@ func variant(path string, attempt int64) string {
 	return strings.TrimSuffix(path, extension) + "." + strconv.FormatInt(attempt, 10) + extension
 }
 
-// openLog goes around os.OpenFile, which asks FUSE whether a file can be polled, and stops all goroutines until it
-// answers.
+// openLog avoids os.OpenFile, which asks FUSE whether the file can be polled, and blocks all goroutines until it answers.
 func openLog(path string, flags int) (*os.File, error) {
 	for {
 		fd, err := unix.Open(path, flags|unix.O_WRONLY|unix.O_CLOEXEC, 0o600)
@@ -43,27 +42,34 @@ func openLog(path string, flags int) (*os.File, error) {
 	}
 }
 
-// create never opens what exists.
-func create(path string) (*os.File, place, error) {
+// fileRecord identifies a log's file, and says how much of it is complete.
+type fileRecord struct {
+	Attempt int64 // which variant of its name it got
+	Inode   uint64
+	Size    int64
+}
+
+// create makes a new file, and never opens an existing one.
+func create(path string) (*os.File, fileRecord, error) {
 	folder, _ := filepath.Split(path)
 	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return nil, place{}, err
+		return nil, fileRecord{}, err
 	}
 	for attempt := int64(0); ; attempt++ {
 		f, err := openLog(variant(path, attempt), unix.O_CREAT|unix.O_EXCL)
 		if errors.Is(err, fs.ErrExist) {
 			continue
 		} else if err != nil {
-			return nil, place{}, err
+			return nil, fileRecord{}, err
 		}
 		var stat unix.Stat_t
-		_ = unix.Fstat(int(f.Fd()), &stat) // without it the log only cannot be resumed
-		return f, place{Attempt: attempt, Inode: stat.Ino}, nil
+		_ = unix.Fstat(int(f.Fd()), &stat) // without the inode the log is still written, but cannot be resumed
+		return f, fileRecord{Attempt: attempt, Inode: stat.Ino}, nil
 	}
 }
 
-// reopen opens only the file that an earlier writer made, and cuts off what that left half done.
-func reopen(path string, at place) (*os.File, error) {
+// reopen opens the file that an earlier writer made, and truncates it to its last checkpoint.
+func reopen(path string, at fileRecord) (*os.File, error) {
 	f, err := openLog(variant(path, at.Attempt), unix.O_APPEND|unix.O_NOFOLLOW|unix.O_NONBLOCK)
 	if err != nil {
 		return nil, err

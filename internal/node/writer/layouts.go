@@ -2,7 +2,6 @@ package writer
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -11,10 +10,10 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// layoutPatience is how long all footers together wait for layouts. The logs may be on a file system that still works.
-const layoutPatience = 2 * time.Second
+// layoutTimeout is how long all footers together wait for layouts. A hung lookup must not keep the logs from ending.
+const layoutTimeout = 2 * time.Second
 
-// layouts looks up each file once, one after another, beside the writing.
+// layouts looks up each file once. The lookups run one at a time in the background.
 type layouts struct {
 	byFile  map[tracelog.FileID]*lookup
 	last    *lookup
@@ -62,15 +61,11 @@ func readLayout(path string, id tracelog.FileID) *tracelog.Layout {
 	return &tracelog.Layout{File: id, Components: components}
 }
 
-// addTo returns a footer's frame with the layouts that were found.
-func (l *layouts) addTo(footer []byte, lookups []*lookup) ([]byte, error) {
-	frame, err := tracelog.DecodeFrame(footer)
-	if err != nil {
-		return nil, err
-	}
-	if l.expired == nil {
+// results returns the layouts that were found in time.
+func (l *layouts) results(lookups []*lookup) (found []tracelog.Layout) {
+	if l.expired == nil && len(lookups) > 0 {
 		l.expired = make(chan struct{})
-		time.AfterFunc(layoutPatience, func() { close(l.expired) })
+		time.AfterFunc(layoutTimeout, func() { close(l.expired) })
 	}
 	for _, each := range lookups {
 		select {
@@ -80,16 +75,10 @@ func (l *layouts) addTo(footer []byte, lookups []*lookup) ([]byte, error) {
 		select {
 		case <-each.done:
 			if each.layout != nil {
-				frame.Footer.Layouts = append(frame.Footer.Layouts, *each.layout)
+				found = append(found, *each.layout)
 			}
 		default:
 		}
 	}
-	return tracelog.AppendFooter(nil, frame.Seq, frame.Header, frame.Footer), nil
-}
-
-func (log *taskLog) await(l *lookup) {
-	if !slices.Contains(log.lookups, l) {
-		log.lookups = append(log.lookups, l)
-	}
+	return found
 }

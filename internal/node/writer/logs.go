@@ -1,13 +1,18 @@
 package writer
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/hpc-iotrace/iotrace/collector"
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 	"github.com/hpc-iotrace/iotrace/internal/node/callsite"
+	"github.com/hpc-iotrace/iotrace/internal/node/logfile"
+	"github.com/hpc-iotrace/iotrace/internal/node/state"
 	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/internal/textlog"
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -18,150 +23,141 @@ var textFormats = map[options.Format]eventfmt.Format{options.Text: eventfmt.Text
 // filesInReport is how many files each kind of report= lists.
 var filesInReport = map[options.Report]int{options.ConciseReport: 5, options.VerboseReport: 100}
 
-// logs is the writer process's side of a capture.
+// logs is the state of the writer process: the logs of one capture.
 type logs struct {
-	workDir   string
+	Config
 	flags     options.Options
 	replies   io.Writer
 	summarize Summarizer
 	tasks     map[int]*taskLog
 	printer   *printer
-	progress  *Progress // may be nil
-	finished  bool
-	resolver  *callsite.Resolver // nil without stack=
+	progress  state.Progress
+	resolver  *callsite.Resolver
 	layouts   layouts
-	chunk     tracelog.Chunk
-	buffer    []byte
+	finished  bool
+
+	// All the logs share these, since they are written one frame at a time.
+	binary logfile.Format
+	events []tracelog.Event
+	buffer []byte
 }
 
 type taskLog struct {
-	file    *os.File         // nil once it has failed
-	text    *textlog.Encoder // nil for the binary format
-	live    *eventfmt.Formatter
-	place   place
-	lookups []*lookup
-}
-
-func newLogs(workDir string, flags options.Options, replies io.Writer) *logs {
-	w := &logs{workDir: workDir, flags: flags, replies: replies, tasks: map[int]*taskLog{}, printer: startPrinter()}
-	if flags.Stack > 0 {
-		w.resolver = callsite.NewResolver()
-	}
-	return w
+	file        *os.File // nil once it has failed
+	record      fileRecord
+	encoder     logfile.Encoder
+	live        *eventfmt.Formatter // nil without the flags stdout and stderr
+	lookups     []*lookup
+	reportedCap bool
 }
 
 func (w *logs) problem(what string, err error) { reply(w.replies, replyProblem, what+": "+err.Error()) }
 
 func (w *logs) handle(r *request) {
 	switch log := w.tasks[r.Task]; {
-	case r.Line != "":
-		w.printer.print(r.Task, toStderr, []byte(r.Line+"\n"))
 	case r.Last:
 		w.finished = true
-	case r.Path != "":
-		w.open(r.Task, Resolve(w.workDir, r.Path), r.Data)
-	case log != nil && r.Bookmark != nil:
+	case r.Settings != nil:
+		w.open(r.Task, Resolve(w.WorkDir, r.Path), r.Settings)
+	case r.Checkpoint != nil:
 		if log.file != nil {
-			copy(log.place.Bookmark[:], r.Bookmark)
-			w.progress.write(r.Task, &log.place)
+			w.progress.Write(r.Task, progressRecord{log.record, log.encoder.Position, *r.Checkpoint})
 		}
-	case log != nil && r.Striped != nil:
-		log.await(w.layouts.find(r.Striped))
-	case log != nil:
-		data, err := w.render(r.Task, log, r.Data)
-		if log.file == nil {
-			return
+	case r.Striped != nil:
+		if lookup := w.layouts.find(r.Striped); !slices.Contains(log.lookups, lookup) {
+			log.lookups = append(log.lookups, lookup)
 		}
-		if err == nil {
-			_, err = log.file.Write(data)
-			log.place.Size += int64(len(data))
-		}
-		if err != nil {
-			// Without a footer the log says that it is unfinished.
-			w.problem("a log is cut short", err)
-			_ = log.file.Close()
-			log.file = nil
-		}
+	case r.Footer != nil:
+		r.Footer.Layouts = w.layouts.results(log.lookups)
+		w.write(log, &tracelog.Frame{Footer: r.Footer})
+	case len(r.Batch.Events) > 0:
+		w.writeEvents(r.Task, log, r.Batch)
+	default:
+		w.write(log, &tracelog.Frame{Totals: r.Batch.totals()})
 	}
 }
 
-// open keeps the task even if its log cannot be made, for the sake of its live lines.
-func (w *logs) open(task int, path string, header []byte) {
-	log := new(taskLog)
+// open keeps the task even if its file cannot be opened, because its live lines can still be printed.
+func (w *logs) open(task int, path string, s *collector.LogSettings) {
+	var saved progressRecord
+	w.progress.Read(task, &saved)
+	log := &taskLog{record: saved.File, encoder: logfile.Encoder{
+		Position: saved.Position, Header: s.Header, Format: w.binary, Cap: s.Cap, NoticeOfCap: s.NoticeOfCap,
+	}}
 	w.tasks[task] = log
-	if format, ok := textFormats[w.flags.Format]; ok {
-		log.text = textlog.NewEncoder(format)
+	format, isText := textFormats[w.flags.Format]
+	if isText {
+		log.encoder.Format = textlog.NewEncoder(format).Append
+	} else {
+		format = eventfmt.Text
+	}
+	if w.flags.Stdout || w.flags.Stderr {
+		log.live = eventfmt.NewLayout(format, s.Header).Formatter(s.Header)
 	}
 	var err error
-	if len(header) > 0 {
-		// This is for what the header tells the encoders. A log that lacks it is sent it again.
-		_, err = w.render(task, log, header)
-		log.place = w.progress.read(task)
-	}
-	if err == nil && log.place.Inode != 0 {
-		log.file, err = reopen(path, log.place)
-	} else if err == nil {
-		log.file, log.place, err = create(path)
+	if log.record.Inode != 0 {
+		log.file, err = reopen(path, log.record)
+	} else if log.file, log.record, err = create(path); err == nil {
+		w.progress.Write(task, progressRecord{File: log.record})
 	}
 	if err != nil {
 		w.problem("cannot create a log", err)
-		return
 	}
-	w.progress.write(task, &log.place)
+	w.writeBytes(log, log.encoder.Begin())
 }
 
-// render does to a frame what the flags ask, and returns what to put in the log. Most flags ask nothing.
-func (w *logs) render(task int, log *taskLog, data []byte) (_ []byte, err error) {
-	if log.lookups != nil && tracelog.IsFooter(data) {
-		if data, err = w.layouts.addTo(data, log.lookups); err != nil {
-			return nil, err
-		}
+func (w *logs) writeEvents(task int, log *taskLog, b *batch) {
+	w.events = b.appendEvents(w.events[:0], w.resolver.Resolve)
+	if log.live != nil || w.flags.Format != options.Binary {
+		// Readers sort the events of a binary frame themselves. Lines should be in order as they stand.
+		slices.SortStableFunc(w.events, func(a, b tracelog.Event) int { return cmp.Compare(a.Start, b.Start) })
 	}
-	live := w.flags.Stdout || w.flags.Stderr
-	if !live && log.text == nil && w.resolver == nil {
-		return data, nil
+	frame := tracelog.Frame{Events: w.events}
+	wasCapped := log.encoder.Capped
+	w.buffer = log.encoder.Encode(w.buffer, &frame)
+	// A resumed log may have been capped before the kernel was told, so events that are dropped later count too.
+	if log.encoder.Capped && !log.reportedCap && (!wasCapped || len(frame.Events) < len(w.events)) {
+		log.reportedCap = true
+		reply(w.replies, replyCapped, strconv.Itoa(task))
 	}
-	frame, err := tracelog.DecodeFrame(data)
-	if err != nil {
-		return nil, err
-	}
-	if w.resolver != nil {
-		w.resolver.Resolve(frame.Events, w.flags.Stack)
-	}
-	if live {
-		w.printEvents(task, log, &frame)
-	}
-	switch {
-	case log.text != nil:
-		w.buffer = log.text.Append(w.buffer[:0], &frame)
-	case w.resolver != nil && len(frame.Events) > 0:
-		for i := range frame.Events {
-			w.chunk.Add(&frame.Events[i])
-		}
-		w.buffer = w.chunk.AppendFrame(w.buffer[:0], frame.Seq)
-	default:
-		return data, nil
-	}
-	return w.buffer, nil
+	w.print(task, log, frame.Events)
+	w.writeBytes(log, w.buffer)
 }
 
-func (w *logs) printEvents(task int, log *taskLog, frame *tracelog.Frame) {
-	if log.live == nil {
-		format := eventfmt.Text
-		if w.flags.Format == options.JSONL {
-			format = eventfmt.JSONL
-		}
-		log.live = eventfmt.NewLayout(format, frame.Header).Formatter(frame.Header)
-	}
+// print prints the live lines and the notices among events.
+func (w *logs) print(task int, log *taskLog, events []tracelog.Event) {
 	var lines []byte
-	for i := range frame.Events {
-		lines = log.live.Append(lines, &frame.Events[i])
+	for i := range events {
+		if log.live != nil {
+			lines = log.live.Append(lines, &events[i])
+		}
+		if w.PrintsNotices && events[i].Op == tracelog.OpNotice {
+			w.printer.print(task, toStderr, []byte("iotrace: "+events[i].Text+"\n"))
+		}
 	}
 	if w.flags.Stdout {
 		w.printer.print(task, toStdout, lines)
 	}
 	if w.flags.Stderr {
 		w.printer.print(task, toStderr, lines)
+	}
+}
+
+func (w *logs) write(log *taskLog, frame *tracelog.Frame) {
+	w.buffer = log.encoder.Encode(w.buffer, frame)
+	w.writeBytes(log, w.buffer)
+}
+
+// writeBytes closes a log after an error. Readers then see that it has no footer, and call it unfinished.
+func (w *logs) writeBytes(log *taskLog, data []byte) {
+	if log.file == nil || len(data) == 0 {
+		return
+	}
+	log.record.Size += int64(len(data))
+	if _, err := log.file.Write(data); err != nil {
+		w.problem("a log is cut short", err)
+		_ = log.file.Close()
+		log.file = nil
 	}
 }
 
@@ -177,9 +173,7 @@ func (w *logs) close() {
 			w.problem("a log may be cut short", err)
 		}
 	}
-	if w.progress != nil {
-		_ = w.progress.Close() // only for the lock
-	}
+	w.progress.Close()
 	if top := filesInReport[w.flags.Report]; w.finished && top > 0 && len(paths) > 0 {
 		slices.Sort(paths)
 		if err := w.report(paths, top); err != nil {

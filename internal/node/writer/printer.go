@@ -24,9 +24,9 @@ const (
 	// A write to a pipe of up to this many bytes is never mixed with the job's own.
 	atomicWrite = 4096
 	printLimit  = 64 << 20
-	// printPatience is how long the end of a step waits for the job's output to take the lines.
-	printPatience = 10 * time.Second
-	// hangUpGrace is for the last lines of a daemon that has died.
+	// printTimeout is how long the end of a step waits for the job's output to take the lines.
+	printTimeout = 10 * time.Second
+	// hangUpGrace leaves time to print the last lines after the daemon has died.
 	hangUpGrace = 250 * time.Millisecond
 )
 
@@ -35,7 +35,7 @@ type printout struct {
 	lines []byte
 }
 
-// printer writes lines on the tasks' own output. That may block, so it works apart from the logs.
+// printer writes lines on the tasks' own output. That can block, so it has its own goroutine and queue.
 type printer struct {
 	mu       sync.Mutex
 	outputs  map[int][2]*os.File // by task and stream
@@ -75,7 +75,7 @@ func (p *printer) write(next printout) {
 	}
 }
 
-// print takes whole lines, and keeps them.
+// print queues complete lines. The caller must not change them afterwards.
 func (p *printer) print(task int, to stream, lines []byte) {
 	if len(lines) == 0 {
 		return
@@ -93,7 +93,7 @@ func (p *printer) print(task int, to stream, lines []byte) {
 	}
 }
 
-// receive reports whether a task's descriptors were waiting.
+// receive takes one task's descriptors from the socket, and reports whether any were there.
 func (p *printer) receive() bool {
 	number, extra := make([]byte, 32), make([]byte, unix.CmsgSpace(8))
 	n, extraSize, _, _, err := unix.Recvmsg(outputsDescriptor, number, extra, unix.MSG_DONTWAIT)
@@ -130,7 +130,7 @@ func (p *printer) close() error {
 	close(p.queue)
 	select {
 	case <-p.done:
-	case <-time.After(printPatience):
+	case <-time.After(printTimeout):
 	}
 	if unprinted := p.unprinted.Load(); unprinted > 0 {
 		return fmt.Errorf("%d live lines were not printed, because the job's output was closed or too slow, or the daemon was restarted", unprinted)

@@ -10,14 +10,14 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/options"
 )
 
-// makesWork reports whether the flags ask more of the writer than to copy frames.
+// makesWork reports whether the flags ask more of the writer than to encode a binary log.
 func makesWork(flags options.Options) bool {
 	_, text := textFormats[flags.Format]
 	return text || flags.Stdout || flags.Stderr || flags.Stack > 0 || filesInReport[flags.Report] > 0
 }
 
-// giveUpPriority drops what the writer has inherited from the daemon: work that a user asks for must not go before
-// other jobs.
+// giveUpPriority drops the high priority inherited from the daemon. Extra work that one user asks for must not take the
+// processor from other jobs.
 func giveUpPriority() error {
 	threads, err := os.ReadDir("/proc/self/task")
 	for _, thread := range threads {

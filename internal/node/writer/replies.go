@@ -5,17 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// maxKept bounds what is kept of all that a writer says. The process is the user's, and is trusted no more.
+// maxKept bounds the memory that a writer's replies take. The process runs as the user, and is trusted no more than they.
 const maxKept = 128 << 10
 
-// await takes the process's replies until it ends. They go only to the user, and into the user's own filters.
-func (p *Process) await(replies io.ReadCloser) {
+// readReplies reads until the process ends. The replies affect only the user's own messages, filters and tasks.
+func (p *Process) readReplies(replies io.ReadCloser) {
 	var first string
 	problems, room, ready, released, done := 0, maxKept, false, false, false
 	for lines := bufio.NewScanner(replies); lines.Scan(); {
@@ -29,6 +28,11 @@ func (p *Process) await(replies io.ReadCloser) {
 		case word == replyProblem:
 			if problems++; problems == 1 {
 				first = text
+			}
+		case word == replyCapped:
+			task, _ := strconv.Atoi(text)
+			if onCap, first := p.onCap.LoadAndDelete(task); first {
+				onCap.(func())()
 			}
 		case word == replyReady && !ready:
 			ready = true
@@ -58,23 +62,13 @@ func (p *Process) await(replies io.ReadCloser) {
 	close(p.ended)
 }
 
-// Folders returns those of path= and skip=, made absolute, and also where their symbolic links lead if the writer
-// finds that out within patience.
-func (p *Process) Folders(patience time.Duration) (keeps, skips []string) {
-	for _, folder := range p.flags.Paths {
-		keeps = append(keeps, filepath.Clean(Resolve(p.workDir, folder)))
-	}
-	for _, folder := range p.flags.Skips {
-		skips = append(skips, filepath.Clean(Resolve(p.workDir, folder)))
-	}
-	if len(keeps)+len(skips) == 0 {
-		return nil, nil
-	}
+// FollowLinks returns where the folders of path= and skip= lead, or nothing if the writer takes longer than timeout.
+func (p *Process) FollowLinks(timeout time.Duration) (keeps, skips []string) {
 	select {
 	case <-p.ready:
-		return append(keeps, p.keeps...), append(skips, p.skips...)
-	case <-time.After(patience):
-		return keeps, skips
+		return p.keeps, p.skips
+	case <-time.After(timeout):
+		return nil, nil
 	}
 }
 

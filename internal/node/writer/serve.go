@@ -1,7 +1,6 @@
 package writer
 
 import (
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hpc-iotrace/iotrace/internal/node/callsite"
+	"github.com/hpc-iotrace/iotrace/internal/node/logfile"
 	"github.com/hpc-iotrace/iotrace/internal/options"
 )
 
@@ -20,9 +21,9 @@ type Summarizer func(w io.Writer, paths []string, top int, verbose bool) error
 
 // Serve is the whole life of the writer process.
 func Serve(requests io.Reader, replies io.Writer, summarize Summarizer) error {
-	// A job's signals may reach it by cgroup or by user, and its logs are still to be finished then.
+	// Signals meant for the job can reach this process through its cgroup or user, and it must still finish the logs.
 	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGXFSZ, unix.SIGPIPE)
-	decoder := gob.NewDecoder(requests)
+	decoder := newDecoder(requests)
 	var s setup
 	if err := decoder.Decode(&s); err != nil {
 		return err
@@ -38,8 +39,10 @@ func Serve(requests io.Reader, replies io.Writer, summarize Summarizer) error {
 		reply(replies, replyProblem, fmt.Sprintf("the log writer could not start as user %d: %v", s.User.UID, err))
 		return err
 	}
-	w := newLogs(s.WorkDir, flags, replies)
-	w.summarize = summarize
+	w := &logs{
+		Config: s.Config, flags: flags, replies: replies, summarize: summarize, tasks: map[int]*taskLog{},
+		printer: startPrinter(), resolver: callsite.NewResolver(flags.Stack), binary: logfile.Binary(),
+	}
 	go func() {
 		w.printer.releaseOnHangUp()
 		reply(replies, replyReleased, "")
@@ -48,13 +51,12 @@ func Serve(requests io.Reader, replies io.Writer, summarize Summarizer) error {
 	followLinks(replies, replySkip, s.WorkDir, flags.Skips)
 	reply(replies, replyReady, "")
 
-	if s.Progress {
-		w.progress = &Progress{os.NewFile(progressDescriptor, "progress")}
+	if s.HasProgress {
+		w.progress.File = os.NewFile(progressDescriptor, "progress")
 	}
 	defer w.close()
-	var r request
 	for {
-		r = request{Data: r.Data[:0]}
+		var r request
 		if err := decoder.Decode(&r); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
@@ -64,10 +66,10 @@ func Serve(requests io.Reader, replies io.Writer, summarize Summarizer) error {
 	}
 }
 
-// followLinks tells where folders really are, since that is how the kernel names the files in them.
+// followLinks replies with the real path of each folder, because the kernel reports files by their real paths.
 func followLinks(replies io.Writer, word, workDir string, folders []string) {
 	for _, folder := range folders {
-		// The job may be about to make the last levels.
+		// The last components may not exist yet, so this resolves the longest part that does.
 		for above, below := Resolve(workDir, folder), ""; ; above, below = filepath.Dir(above), filepath.Join(filepath.Base(above), below) {
 			if target, err := filepath.EvalSymlinks(above); err == nil || above == "/" {
 				reply(replies, word, filepath.Join("/", target, below))
@@ -91,7 +93,7 @@ func become(user User) error {
 	if err := unix.Fchdir(rootDescriptor); err != nil {
 		return fmt.Errorf("entering the job's root: %w", err)
 	}
-	// These are package syscall's, which change every thread.
+	// Package syscall applies these to every thread of the process.
 	for _, step := range []func() error{
 		func() error { return os.NewSyscallError("chroot", syscall.Chroot(".")) },
 		func() error { return os.NewSyscallError("setgroups", syscall.Setgroups(user.Groups)) },
