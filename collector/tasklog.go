@@ -20,7 +20,7 @@ type bufferedEvents struct {
 	count       int64
 	lostEvents  int64 // how many of them are lost events
 	lost        int64 // the events that those stand for
-	first, last int64 // start times
+	first, last int64 // start times, including those of the lost events
 }
 
 // start continues from a checkpoint, which is zero for a new log.
@@ -40,6 +40,7 @@ func (l *taskLog) add(e *tracelog.Event, stack *Stack, kept int64) {
 	l.Accounted += kept
 	if e.Op == tracelog.OpLost {
 		l.Lost, b.lost, b.lostEvents = l.Lost+e.Arg, b.lost+e.Arg, b.lostEvents+1
+		b.last = max(b.last, e.Start+int64(e.Duration))
 	}
 	if l.out.Add(e, stack) {
 		l.flush(false)

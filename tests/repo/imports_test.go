@@ -27,7 +27,7 @@ var shared = []string{"tracelog", "internal/eventfmt", "internal/filesystem", "i
 var mayImport = map[string][]string{
 	"bpf":              nil,
 	"loader":           nil,
-	"collector":        {"loader", "internal/node/callsite", "internal/node/timens"},
+	"collector":        {"loader", "internal/node/logfile", "internal/node/state", "internal/node/timens"},
 	"internal/node":    {"loader", "collector"},
 	"internal/reading": nil,
 	"cmd":              {"loader", "collector", "internal"},
