@@ -85,11 +85,13 @@ func TestCatFilters(t *testing.T) {
 }
 
 func TestCapEndsTheEventsAndKeepsTheTotals(t *testing.T) {
-	const limit, writes, totalsAndFooter = 64 << 10, 300_000, 16 << 10
-	for _, format := range []string{"binary", "text", "jsonl"} {
-		t.Run(format, func(t *testing.T) {
+	const writes, totalsAndFooter = 300_000, 16 << 10
+	for flags, limit := range map[string]int64{
+		"max=64k": 64 << 10, "max=64k,format=text": 64 << 10, "max=64k,format=jsonl": 64 << 10, "max=1m,stack=16,format=text": 1 << 20,
+	} {
+		t.Run(flags, func(t *testing.T) {
 			j := newJob(t)
-			logs, _ := j.run("max=64k,format="+format, fmt.Sprint(`exec $W write f `, writes, ` 1 + write late 1 1`))
+			logs, _ := j.run(flags, fmt.Sprint(`exec $W write f `, writes, ` 1 + write late 1 1`))
 			info, err := os.Stat(logs.Only(t))
 			harness.Check(t, err)
 			if info.Size() < limit*3/4 || info.Size() > limit+totalsAndFooter {

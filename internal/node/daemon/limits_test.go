@@ -1,32 +1,16 @@
 package daemon
 
 import (
-	"os"
-	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
 
-	"github.com/hpc-iotrace/iotrace/internal/node/config"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-func limitsOf(t *testing.T, text string) *limits {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "config.toml")
-	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	c, err := config.Load(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return newLimits(c)
-}
-
 // Sixteen rings are the default on the largest nodes.
 func TestRoomOnALargeNode(t *testing.T) {
-	l := limitsOf(t, "rings = 16")
+	l := newLimits(configOf(t, "rings = 16"))
 	var admitted []*plan
 	fill := func(asker int, job func(int) int) (n int) {
 		for ; ; n++ {
