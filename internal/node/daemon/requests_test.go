@@ -50,8 +50,8 @@ func TestAStepWithoutRingsLeavesNothingBehind(t *testing.T) {
 func TestATaskThatCannotBeTracedIsRolledBack(t *testing.T) {
 	for _, method := range []string{"OpenTask", "Adopt"} {
 		t.Run(method, func(t *testing.T) {
-			r := newRig(t, "rings = 1\nring_size = \"1m\"\nlimits.memory = \"128m\"")
-			r.must(r.step("last=200000"))
+			r := newRig(t, "rings = 1\nring_size = \"32m\"\nlimits.memory = \"128m\"")
+			r.must(r.step("last=100000"))
 			r.kernel.FailOnce(method, errors.New("the table is full"))
 			r.refused(r.ask(0, "task task=0 pid=%d", r.process()), "the table is full")
 			r.equal("tasks in the kernel", len(r.kernel.Open()), 0)
