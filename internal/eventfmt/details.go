@@ -9,17 +9,21 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// pairs appends members to an open JSON object, or else " key=value" words to a line.
-type pairs bool
+// pairs is a syntax in which to append keys and their values.
+type pairs uint8
 
 const (
-	asJSON  pairs = true
-	asWords pairs = false
+	asWords pairs = iota // " key=value" words of a line
+	asJSON               // members of an open object
+	asCSV                // cells of a row, whose keys are in the heading; for numbers and texts only
 )
 
 func (p pairs) key(b []byte, key string) []byte {
-	if p == asJSON {
+	switch p {
+	case asJSON:
 		return append(append(append(b, ',', '"'), key...), '"', ':')
+	case asCSV:
+		return append(b, ',')
 	}
 	return append(append(append(b, ' '), key...), '=')
 }
@@ -33,14 +37,19 @@ func (p pairs) quoteMark(b []byte) []byte {
 }
 
 func (p pairs) number(b []byte, key string, n int64) []byte {
-	if n == tracelog.None {
-		return b
+	switch {
+	case n != tracelog.None:
+		return appendInt(p.key(b, key), n)
+	case p == asCSV:
+		return append(b, ',')
 	}
-	return appendInt(p.key(b, key), n)
+	return b
 }
 
 func (p pairs) text(b []byte, key, s string) []byte {
 	switch {
+	case p == asCSV:
+		return textCell(b, s)
 	case s == "":
 		return b
 	case p == asWords:

@@ -30,8 +30,8 @@ var formats = [...]struct {
 	appendEvent func(*Formatter, []byte, *tracelog.Event) []byte
 }{
 	Text:  {"text", Layout.textHeading, Layout.textTask, (*Formatter).appendText},
-	JSONL: {"jsonl", func(Layout) string { return "" }, Layout.jsonTask, (*Formatter).appendJSON},
-	CSV:   {"csv", func(Layout) string { return csvHeading }, Layout.csvTask, (*Formatter).appendCSV},
+	JSONL: {"jsonl", func(Layout) string { return "" }, asJSON.task, (*Formatter).appendJSON},
+	CSV:   {"csv", func(Layout) string { return csvHeading }, asCSV.task, (*Formatter).appendCSV},
 }
 
 // ParseFormat returns the format of that name.
