@@ -1,7 +1,7 @@
 package eventfmt
 
 import (
-	"strconv"
+	"fmt"
 
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -22,7 +22,7 @@ func (p pairs) argument(b []byte, op tracelog.Op, call tracelog.Call, arg int64)
 	case op == tracelog.OpFallocate:
 		return p.bitsOr(b, "mode", "", arg, fallocateModes)
 	case op == tracelog.OpChmod:
-		return p.permissions(b, arg)
+		return p.text(b, "mode", fmt.Sprintf("0%03o", arg&0o7777))
 	case op == tracelog.OpMmap:
 		return p.bitsOr(p.bitsOr(b, "prot", "PROT_NONE", arg&0xff, protections), "map_flags", "", arg>>8, mapTypes)
 	case op == tracelog.OpFault:
@@ -67,15 +67,6 @@ func (p pairs) choice(b []byte, key string, value int64, names map[int64]string)
 		return p.text(b, key, name)
 	}
 	return p.bitsOr(b, key, "0x0", value, nil)
-}
-
-// permissions writes the bits that chmod uses, in octal.
-func (p pairs) permissions(b []byte, mode int64) []byte {
-	b = append(p.quoteMark(p.key(b, "mode")), '0')
-	for shift := 6; shift > 0 && mode&0o7777>>shift == 0; shift -= 3 {
-		b = append(b, '0')
-	}
-	return p.quoteMark(strconv.AppendInt(b, mode&0o7777, 8))
 }
 
 func (p pairs) waitStatus(b []byte, status int64) []byte {

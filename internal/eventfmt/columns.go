@@ -36,14 +36,14 @@ func (p pairs) task(_ Layout, h *tracelog.Header) string {
 
 // columns appends what jsonl and CSV have between the duration and the details.
 func (p pairs) columns(b []byte, task string, e *tracelog.Event) []byte {
-	file := orNoFile(e.File)
+	file := OrNoFile(e.File)
 	b = append(b, task...)
 	b = p.number(b, "pid", int64(e.PID))
 	b = p.number(b, "tid", int64(e.TID))
 	b = p.text(b, "op", e.Op.String())
 	b = p.text(b, "call", e.Call.String())
 	b = p.text(b, "path", file.Path)
-	b = p.text(b, "path2", orNoFile(e.File2).Path)
+	b = p.text(b, "path2", OrNoFile(e.File2).Path)
 	b = p.number(b, "offset", e.Offset)
 	b = p.number(b, "size", e.Size)
 	b = p.number(b, "bytes", e.Bytes)

@@ -117,7 +117,8 @@ func appendFileID(b []byte, id tracelog.FileID) []byte {
 
 var noFile tracelog.File
 
-func orNoFile(file *tracelog.File) *tracelog.File {
+// OrNoFile returns the file, or in place of nil one whose fields are all empty. Callers must not change it.
+func OrNoFile(file *tracelog.File) *tracelog.File {
 	if file == nil {
 		return &noFile
 	}

@@ -57,19 +57,16 @@ var syncRangeFlags = []bitName{{1, "SYNC_FILE_RANGE_WAIT_BEFORE"}, {2, "SYNC_FIL
 
 // appendBits adds the names of bits to the list that starts at b[start]. Bits without a name follow in hexadecimal.
 func appendBits(b []byte, start int, bits int64, names []bitName) []byte {
-	separated := func(b []byte) []byte {
-		if len(b) > start {
-			return append(b, '|')
-		}
-		return b
+	if len(b) > start {
+		b = append(b, '|')
 	}
 	for _, n := range names {
 		if bits&n.bits == n.bits {
-			b, bits = append(separated(b), n.name...), bits&^n.bits
+			b, bits = append(append(b, n.name...), '|'), bits&^n.bits
 		}
 	}
 	if bits == 0 {
-		return b
+		return b[:max(len(b)-len("|"), start)]
 	}
-	return strconv.AppendUint(append(separated(b), "0x"...), uint64(bits), 16)
+	return strconv.AppendUint(append(b, "0x"...), uint64(bits), 16)
 }

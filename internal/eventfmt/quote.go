@@ -21,6 +21,12 @@ func Printable(s string) string {
 	if isPrintable(s) {
 		return s
 	}
+	return Escape(s)
+}
+
+// Escape returns s as in a Go string literal, but with no quotes around it and none escaped. Unlike Printable, it always
+// doubles a backslash.
+func Escape(s string) string {
 	quoted := strconv.Quote(s)
 	return strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
 }

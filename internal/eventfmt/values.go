@@ -29,7 +29,7 @@ type DetailsID struct {
 
 // IdentifyDetails returns the DetailsID of e.
 func IdentifyDetails(e *tracelog.Event) DetailsID {
-	file, file2 := orNoFile(e.File), orNoFile(e.File2)
+	file, file2 := OrNoFile(e.File), OrNoFile(e.File2)
 	id := DetailsID{e.Op, e.Call, e.Flags, file.Flags, file2.Flags, e.Arg, e.Text, [2]string{file.HostPath, file2.HostPath}, e.Stack}
 	if id == (DetailsID{op: e.Op, call: e.Call, arg: tracelog.None}) {
 		return DetailsID{}

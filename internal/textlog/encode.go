@@ -48,13 +48,7 @@ func (e *Encoder) Append(b []byte, f *tracelog.Frame) []byte {
 // their numbers for the reader.
 func (e *Encoder) appendEvent(b []byte, event *tracelog.Event) []byte {
 	b = e.events.Append(b, event)
-	fileFlags := func(f *tracelog.File) tracelog.FileFlags {
-		if f == nil {
-			return 0
-		}
-		return f.Flags
-	}
-	first, second := fileFlags(event.File), fileFlags(event.File2)
+	first, second := eventfmt.OrNoFile(event.File).Flags, eventfmt.OrNoFile(event.File2).Flags
 	if event.Arg == tracelog.None && event.Flags == 0 && first|second == 0 {
 		return b
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -21,7 +22,7 @@ func (s *slowCalls) consider(e *tracelog.Event, h *tracelog.Header, origin int64
 		return
 	}
 	call := &SlowCall{Start: time.Duration(e.Start - origin), Duration: e.Duration, Label: Name(h.Label()), StepID: StepOf(h),
-		TID: e.TID, Op: e.Op.String(), Call: e.Call.String(), Path: Name(pathOrNone(e.File)),
+		TID: e.TID, Op: e.Op.String(), Call: e.Call.String(), Path: Name(eventfmt.OrNoFile(e.File).Path),
 		Bytes: max(e.Bytes, 0), Errno: e.Errno.String(), InFlight: e.Flags&tracelog.InFlight != 0}
 	// A call that hung is logged again when it returns.
 	list := slices.DeleteFunc(*s, func(c *SlowCall) bool {
@@ -33,13 +34,6 @@ func (s *slowCalls) consider(e *tracelog.Event, h *tracelog.Header, origin int64
 	}
 	list = slices.Insert(list, at, call)
 	*s = list[:min(len(list), mostSlowCalls)]
-}
-
-func pathOrNone(file *tracelog.File) string {
-	if file == nil {
-		return ""
-	}
-	return file.Path
 }
 
 // UnknownErrno is the Errno of failures that are only in the totals, which do not record an errno.
@@ -60,7 +54,7 @@ func (f failures) add(errno string, file *tracelog.File, count int64, took time.
 	}
 	failure.Count += count
 	failure.Time += took
-	failure.paths[pathOrNone(file)] += count
+	failure.paths[eventfmt.OrNoFile(file).Path] += count
 }
 
 func (f failures) list() []*Failure {

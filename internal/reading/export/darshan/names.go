@@ -1,8 +1,9 @@
 package darshan
 
 import (
-	"strconv"
 	"strings"
+
+	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 )
 
 // unnamed is the record of operations on no file, or on one whose name was lost. Darshan names <STDIN> likewise.
@@ -10,10 +11,7 @@ const unnamed = "<unnamed>"
 
 // escape makes text safe for Darshan's tools, which print it as it is and decode it as UTF-8. It adds no quotes,
 // because they find a file's mount by the start of its name.
-func escape(text string) string {
-	quoted := strconv.Quote(text)
-	return strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
-}
+func escape(text string) string { return eventfmt.Escape(text) }
 
 // shorten cuts text to at most limit bytes, between characters.
 func shorten(text string, limit int) string {

@@ -45,7 +45,7 @@ var columns = []column{
 	{"offset", stepping, numbers(func(r *row) int64 { return r.Offset })},
 	{"size", stepping, numbers(func(r *row) int64 { return r.Size })},
 	{"bytes", stepping, numbers(func(r *row) int64 { return r.Bytes })},
-	{"errno", text, each(func(r *row) pq.Value { return errnoName(r.Errno) })},
+	{"errno", text, each(func(r *row) pq.Value { return textValue(r.Errno.String()) })},
 	{"rank", stepping, numbers(func(r *row) int64 { return int64(r.Rank) })},
 	{"mount", text, shared(func(r *row) *pq.Value { return &r.file.mount })},
 	{"fstype", text, shared(func(r *row) *pq.Value { return &r.file.fsType })},
@@ -124,13 +124,6 @@ var opNames, callNames = func() (ops, calls [256]pq.Value) {
 	}
 	return ops, calls
 }()
-
-func errnoName(errno tracelog.Errno) pq.Value {
-	if errno == 0 {
-		return pq.Value{}
-	}
-	return textValue(errno.String())
-}
 
 // orderedGroup keeps its fields in the order given; a Group sorts them by name.
 type orderedGroup struct {

@@ -132,18 +132,12 @@ func (enc *encoder) list(name string, items []string) {
 // arguments adds the keys of jsonl that the track and the slice do not already show.
 func (enc *encoder) arguments(e *tracelog.Event) {
 	enc.text("call", e.Call.String())
-	if e.File != nil {
-		enc.text("path", e.File.Path)
-	}
-	if e.File2 != nil {
-		enc.text("path2", e.File2.Path)
-	}
+	enc.text("path", eventfmt.OrNoFile(e.File).Path)
+	enc.text("path2", eventfmt.OrNoFile(e.File2).Path)
 	enc.number("offset", e.Offset)
 	enc.number("size", e.Size)
 	enc.number("bytes", e.Bytes)
-	if e.Errno != 0 {
-		enc.text("errno", e.Errno.String())
-	}
+	enc.text("errno", e.Errno.String())
 	enc.number("rank", int64(e.Rank))
 	enc.number("offset2", e.Offset2)
 	enc.number("storage_bytes", e.Storage)
