@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -35,31 +33,29 @@ func Analyze(q Query, observers ...Observer) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	sources, window, err := choose(trace, &q.Filter)
+	logs, window, err := choose(trace, &q.Filter)
 	if err != nil {
 		return nil, err
 	}
-	all := sources[0].span
-	for _, s := range sources {
-		all = all.join(s.span)
+	all := logs[0].span
+	for _, log := range logs {
+		all = all.join(log.span)
+		log.span = log.span.within(window)
 	}
-	t := newSummarizer(&q, sources, all.first)
+	t := newSummarizer(&q, logs, all.first)
 	t.Problems = trace.problems
 	if !q.OneNode {
 		t.missing = missingLogs(trace.Headers(), &q.Filter)
-	}
-	for _, s := range sources {
-		s.span = s.span.within(window)
 	}
 	all = all.within(window)
 	t.Wall = all.length()
 
 	observers = append([]Observer{t}, observers...)
-	headers := each(sources, func(s *source) *tracelog.Header { return s.log.Header() })
+	headers := each(logs, (*Log).Header)
 	for _, o := range observers {
 		o.Begin(headers, all.first, all.last)
 	}
-	t.merge(broadcast(sources, &q, window, observers))
+	t.merge(broadcast(logs, &q, window, observers))
 	if len(t.Tasks) == 0 {
 		return nil, noneReadable(t.Problems)
 	}
@@ -71,59 +67,46 @@ func Analyze(q Query, observers ...Observer) (*Summary, error) {
 	return summary, nil
 }
 
-// source is a log that the filter picked, and the time that it covers.
-type source struct {
-	log  *Log
-	span span
-}
-
 // choose returns the logs that the filter picks, in the order of their tasks, and the span of time that it picks.
-func choose(trace *Trace, f *Filter) ([]*source, span, error) {
+func choose(trace *Trace, f *Filter) ([]*Log, span, error) {
 	trace.SortByTask()
-	sources := make([]*source, len(trace.logs))
-	var measuring errgroup.Group
-	measuring.SetLimit(workers())
-	for i, log := range trace.logs {
-		sources[i] = &source{log: log}
-		measuring.Go(sources[i].measure)
-	}
-	_ = measuring.Wait() // the pass over the events meets the same errors, and reports them
+	trace.inParallel((*Log).measure) // the pass over the events meets the same errors, and reports them
 	var began int64
-	for _, s := range sources {
-		began = Earliest(began, s.span.first)
+	for _, log := range trace.logs {
+		began = Earliest(began, log.span.first)
 	}
 	window := f.window(began)
 	if window.first > window.last {
 		return nil, window, errors.New("--since is later than --until")
 	}
-	sources = slices.DeleteFunc(sources, func(s *source) bool { return !f.PicksLog(s.log.Header()) })
-	if len(sources) == 0 {
+	logs := slices.DeleteFunc(slices.Clone(trace.logs), func(l *Log) bool { return !f.PicksLog(l.header) })
+	if len(logs) == 0 {
 		asked := (&Filter{Steps: f.Steps, Tasks: f.Tasks}).describe()
 		return nil, window, fmt.Errorf("no log matches %s", strings.Join(each(asked, func(n Name) string { return eventfmt.Printable(string(n)) }), " "))
 	}
-	return sources, window, nil
+	return logs, window, nil
 }
 
 // measure finds the log's span. It reads events only as far as the header and footer cannot tell it.
-func (s *source) measure() error {
-	h, footer := s.log.Header(), s.log.Footer()
-	s.span = span{h.Clock.Wall, h.Clock.Wall}
+func (l *Log) measure() error {
+	h, footer := l.Header(), l.Footer()
+	l.span = span{h.Clock.Wall, h.Clock.Wall}
 	bounded := footer != nil && footer.End > h.Clock.Wall
 	if bounded {
-		s.span.last = footer.End
+		l.span.last = footer.End
 	}
 	// Lifecycle events, which only class= turns on, come before the task's start.
 	if bounded && !strings.Contains(h.Flags, "class=") {
 		return nil
 	}
-	for e, err := range s.log.Events() {
+	for e, err := range l.Events() {
 		if err != nil {
 			return err
 		}
-		if s.span == (span{}) && s.log.Damage().HeaderLost {
-			s.span = span{e.Start, e.Start}
+		if l.span == (span{}) && l.Damage().HeaderLost {
+			l.span = span{e.Start, e.Start}
 		}
-		if s.span = s.span.join(spanOf(e)); bounded {
+		if l.span = l.span.join(spanOf(e)); bounded {
 			break
 		}
 	}

@@ -32,17 +32,13 @@ type logEnd struct {
 
 var batches = sync.Pool{New: func() any { return &batch{events: make([]tracelog.Event, 0, batchSize)} }}
 
-func newBatch(log int) *batch {
-	b := batches.Get().(*batch)
-	b.log, b.events = log, b.events[:0]
-	return b
-}
-
 // broadcast decodes several logs in parallel and passes them, in order, to the observers. Each observer has a goroutine.
-func broadcast(sources []*source, q *Query, window span, observers []Observer) (gaps Gaps) {
-	work := 0
-	for _, s := range sources {
-		work += s.work()
+func broadcast(logs []*Log, q *Query, window span, observers []Observer) (gaps Gaps) {
+	work := len(logs) // the progress meter counts the end of each log, and the batches of those that are finished
+	for _, log := range logs {
+		if footer := log.Footer(); footer != nil {
+			work += int(footer.Events / batchSize)
+		}
 	}
 	meter := progress.Start(q.Progress, "iotrace: reading logs", work)
 	defer meter.Done()
@@ -56,8 +52,8 @@ func broadcast(sources []*source, q *Query, window span, observers []Observer) (
 	decoding := make(chan chan *batch, workers()-1)
 	go func() {
 		defer close(decoding)
-		for i, s := range sources {
-			d := &decoder{source: s, index: i, filter: &q.Filter, window: window, meter: meter, out: make(chan *batch, batchesAhead),
+		for i, log := range logs {
+			d := &decoder{log: log, index: i, filter: &q.Filter, window: window, meter: meter, out: make(chan *batch, batchesAhead),
 				rowOf: map[totalKey]int{}}
 			decoding <- d.out
 			go d.run()
@@ -94,17 +90,9 @@ func observe(o Observer, inbox <-chan *batch) {
 	}
 }
 
-// work is the log's weight in the progress meter.
-func (s *source) work() int {
-	if footer := s.log.Footer(); footer != nil {
-		return int(footer.Events/batchSize) + 1
-	}
-	return 1
-}
-
 // decoder turns one log into batches.
 type decoder struct {
-	*source
+	log    *Log
 	index  int
 	filter *Filter
 	window span
@@ -132,7 +120,7 @@ func (d *decoder) read() (end *logEnd, err error) {
 	if err := d.sendEvents(); err != nil {
 		return nil, err
 	}
-	end = &logEnd{task: newTask(d.log), totals: d.totals}
+	end = &logEnd{task: d.newTask(), totals: d.totals}
 	if d.filter.needsEvents() {
 		err = d.log.Verify()
 	} else {
@@ -148,10 +136,7 @@ func (d *decoder) read() (end *logEnd, err error) {
 		}
 	}
 	end.gaps.add(d.log)
-	end.task.Complete, end.task.Events, end.task.LostEvents = len(end.gaps.Problems) == 0, d.events, d.lost
-	if footer := d.log.Footer(); footer != nil {
-		end.task.LostEvents = footer.Losses.Events
-	}
+	end.task.Complete = len(end.gaps.Problems) == 0
 	return end, nil
 }
 
@@ -199,7 +184,8 @@ func (d *decoder) sendEvents() error {
 
 func (d *decoder) send(e *tracelog.Event) {
 	if d.batch == nil {
-		d.batch = newBatch(d.index)
+		d.batch = batches.Get().(*batch)
+		d.batch.log, d.batch.events = d.index, d.batch.events[:0]
 	}
 	if d.batch.events = append(d.batch.events, *e); len(d.batch.events) == batchSize {
 		d.out <- d.batch
@@ -226,13 +212,14 @@ func (d *decoder) recount(e *tracelog.Event) {
 	})
 }
 
-func newTask(log *Log) *Task {
-	h, footer := log.Header(), log.Footer()
-	task := &Task{Label: Name(h.Label()), StepID: StepOf(h), Task: h.Task, Host: Name(h.Host), Log: Name(log.path)}
+func (d *decoder) newTask() *Task {
+	h, footer := d.log.Header(), d.log.Footer()
+	task := &Task{Label: Name(h.Label()), StepID: StepOf(h), Task: h.Task, Host: Name(h.Host), Log: Name(d.log.path),
+		Events: d.events, LostEvents: d.lost}
 	if footer == nil {
 		return task
 	}
-	task.Finished = true
+	task.Finished, task.LostEvents = true, footer.Losses.Events
 	task.Wall = time.Duration(max(footer.End-h.Clock.Wall, 0))
 	switch exit := footer.Exit; {
 	case exit == nil:

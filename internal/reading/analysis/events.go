@@ -44,10 +44,10 @@ func (t *summarizer) enter(log int) {
 	if t.now != nil {
 		return
 	}
-	s := t.sources[log]
-	t.now = &logState{header: s.log.Header(), span: s.span, task: new(actor), ranks: map[int32]*actor{}, phaseStart: s.span.first,
+	l := t.logs[log]
+	t.now = &logState{header: l.header, span: l.span, task: new(actor), ranks: map[int32]*actor{}, phaseStart: l.span.first,
 		uses: map[*tracelog.File]*fileUse{}, cursors: map[cursorKey]*cursor{}, sites: map[*tracelog.Stack]*CallSite{}}
-	t.enterPhase("", s.span.first)
+	t.enterPhase("", l.span.first)
 }
 
 func (t *summarizer) Begin([]*tracelog.Header, int64, int64) {}

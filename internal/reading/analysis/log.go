@@ -16,10 +16,12 @@ type Log struct {
 	header           *tracelog.Header
 	err              error // why the log could not be opened or read
 	gaps             Gaps  // set by finish
+	span             span  // the time that it covers; set by measure
 	// An operation usually has an event and is in the totals too, so these two counts overlap.
 	unknownEvents, unknownCalls int64
 }
 
+// open leaves its error in l.err too.
 func (l *Log) open() error {
 	if l.Reader, l.err = tracelog.Open(l.path); l.err == nil {
 		l.header = l.Header()

@@ -14,7 +14,7 @@ import (
 type summarizer struct {
 	Summary
 	query   *Query
-	sources []*source
+	logs    []*Log
 	origin  int64
 	missing map[StepID]int
 	now     *logState
@@ -32,8 +32,8 @@ type summarizer struct {
 	families   map[*Family][]*fileBuilder
 }
 
-func newSummarizer(q *Query, sources []*source, origin int64) *summarizer {
-	return &summarizer{query: q, sources: sources, origin: origin, operations: map[tracelog.Op]*Operation{},
+func newSummarizer(q *Query, logs []*Log, origin int64) *summarizer {
+	return &summarizer{query: q, logs: logs, origin: origin, operations: map[tracelog.Op]*Operation{},
 		phases: map[string]*phaseBuilder{}, files: map[place]*fileBuilder{}, failures: failures{}, sites: map[string]*CallSite{}}
 }
 

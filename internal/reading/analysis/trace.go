@@ -36,20 +36,24 @@ func OpenTrace(paths []string) (*Trace, error) {
 // NewTrace opens the log files that [Find] returned. Those that cannot be opened join its problems.
 func NewTrace(files []string, problems []Problem) *Trace {
 	t := &Trace{logs: each(files, func(path string) *Log { return &Log{path: path} }), problems: slices.Clone(problems)}
-	var opening errgroup.Group
-	opening.SetLimit(workers())
-	for _, log := range t.logs {
-		opening.Go(log.open)
-	}
-	if opening.Wait() != nil {
-		t.logs = slices.DeleteFunc(t.logs, func(log *Log) bool {
-			if log.err != nil {
-				t.problems = append(t.problems, unreadable(log.path, log.err))
-			}
-			return log.err != nil
-		})
-	}
+	t.inParallel((*Log).open)
+	t.logs = slices.DeleteFunc(t.logs, func(log *Log) bool {
+		if log.err != nil {
+			t.problems = append(t.problems, unreadable(log.path, log.err))
+		}
+		return log.err != nil
+	})
 	return t
+}
+
+// inParallel calls do for every log, and ignores its errors.
+func (t *Trace) inParallel(do func(*Log) error) {
+	var group errgroup.Group
+	group.SetLimit(workers())
+	for _, log := range t.logs {
+		group.Go(func() error { return do(log) })
+	}
+	_ = group.Wait()
 }
 
 // RequireLog returns an error if there were logs and none could be opened.
