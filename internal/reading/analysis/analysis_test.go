@@ -90,12 +90,12 @@ func TestSums(t *testing.T) {
 	s := summarize(t, ByBytes, 0, dir, dir+"/deep/../a.iot")
 	equal(t, true, s.Complete)
 	equal(t, 12, s.Events)
-	equal(t, []Name{"2", "10"}, each(s.Tasks, func(t *Task) Name { return t.Step }))
+	equal(t, []Name{"2", "10"}, Map(s.Tasks, func(t *Task) Name { return t.Step }))
 	equal(t, new(3), s.Tasks[0].ExitCode)
 	equal(t, "SIGKILL", s.Tasks[1].Signal)
 	equal(t, Sums{Calls: 10, Errors: 3, Opens: 1, FailedOpens: 1, Reads: 3, Writes: 2, Stats: 1,
 		BytesRead: 150, BytesWritten: 57, Time: 9000}, s.Tasks[1].Sums)
-	equal(t, []Name{"/in", "/out", "/dir"}, each(s.Files, pathOf))
+	equal(t, []Name{"/in", "/out", "/dir"}, Map(s.Files, pathOf))
 	equal(t, Sums{Calls: 7, Errors: 3, Opens: 1, FailedOpens: 1, Reads: 4, Stats: 1, BytesRead: 350, Time: 6500}, s.Files[0].Sums)
 	equal(t, 2, s.Files[0].Tasks)
 	equal(t, Sums{Calls: 1, Time: 1000}, s.Files[2].Sums)
@@ -103,7 +103,7 @@ func TestSums(t *testing.T) {
 	equal(t, []*Rank{{StepID: StepID{Job: "42", Step: "2"}, Rank: 5, Host: "n1", Sums: Sums{Calls: 1, Reads: 1, BytesRead: 200, Time: 1000}}}, s.Ranks)
 
 	s = summarize(t, ByTime, 2, dir)
-	equal(t, []Name{"/in", "/dir"}, each(s.Files, pathOf))
+	equal(t, []Name{"/in", "/dir"}, Map(s.Files, pathOf))
 	equal(t, 3, s.FileCount)
 }
 
@@ -120,7 +120,7 @@ func TestMappingsAndMounts(t *testing.T) {
 		on(tracelog.OpMmap, "/a/cold", -1, -1), on(tracelog.OpFault, "/a/cold", -1, 1<<20))
 
 	s := summarize(t, ByBytes, 0, dir)
-	equal(t, []Name{"/a/cold", "/a/warm", "/a/untouched", "/b/read", "/refused"}, each(s.Files, pathOf))
+	equal(t, []Name{"/a/cold", "/a/warm", "/a/untouched", "/b/read", "/refused"}, Map(s.Files, pathOf))
 	equal(t, Sums{Calls: 9, Errors: 2, Reads: 1, Stats: 1, BytesRead: 100, Mappings: 3, Faults: 3,
 		Storage: Fetched{Bytes: 1<<20 + 8192}, FaultStorage: Fetched{Bytes: 1 << 20}, Time: 9000}, s.Tasks[0].Sums)
 	equal(t, []*Mount{
@@ -158,7 +158,7 @@ func TestRenamedWhileOpen(t *testing.T) {
 	writeLog(t, dir+"/b.iot", "0", 1, &tracelog.Footer{}, did(tracelog.OpWrite, "/other", 1, 1))
 
 	s := summarize(t, ByBytes, 0, dir)
-	equal(t, []Name{"/final", "/tmp", "/other", "/link1", "/link2", "/x", "/y"}, each(s.Files, pathOf))
+	equal(t, []Name{"/final", "/tmp", "/other", "/link1", "/link2", "/x", "/y"}, Map(s.Files, pathOf))
 	equal(t, []Name{"/mid", "/tmp"}, s.Files[0].FormerPaths)
 	equal(t, Sums{Calls: 4, Opens: 1, Writes: 3, BytesWritten: 123, Time: 4000}, s.Files[0].Sums)
 	equal(t, Sums{Calls: 3, Opens: 1, Writes: 1, BytesWritten: 9, Time: 3000}, s.Files[1].Sums)
@@ -202,7 +202,7 @@ func TestGaps(t *testing.T) {
 			equal(t, true, s.Tasks[0].Complete)
 			equal(t, c.bytes, s.Total.BytesRead)
 			equal(t, c.lost, s.LostEvents)
-			equal(t, []string{dir + "/bad.iot " + c.kind}, each(s.Problems, func(p Problem) string { return string(p.Log) + " " + p.Kind }))
+			equal(t, []string{dir + "/bad.iot " + c.kind}, Map(s.Problems, func(p Problem) string { return string(p.Log) + " " + p.Kind }))
 
 			trace, err := OpenTrace([]string{dir})
 			must(t, err)

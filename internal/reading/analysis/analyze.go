@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -51,7 +50,7 @@ func Analyze(q Query, observers ...Observer) (*Summary, error) {
 	t.Wall = all.length()
 
 	observers = append([]Observer{t}, observers...)
-	headers := each(logs, (*Log).Header)
+	headers := Map(logs, (*Log).Header)
 	for _, o := range observers {
 		o.Begin(headers, all.first, all.last)
 	}
@@ -82,7 +81,7 @@ func choose(trace *Trace, f *Filter) ([]*Log, span, error) {
 	logs := slices.DeleteFunc(slices.Clone(trace.logs), func(l *Log) bool { return !f.PicksLog(l.header) })
 	if len(logs) == 0 {
 		asked := (&Filter{Steps: f.Steps, Tasks: f.Tasks}).describe()
-		return nil, window, fmt.Errorf("no log matches %s", strings.Join(each(asked, func(n Name) string { return eventfmt.Printable(string(n)) }), " "))
+		return nil, window, fmt.Errorf("no log matches %s", JoinFilters(asked))
 	}
 	return logs, window, nil
 }

@@ -44,7 +44,7 @@ func broadcast(logs []*Log, q *Query, window span, observers []Observer) (gaps G
 	defer meter.Done()
 
 	var running sync.WaitGroup
-	inboxes := each(observers, func(o Observer) chan *batch {
+	inboxes := Map(observers, func(o Observer) chan *batch {
 		inbox := make(chan *batch, batchesAhead)
 		running.Go(func() { observe(o, inbox) })
 		return inbox

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -28,10 +29,7 @@ func (s *slowCalls) consider(e *tracelog.Event, h *tracelog.Header, origin int64
 	list := slices.DeleteFunc(*s, func(c *SlowCall) bool {
 		return c.InFlight && c.Start == call.Start && c.TID == call.TID && c.Label == call.Label
 	})
-	at := len(list)
-	for at > 0 && list[at-1].Duration < call.Duration {
-		at--
-	}
+	at := sort.Search(len(list), func(i int) bool { return list[i].Duration < call.Duration })
 	list = slices.Insert(list, at, call)
 	*s = list[:min(len(list), mostSlowCalls)]
 }
@@ -80,7 +78,7 @@ func (t *summarizer) site(stack *tracelog.Stack) *CallSite {
 	if site := t.now.sites[stack]; site != nil {
 		return site
 	}
-	frames := each(stack.Frames, frameText)
+	frames := Map(stack.Frames, frameText)
 	site := entry(t.sites, strings.Join(frames, "\x00"))
 	if site.Stack == nil {
 		site.Stack = toNames(frames)
@@ -104,7 +102,7 @@ func frameText(f tracelog.StackFrame) string {
 }
 
 func (t *summarizer) listSites() []*CallSite {
-	return orEmpty(slices.SortedFunc(maps.Values(t.sites), func(a, b *CallSite) int {
+	return OrEmpty(slices.SortedFunc(maps.Values(t.sites), func(a, b *CallSite) int {
 		return cmp.Or(ByTime.compare(&a.Sums, &b.Sums), slices.Compare(a.Stack, b.Stack))
 	}))
 }

@@ -114,7 +114,7 @@ func (l *logState) sample(e *tracelog.Event, call *tracelog.Total, u *fileUse) s
 	if c.direction == noDirection || call.Bytes == 0 {
 		return c
 	}
-	c.size = sizeBin(call.Bytes)
+	c.size = SizeBin(call.Bytes)
 	if e.Offset != tracelog.None {
 		c.pattern = l.pattern(u, e.TID, c.direction, e.Offset, call.Bytes)
 	}

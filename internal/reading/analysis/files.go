@@ -132,11 +132,11 @@ func (t *summarizer) listFiles(s *Summary) {
 			folder.merge(&file.Sums)
 		}
 	}
-	s.Folders = orEmpty(slices.SortedFunc(maps.Values(folders), func(a, b *Folder) int {
+	s.Folders = OrEmpty(slices.SortedFunc(maps.Values(folders), func(a, b *Folder) int {
 		return cmp.Or(byPath(&a.Sums, &b.Sums, a.Path, b.Path), strings.Compare(string(a.HostPath), string(b.HostPath)))
 	}))
 	t.families = findFamilies(files)
-	s.Families = orEmpty(slices.SortedFunc(maps.Keys(t.families), func(a, b *Family) int {
+	s.Families = OrEmpty(slices.SortedFunc(maps.Keys(t.families), func(a, b *Family) int {
 		return cmp.Or(byPath(&a.Sums, &b.Sums, a.Pattern, b.Pattern), a.Compare(b.StepID))
 	}))
 	s.Mounts = sumMounts(files, order)
@@ -211,6 +211,6 @@ func (f *File) finishNames() {
 		f.HostPathBase64 = []byte(f.HostPath)
 	}
 	if slices.ContainsFunc(f.FormerPaths, isInvalid) {
-		f.FormerPathsBase64 = each(f.FormerPaths, func(name Name) []byte { return []byte(name) })
+		f.FormerPathsBase64 = Map(f.FormerPaths, func(name Name) []byte { return []byte(name) })
 	}
 }

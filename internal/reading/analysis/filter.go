@@ -120,9 +120,9 @@ func (f *Filter) describe() []Name {
 		}
 	}
 	add("--step", f.Steps...)
-	add("--task", each(f.Tasks, rangeText)...)
-	add("--pid", each(f.PIDs, rangeText)...)
-	add("--op", each(f.Ops, tracelog.Op.String)...)
+	add("--task", Map(f.Tasks, rangeText)...)
+	add("--pid", Map(f.PIDs, rangeText)...)
+	add("--op", Map(f.Ops, tracelog.Op.String)...)
 	add("--path", slices.Compact(slices.Clone(f.Folders))...)
 	if f.Since != nil {
 		add("--since", f.Since.String())
@@ -147,7 +147,8 @@ func (m *Moment) String() string {
 	return time.Unix(0, m.nanoseconds).UTC().Format(time.RFC3339Nano)
 }
 
-func each[T, U any](list []T, convert func(T) U) []U {
+// Map converts each item of a list.
+func Map[T, U any](list []T, convert func(T) U) []U {
 	converted := make([]U, len(list))
 	for i, item := range list {
 		converted[i] = convert(item)

@@ -25,7 +25,7 @@ func Find(paths []string) (logs []string, problems []Problem, err error) {
 	for _, path := range paths {
 		found, unlisted, err := logsUnder(path)
 		if err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", eventfmt.Quote(path), withoutPath(err))
+			return nil, nil, PathError(path, err)
 		}
 		problems = append(problems, unlisted...)
 		for _, log := range found {
@@ -81,6 +81,14 @@ func canonical(path string) string {
 		return resolved
 	}
 	return path
+}
+
+// PathError makes an error name the path that the user gave, quoted, instead of any other, such as a temporary file.
+func PathError(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", eventfmt.Quote(path), withoutPath(err))
 }
 
 // withoutPath removes the path from an error, for callers that name the file themselves.

@@ -113,7 +113,8 @@ type sample struct {
 	measuredBytes, cachedBytes int64
 }
 
-func sizeBin(bytes int64) int {
+// SizeBin returns the index of a size in [Transfers.Sizes].
+func SizeBin(bytes int64) int {
 	bin, _ := slices.BinarySearch(SizeEdges[:], bytes)
 	return bin
 }

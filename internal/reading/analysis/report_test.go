@@ -29,7 +29,7 @@ func TestOverlapPhasesAndFilters(t *testing.T) {
 		at(600*ms, 100*ms, tracelog.OpWrite, "/b/out", 0, 7), at(650*ms, 900*ms, tracelog.OpSync, "/b/out", -1, -1))
 	s := summarize(t, ByBytes, 0, dir)
 	equal(t, Busy{Wall: time.Second, Read: 400 * ms, Write: 100 * ms, Sync: 300 * ms, Share: 0.8}, s.Busy)
-	equal(t, []string{" 20", "save 7"}, each(s.Phases, func(p *Phase) string { return fmt.Sprint(p.Name, " ", p.Bytes()) }))
+	equal(t, []string{" 20", "save 7"}, Map(s.Phases, func(p *Phase) string { return fmt.Sprint(p.Name, " ", p.Bytes()) }))
 	equal(t, "sync", s.Slowest[0].Op)
 	equal(t, 3, s.MissingLogs)
 
@@ -41,7 +41,7 @@ func TestOverlapPhasesAndFilters(t *testing.T) {
 	equal(t, []any{int64(20), 0.4, 0}, []any{s.Total.Bytes(), s.Busy.Share, s.MissingLogs})
 	s, err = Analyze(Query{Paths: []string{dir}, Threshold: 70})
 	must(t, err)
-	equal(t, []Name{"/a/in"}, each(s.Files, pathOf))
+	equal(t, []Name{"/a/in"}, Map(s.Files, pathOf))
 }
 
 func TestTotalsAloneGiveACappedEstimate(t *testing.T) {
@@ -70,7 +70,7 @@ func TestPatternsSharingAndBalance(t *testing.T) {
 	equal(t, Spread{Min: 6e6, Mean: 12e6, Max: 18e6, CV: 0.5}, s.Steps[0].Balance.Time)
 	equal(t, "iotrace-1@n1", s.Steps[0].Balance.Slowest)
 	equal(t, &Sharing{Ranks: 2, Hosts: 1}, s.SharedFiles[0].Shared)
-	equal(t, []Name{"/run7/out.*"}, each(s.Families, func(f *Family) Name { return f.Pattern }))
+	equal(t, []Name{"/run7/out.*"}, Map(s.Families, func(f *Family) Name { return f.Pattern }))
 }
 
 func TestPercentilesAreWithinSevenPercent(t *testing.T) {

@@ -97,14 +97,14 @@ type peer struct {
 // tasks, and otherwise tasks.
 func (s *stepBuilder) finish() []*Rank {
 	s.Hosts, s.Wall = len(s.hosts), s.span.length()
-	ranks := each(slices.Sorted(maps.Keys(s.ranks)), func(number int32) *Rank {
+	ranks := Map(slices.Sorted(maps.Keys(s.ranks)), func(number int32) *Rank {
 		rank := s.ranks[number]
 		rank.Profile = rank.profiler.profile(&rank.Sums)
 		return &rank.Rank
 	})
-	by, peers := "task", each(s.tasks, func(t *Task) peer { return peer{t.Label, &t.Sums, &t.Activity} })
+	by, peers := "task", Map(s.tasks, func(t *Task) peer { return peer{t.Label, &t.Sums, &t.Activity} })
 	if len(ranks) > len(peers) {
-		by, peers = "rank", each(ranks, func(r *Rank) peer {
+		by, peers = "rank", Map(ranks, func(r *Rank) peer {
 			return peer{Name(fmt.Sprintf("rank %d@%s", r.Rank, r.Host)), &r.Sums, &r.Activity}
 		})
 	}
@@ -119,13 +119,13 @@ func (s *stepBuilder) finish() []*Rank {
 
 func balance(by string, peers []peer) *Balance {
 	slowest := slices.MaxFunc(peers, func(a, b peer) int { return cmp.Compare(a.Time, b.Time) })
-	ends := each(peers, func(p peer) time.Duration { return p.End })
+	ends := Map(peers, func(p peer) time.Duration { return p.End })
 	slices.Sort(ends)
 	return &Balance{
 		By: by, Count: len(peers),
-		Time:    spread(each(peers, func(p peer) int64 { return int64(p.Time) })),
-		Bytes:   spread(each(peers, func(p peer) int64 { return p.Bytes() })),
-		Calls:   spread(each(peers, func(p peer) int64 { return p.Calls })),
+		Time:    spread(Map(peers, func(p peer) int64 { return int64(p.Time) })),
+		Bytes:   spread(Map(peers, func(p peer) int64 { return p.Bytes() })),
+		Calls:   spread(Map(peers, func(p peer) int64 { return p.Calls })),
 		Slowest: slowest.name, Start: slowest.Start, End: slowest.End, MedianEnd: ends[(len(ends)-1)/2],
 	}
 }

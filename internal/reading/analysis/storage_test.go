@@ -25,7 +25,7 @@ func TestStorageIsKnownByTheTypeOfFileSystem(t *testing.T) {
 	must(t, os.WriteFile(path, log.Bytes(), 0o600))
 
 	s := summarize(t, ByBytes, 0, path)
-	equal(t, []Name{"lustre", "fuse.daos", "xfs", "nfs"}, each(s.Mounts, func(m *Mount) Name { return m.FSType }))
-	equal(t, []bool{false, false, true, false}, each(s.Mounts, func(m *Mount) bool { return m.Storage.Known() }))
+	equal(t, []Name{"lustre", "fuse.daos", "xfs", "nfs"}, Map(s.Mounts, func(m *Mount) Name { return m.FSType }))
+	equal(t, []bool{false, false, true, false}, Map(s.Mounts, func(m *Mount) bool { return m.Storage.Known() }))
 	equal(t, false, s.Total.Storage.Known())
 }

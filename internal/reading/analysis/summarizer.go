@@ -77,7 +77,7 @@ func (t *summarizer) step(h *tracelog.Header) *stepBuilder {
 // Finish sorts every list, and replaces nil lists that JSON must show as [].
 func (t *summarizer) Finish(s *Summary) {
 	s.Complete = len(s.Problems) == 0
-	s.Problems, s.BlindSpots, s.Findings = orEmpty(s.Problems), orEmpty(s.BlindSpots), []Finding{}
+	s.Problems, s.BlindSpots, s.Findings = OrEmpty(s.Problems), OrEmpty(s.BlindSpots), []Finding{}
 	s.Filters, s.FromEvents = t.query.Filter.describe(), t.query.Filter.needsEvents()
 	s.Start, s.Profile = time.Unix(0, t.origin).UTC(), t.profiler.profile(&s.Total)
 	for i, task := range s.Tasks {
@@ -90,7 +90,7 @@ func (t *summarizer) Finish(s *Summary) {
 		s.MissingLogs += step.MissingLogs
 	}
 	s.Operations, s.Phases = t.listOperations(), t.listPhases()
-	s.Slowest, s.Failures, s.CallSites = orEmpty(t.slowest), t.failures.list(), t.listSites()
+	s.Slowest, s.Failures, s.CallSites = OrEmpty(t.slowest), t.failures.list(), t.listSites()
 	t.listFiles(s)
 	s.StorageNotKnown = uncountedTypes(s.Mounts)
 }
@@ -99,7 +99,7 @@ func (t *summarizer) listOperations() []*Operation {
 	for op, row := range t.operations {
 		row.Op, row.Latency = op.String(), t.latencies[op].latency()
 	}
-	return orEmpty(slices.SortedFunc(maps.Values(t.operations), func(a, b *Operation) int {
+	return OrEmpty(slices.SortedFunc(maps.Values(t.operations), func(a, b *Operation) int {
 		return cmp.Or(ByTime.compare(&a.Sums, &b.Sums), cmp.Compare(a.Op, b.Op))
 	}))
 }
@@ -129,9 +129,9 @@ func (t *summarizer) cut(s *Summary) {
 	s.Folders = keep(q, s, s.Folders, func(f *Folder) *Sums { return &f.Sums })
 	s.Families = keep(q, s, s.Families, func(f *Family) *Sums { return &f.Sums })
 	s.CallSites = keep(q, s, s.CallSites, func(c *CallSite) *Sums { return &c.Sums })
-	s.Slowest = first(s.Slowest, q.Top)
+	s.Slowest = First(s.Slowest, q.Top)
 	for _, failure := range s.Failures {
-		failure.Paths = first(failure.Paths, q.Top)
+		failure.Paths = First(failure.Paths, q.Top)
 	}
 	t.describeFiles(s)
 }
@@ -150,16 +150,13 @@ func keep[Row any](q *Query, s *Summary, rows []Row, sums func(Row) *Sums) []Row
 	return kept
 }
 
-func first[Row any](rows []Row, top int) []Row {
-	if top == 0 || len(rows) <= top {
+// First returns the first top rows, or all of them if top is zero.
+func First[Row any](rows []Row, top int) []Row {
+	if top <= 0 || len(rows) <= top {
 		return rows
 	}
 	return slices.Clone(rows[:top])
 }
 
-func orEmpty[T any](list []T) []T {
-	if list == nil {
-		return []T{}
-	}
-	return list
-}
+// OrEmpty returns a copy of the list that is never nil, which JSON would show as null.
+func OrEmpty[T any](list []T) []T { return append([]T{}, list...) }

@@ -14,11 +14,16 @@ type Name string
 // MarshalJSON escapes every control character that a terminal would act on, which encoding/json does not do.
 func (n Name) MarshalJSON() ([]byte, error) { return eventfmt.JSONString(string(n)), nil }
 
-func toNames(texts []string) []Name { return each(texts, func(text string) Name { return Name(text) }) }
+func toNames(texts []string) []Name { return Map(texts, func(text string) Name { return Name(text) }) }
 
 // JoinNames joins names, each quoted if a terminal or a reader could mistake it.
 func JoinNames(names []Name, between string) string {
-	return strings.Join(each(names, func(n Name) string { return eventfmt.Quote(string(n)) }), between)
+	return strings.Join(Map(names, func(n Name) string { return eventfmt.Quote(string(n)) }), between)
+}
+
+// JoinFilters joins options, such as those of [Summary.Filters], into a printable command line.
+func JoinFilters(filters []Name) string {
+	return strings.Join(Map(filters, func(n Name) string { return eventfmt.Printable(string(n)) }), " ")
 }
 
 // Summary is the report on a set of logs. Its JSON form is described in docs/report.md.

@@ -35,7 +35,7 @@ func OpenTrace(paths []string) (*Trace, error) {
 
 // NewTrace opens the log files that [Find] returned. Those that cannot be opened join its problems.
 func NewTrace(files []string, problems []Problem) *Trace {
-	t := &Trace{logs: each(files, func(path string) *Log { return &Log{path: path} }), problems: slices.Clone(problems)}
+	t := &Trace{logs: Map(files, func(path string) *Log { return &Log{path: path} }), problems: slices.Clone(problems)}
 	t.inParallel((*Log).open)
 	t.logs = slices.DeleteFunc(t.logs, func(log *Log) bool {
 		if log.err != nil {
@@ -80,14 +80,14 @@ func (t *Trace) SortByTask() {
 
 // Headers returns the header of each log.
 func (t *Trace) Headers() []*tracelog.Header {
-	return each(t.logs, func(l *Log) *tracelog.Header { return l.header })
+	return Map(t.logs, func(l *Log) *tracelog.Header { return l.header })
 }
 
 // Events yields the events of all logs in start order, each with the index of its log in Headers. The Event is reused.
 func (t *Trace) Events() iter.Seq2[int, *tracelog.Event] {
 	return func(yield func(int, *tracelog.Event) bool) {
 		t.wasRead = true
-		for entry, err := range tracelog.Merge(each(t.logs, func(l *Log) *tracelog.Reader { return l.Reader })...) {
+		for entry, err := range tracelog.Merge(Map(t.logs, func(l *Log) *tracelog.Reader { return l.Reader })...) {
 			if log := t.logs[entry.Log]; err != nil {
 				log.err = err
 			} else if log.admit(entry.Event) && !yield(entry.Log, entry.Event) {

@@ -56,8 +56,9 @@ func (r *Row) changed(wall time.Duration) bool {
 // Compare lists the differences between two runs. It keeps the top files that changed most, or all if top is zero.
 func Compare(a, b *Run, top int) *Diff {
 	d := &Diff{A: a, B: b}
-	d.Gone, _ = splitFindings(a.summary.Findings, b.summary.Findings)
-	d.New, d.Remaining = splitFindings(b.summary.Findings, a.summary.Findings)
+	d.Gone = slices.DeleteFunc(analysis.OrEmpty(a.summary.Findings), b.finds)
+	d.New = slices.DeleteFunc(analysis.OrEmpty(b.summary.Findings), a.finds)
+	d.Remaining = slices.DeleteFunc(analysis.OrEmpty(b.summary.Findings), func(f analysis.Finding) bool { return !a.finds(f) })
 	d.Operations = ranked(pair(a.summary.Operations, b.summary.Operations, func(o *analysis.Operation) (analysis.Name, *analysis.Sums) {
 		return analysis.Name(o.Op), &o.Sums
 	}))
@@ -77,10 +78,7 @@ func Compare(a, b *Run, top int) *Diff {
 	joinCounterparts(files, a, b)
 	all := len(files)
 	maps.DeleteFunc(files, func(_ analysis.Name, r *Row) bool { return !r.changed(max(a.Busy.Wall, b.Busy.Wall)) })
-	d.Files, d.Changed, d.Unchanged = ranked(files), len(files), all-len(files)
-	if top > 0 {
-		d.Files = d.Files[:min(top, len(d.Files))]
-	}
+	d.Files, d.Changed, d.Unchanged = analysis.First(ranked(files), top), len(files), all-len(files)
 	return d
 }
 
@@ -89,32 +87,20 @@ func Compare(a, b *Run, top int) *Diff {
 func ambiguousPaths(runs ...*Run) map[analysis.Name]bool {
 	ambiguous := map[analysis.Name]bool{}
 	for _, run := range runs {
-		bound := map[analysis.Name]bool{}
+		seen := make(map[analysis.Name]bool, len(run.summary.Files))
 		for _, f := range run.summary.Files {
-			if f.HostPath != "" {
-				bound[f.Path] = false
+			if seen[f.Path] {
+				ambiguous[f.Path] = true
 			}
-		}
-		for _, f := range run.summary.Files {
-			if seen, isBound := bound[f.Path]; isBound {
-				ambiguous[f.Path], bound[f.Path] = ambiguous[f.Path] || seen, true
-			}
+			seen[f.Path] = true
 		}
 	}
 	return ambiguous
 }
 
-// splitFindings divides findings by whether others has a finding with the same id.
-func splitFindings(findings, others []analysis.Finding) (alone, shared []analysis.Finding) {
-	alone, shared = []analysis.Finding{}, []analysis.Finding{}
-	for _, f := range findings {
-		if slices.ContainsFunc(others, func(other analysis.Finding) bool { return other.ID == f.ID }) {
-			shared = append(shared, f)
-		} else {
-			alone = append(alone, f)
-		}
-	}
-	return alone, shared
+// finds reports whether the run has a finding with the same id.
+func (r *Run) finds(f analysis.Finding) bool {
+	return slices.ContainsFunc(r.summary.Findings, func(own analysis.Finding) bool { return own.ID == f.ID })
 }
 
 func pair[T any](a, b []T, describe func(T) (analysis.Name, *analysis.Sums)) map[analysis.Name]*Row {
@@ -154,10 +140,7 @@ func joinCounterparts(files map[analysis.Name]*Row, a, b *Run) {
 }
 
 func ranked(rows map[analysis.Name]*Row) []Row {
-	list := make([]Row, 0, len(rows))
-	for _, row := range rows {
-		list = append(list, *row)
-	}
+	list := analysis.Map(slices.Collect(maps.Values(rows)), func(r *Row) Row { return *r })
 	slices.SortFunc(list, func(x, y Row) int {
 		return cmp.Or(cmp.Compare(y.timeChange(), x.timeChange()), cmp.Compare(x.Name, y.Name))
 	})

@@ -39,7 +39,7 @@ func Read(path string, q analysis.Query) (*Run, error) {
 	r.summary, r.Complete, r.Gaps, r.Tasks = s, s.Complete, s.Gaps, len(s.Tasks)
 	r.Wall, r.Busy, r.Total, r.FileCount = s.Wall, s.Busy, s.Total, s.FileCount
 	for _, step := range s.Steps {
-		r.Commands = append(r.Commands, append([]analysis.Name{}, step.Command...))
+		r.Commands = append(r.Commands, analysis.OrEmpty(step.Command))
 		if flags := withoutPlace(step.Flags); !slices.Contains(r.Flags, flags) {
 			r.Flags = append(r.Flags, flags)
 		}

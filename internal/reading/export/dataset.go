@@ -44,11 +44,11 @@ func OpenPart(paths []string, folder string, share Share) (*Part, error) {
 			return nil, err
 		}
 		if agreed, err = p.propose(own); err != nil {
-			return nil, pathError(folder, err)
+			return nil, analysis.PathError(folder, err)
 		}
 	}
 	if !slices.Equal(agreed.Paths, paths) || len(agreed.Logs) != share.Tasks {
-		return nil, pathError(folder, errors.New("another task of this step exports other paths to this folder"))
+		return nil, analysis.PathError(folder, errors.New("another task of this step exports other paths to this folder"))
 	}
 	if share.Task != 0 {
 		agreed.Problems = nil
@@ -98,7 +98,7 @@ func (p *Part) Write(write func(io.Writer) error) error {
 	if err == nil {
 		err = p.publishIfLast()
 	}
-	return pathError(p.folder, err)
+	return analysis.PathError(p.folder, err)
 }
 
 func (p *Part) publishIfLast() error {

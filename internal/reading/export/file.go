@@ -2,16 +2,14 @@ package export
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"syscall"
 
-	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 )
 
@@ -24,17 +22,17 @@ func WriteFile(path string, write func(io.Writer) error) error {
 	info, err := os.Stat(path)
 	switch {
 	case err == nil && info.IsDir():
-		return pathError(path, errors.New("it is a folder; name a file"))
+		return analysis.PathError(path, errors.New("it is a folder; name a file"))
 	case err == nil && !info.Mode().IsRegular():
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if err != nil {
-			return pathError(path, err)
+			return analysis.PathError(path, err)
 		}
-		return pathError(path, errors.Join(Buffered(file, write), file.Close()))
+		return analysis.PathError(path, errors.Join(Buffered(file, write), file.Close()))
 	case analysis.IsLog(path):
-		return pathError(path, errLog)
+		return analysis.PathError(path, errLog)
 	}
-	return pathError(path, replace(path, write))
+	return analysis.PathError(path, replace(path, write))
 }
 
 var errLog = errors.New("an export never takes the place of a log; choose another name")
@@ -50,10 +48,7 @@ func replace(path string, write func(io.Writer) error) error {
 	if err := Buffered(file, write); err != nil {
 		return err
 	}
-	if err := file.Sync(); err != nil {
-		return err
-	}
-	if err := file.Close(); err != nil {
+	if err := cmp.Or(file.Sync(), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)
@@ -87,15 +82,4 @@ func removeOnSignal(path string) (stop func()) {
 		signal.Stop(signals)
 		close(signals)
 	}
-}
-
-// pathError makes an error name the path that the user gave instead of a temporary file.
-func pathError(path string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if inner, ok := errors.AsType[*fs.PathError](err); ok {
-		err = inner.Err
-	}
-	return fmt.Errorf("%s: %w", eventfmt.Quote(path), err)
 }

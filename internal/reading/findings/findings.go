@@ -70,10 +70,8 @@ func (o *observer) EndLog(log int, task *analysis.Task, totals []tracelog.Total)
 }
 
 func (o *observer) Finish(s *analysis.Summary) {
-	s.Findings = append([]analysis.Finding{}, o.job.findings()...)
-	s.Findings = append(s.Findings, imbalances(o.steps, s.Problems)...)
-	s.Findings = append(s.Findings, o.writes.findings(o.headers, s.Files, o.job.writes)...)
-	s.Findings = append(s.Findings, oneStripe(s.Files)...)
+	s.Findings = analysis.OrEmpty(slices.Concat(o.job.findings(), imbalances(o.steps, s.Problems),
+		o.writes.findings(o.headers, s.Files, o.job.writes), oneStripe(s.Files)))
 	slices.SortFunc(s.Findings, func(a, b analysis.Finding) int {
 		return cmp.Or(cmp.Compare(b.Stake, a.Stake), cmp.Compare(a.ID, b.ID))
 	})

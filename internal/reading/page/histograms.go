@@ -53,12 +53,13 @@ func (h *histogram) add(name string, counts []int64) {
 	}
 }
 
+// labels names a bar up to each edge, and one for all above the last.
+func labels[T any](edges []T, format func(T) string) []string {
+	return append(analysis.Map(edges, func(edge T) string { return "≤" + format(edge) }), ">"+format(edges[len(edges)-1]))
+}
+
 func (p *Page) histograms(s *analysis.Summary) []histogram {
-	sizes := histogram{ID: "sizes", Title: "Reads and writes by size"}
-	for _, edge := range analysis.SizeEdges {
-		sizes.Labels = append(sizes.Labels, "≤"+size(edge))
-	}
-	sizes.Labels = append(sizes.Labels, ">"+size(analysis.SizeEdges[len(analysis.SizeEdges)-1]))
+	sizes := histogram{ID: "sizes", Title: "Reads and writes by size", Labels: labels(analysis.SizeEdges[:], size)}
 	if s.Profile != nil && s.Profile.Read != nil {
 		sizes.add("read", s.Profile.Read.Sizes)
 	}
@@ -66,11 +67,7 @@ func (p *Page) histograms(s *analysis.Summary) []histogram {
 		sizes.add("write", s.Profile.Write.Sizes)
 	}
 
-	times := histogram{ID: "latencies", Title: "Calls by latency"}
-	for _, edge := range latencyEdges[:len(latencyEdges)-1] {
-		times.Labels = append(times.Labels, "≤"+duration(edge))
-	}
-	times.Labels = append(times.Labels, ">"+duration(latencyEdges[len(latencyEdges)-2]))
+	times := histogram{ID: "latencies", Title: "Calls by latency", Labels: labels(latencyEdges[:len(latencyEdges)-1], duration)}
 	for kind, name := range kindNames {
 		times.add(name, p.latencies[kind][:])
 	}

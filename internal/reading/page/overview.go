@@ -40,9 +40,7 @@ type cutList[T any] struct {
 }
 
 func cut[From, To any](all []From, most int, convert func(From) To) (list cutList[To]) {
-	for _, item := range all[:min(most, len(all))] {
-		list.Items = append(list.Items, convert(item))
-	}
+	list.Items = analysis.Map(analysis.First(all, most), convert)
 	if len(all) > most {
 		list.LeftOut = fmt.Sprintf("Cut to %s of %s. For all, use --format json.", units.Count(most), units.Count(len(all)))
 	}

@@ -19,7 +19,7 @@ func tables(s *analysis.Summary) []table {
 			units.Count(u.Calls), size(u.BytesRead), size(u.BytesWritten))
 	}
 	mounts := tabulate(listing{"mounts", "Mounts", 0, 40, ""}, s.Mounts, mountRow)
-	for _, fsType := range s.StorageNotKnown[:min(len(s.StorageNotKnown), 10)] {
+	for _, fsType := range analysis.First(s.StorageNotKnown, 10) {
 		mounts.Note += fmt.Sprintf(" What came from storage or the cache is not known on %s.", text(fsType, 60))
 	}
 	all := []table{
@@ -233,10 +233,7 @@ func failedPaths(failures []*analysis.Failure) table {
 }
 
 func callSiteRow(r *row, c *analysis.CallSite) {
-	frames := make([]string, len(c.Stack))
-	for i, frame := range c.Stack {
-		frames[i] = text(frame, 300)
-	}
+	frames := analysis.Map(c.Stack, func(frame analysis.Name) string { return text(frame, 300) })
 	r.add("Stack, innermost first", "path", clip(strings.Join(frames, "\n"), pathRoom))
 	r.sums(&c.Sums)
 }

@@ -89,11 +89,7 @@ func (p *printer) operations() {
 	t = newTable([]string{""}, sizeBins[:])
 	add := func(way string, x *analysis.Transfers) {
 		if x != nil && x.Sizes != nil {
-			row := []string{way}
-			for _, n := range x.Sizes {
-				row = append(row, units.Count(n))
-			}
-			t.add(row...)
+			t.add(append([]string{way}, analysis.Map(x.Sizes, units.Count)...)...)
 		}
 	}
 	if p.s.Profile != nil {

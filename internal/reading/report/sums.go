@@ -36,21 +36,15 @@ func (p *printer) cells(s *analysis.Sums) []sumCell {
 }
 
 func (p *printer) newSumTable(before []string, after ...string) *sumTable {
-	var headings []string
-	for _, cell := range p.cells(&p.s.Total) {
-		headings = append(headings, cell.heading)
-	}
+	headings := analysis.Map(p.cells(&p.s.Total), func(c sumCell) string { return c.heading })
 	return &sumTable{newTable(before, headings, after...), p, newTable([]string{""},
 		[]string{"BANDWIDTH", "P50", "P90", "P99", "MAX", "USUAL SIZE", "SEQ", "STRIDED", "RANDOM", "CACHED"}, "OF")}
 }
 
 // addSums adds a row. The last cell of after must be the row's name.
 func (t *sumTable) addSums(before []string, s *analysis.Sums, profile *analysis.Profile, after ...string) {
-	row := slices.Clone(before)
-	for _, cell := range t.p.cells(s) {
-		row = append(row, cell.text)
-	}
-	t.add(append(row, after...)...)
+	figures := analysis.Map(t.p.cells(s), func(c sumCell) string { return c.text })
+	t.add(slices.Concat(before, figures, after)...)
 	if profile != nil {
 		t.addTransfers("read", profile.Read, after[len(after)-1])
 		t.addTransfers("write", profile.Write, after[len(after)-1])

@@ -158,10 +158,7 @@ func (p *printer) state() {
 		p.paragraph("  ", "traced with "+strings.Join(few(p, flags, 2), "; "))
 	}
 	if len(s.Filters) > 0 {
-		text := "only"
-		for _, filter := range s.Filters {
-			text += " " + eventfmt.Printable(string(filter))
-		}
+		text := "only " + analysis.JoinFilters(s.Filters)
 		if s.FromEvents {
 			text += "; the sums count just the calls that have events"
 		}

@@ -1,8 +1,6 @@
 package darshan
 
 import (
-	"slices"
-
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -69,8 +67,7 @@ func (u *usage) addTransfer(direction int, offset, length int64, s span) {
 	}
 	u.lastDirection = direction
 	u.events[direction]++
-	bucket, _ := slices.BinarySearch(analysis.SizeEdges[:], length)
-	u.counters[histograms+direction*buckets+bucket]++
+	u.counters[histograms+direction*buckets+analysis.SizeBin(length)]++
 	u.sizes.add(length, 1)
 	u.stamp(stampData+direction, seconds(s.start), seconds(s.end))
 	u.noteLongest(direction, seconds(s.end-s.start), length)

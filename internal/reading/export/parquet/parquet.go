@@ -125,9 +125,8 @@ func (t *table) values(scratch *[]pq.Value, column int, rows []row, presentDetai
 
 func (t *table) describe(gaps analysis.Gaps) error {
 	t.out.SetKeyValueMetadata("iotrace.complete", strconv.FormatBool(len(gaps.Problems) == 0))
-	// Neither list may be nil, which JSON would show as null.
-	problems, problemsErr := json.Marshal(append([]analysis.Problem{}, gaps.Problems...))
-	spots, spotsErr := json.Marshal(append([]analysis.BlindSpot{}, gaps.BlindSpots...))
+	problems, problemsErr := json.Marshal(analysis.OrEmpty(gaps.Problems))
+	spots, spotsErr := json.Marshal(analysis.OrEmpty(gaps.BlindSpots))
 	t.out.SetKeyValueMetadata("iotrace.problems", string(problems))
 	t.out.SetKeyValueMetadata("iotrace.blind_spots", string(spots))
 	return cmp.Or(problemsErr, spotsErr)
