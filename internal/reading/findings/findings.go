@@ -8,6 +8,7 @@ package findings
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
@@ -56,7 +57,7 @@ func (o *observer) EndLog(log int, task *analysis.Task, totals []tracelog.Total)
 	if seen.opens >= facts.opens {
 		o.writes.hasRanks[int32(log)] = facts.hasRanks
 	}
-	loads := newLoads(task, totals, facts.hasRanks)
+	loads := newLoads(task, totals, facts)
 	judge := judge{facts: facts, job: &o.job}
 	for u := range usages(totals, seen) {
 		startUp := u.isStartUp(facts.starts)
@@ -66,7 +67,9 @@ func (o *observer) EndLog(log int, task *analysis.Task, totals []tracelog.Total)
 		}
 	}
 	judge.end()
-	o.steps[key].add(loads)
+	for _, rank := range slices.Sorted(maps.Keys(loads)) {
+		o.steps[key].loads = append(o.steps[key].loads, loads[rank])
+	}
 }
 
 func (o *observer) Finish(s *analysis.Summary) {

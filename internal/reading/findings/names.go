@@ -17,9 +17,13 @@ func under(name string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return options.Within(name, folder) })
 }
 
+func hasWholeName(f *tracelog.File) bool {
+	return f != nil && f.Flags&(tracelog.PathLost|tracelog.PathCut) == 0
+}
+
 // isStored leaves out pipes, devices and the kernel's own files, to which no advice on storage applies.
 func isStored(f *tracelog.File) bool {
-	if f == nil || !strings.HasPrefix(f.Path, "/") || f.Flags&(tracelog.PathLost|tracelog.PathCut) != 0 {
+	if !hasWholeName(f) || !strings.HasPrefix(f.Path, "/") {
 		return false
 	}
 	switch f.Kind {

@@ -3,6 +3,7 @@ package findings
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -18,6 +19,10 @@ const (
 )
 
 type writer struct{ log, rank int32 }
+
+func (w writer) compare(other writer) int {
+	return cmp.Or(cmp.Compare(w.log, other.log), cmp.Compare(w.rank, other.rank))
+}
 
 // extent is a range of one file that one rank wrote.
 type extent struct {
@@ -85,7 +90,7 @@ func (m *writeMap) overlaps() (byPath map[uint64]int64, writers map[writer]bool)
 		if a.file != b.file {
 			return cmp.Compare(a.file, b.file)
 		}
-		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.log, b.log), cmp.Compare(a.rank, b.rank))
+		return cmp.Or(cmp.Compare(a.start, b.start), a.compare(b.writer))
 	})
 	byPath, writers = map[uint64]int64{}, map[writer]bool{}
 	var furthest extent
@@ -127,12 +132,7 @@ func (m *writeMap) findings(headers []*tracelog.Header, files []*analysis.File, 
 			where.add(string(f.Path), n)
 		}
 	}
-	first := writer{log: int32(len(headers))}
-	for w := range writers {
-		if cmp.Or(cmp.Compare(w.log, first.log), cmp.Compare(w.rank, first.rank)) < 0 {
-			first = w
-		}
-	}
+	first := slices.MinFunc(slices.Collect(maps.Keys(writers)), writer.compare)
 	h := headers[first.log]
 	return []analysis.Finding{{
 		ID: "overlapping-writes", Path: analysis.Name(where.dominant()), Rank: analysis.Name(rankName(analysis.StepOf(h), h.Task, first.rank)),

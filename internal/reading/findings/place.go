@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"path"
 	"strings"
 )
@@ -102,8 +103,5 @@ func (p *places) dominant() string {
 			deepest = name
 		}
 	}
-	if deepest == "" {
-		return heaviest
-	}
-	return deepest
+	return cmp.Or(deepest, heaviest)
 }

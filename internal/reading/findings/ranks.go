@@ -53,23 +53,15 @@ func (l *load) moved() int64 { return l.bytes[0] + l.bytes[1] }
 type loads map[int32]*load
 
 // newLoads returns a load for each rank, idle or not. If the log has launcher ranks, the launcher itself gets no load.
-func newLoads(task *analysis.Task, totals []tracelog.Total, hasRanks bool) loads {
+func newLoads(task *analysis.Task, totals []tracelog.Total, f facts) loads {
 	all := loads{}
-	if !hasRanks {
-		all[tracelog.None] = &load{task: task, rank: tracelog.None}
+	if !f.hasRanks {
+		all[tracelog.None] = &load{task: task, rank: tracelog.None, hasUnnamedTraffic: f.hasUnnamedTraffic}
 	}
-	unnamed := false
 	for i := range totals {
-		t := &totals[i]
-		if t.Rank != tracelog.None && all[t.Rank] == nil {
-			all[t.Rank] = &load{task: task, rank: t.Rank}
+		if rank := totals[i].Rank; rank != tracelog.None && all[rank] == nil {
+			all[rank] = &load{task: task, rank: rank, hasUnnamedTraffic: f.hasUnnamedTraffic}
 		}
-		if t.Op.Class() == tracelog.ClassData && t.Bytes > 0 {
-			unnamed = unnamed || t.File == nil || t.File.Flags&(tracelog.PathLost|tracelog.PathCut) != 0
-		}
-	}
-	for _, l := range all {
-		l.hasUnnamedTraffic = unnamed
 	}
 	return all
 }
@@ -86,12 +78,6 @@ func (all loads) add(u *usage) {
 	}
 	l.time += u.time
 	l.slowest.offer(u.path, int64(u.time))
-}
-
-func (s *step) add(all loads) {
-	for _, rank := range slices.Sorted(maps.Keys(all)) {
-		s.loads = append(s.loads, all[rank])
-	}
 }
 
 // imbalances returns one finding for each kind of imbalance: that of the step with the most time at stake.

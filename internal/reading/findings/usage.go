@@ -160,6 +160,8 @@ type facts struct {
 	opens     int64
 	hasRanks  bool
 	hasPython bool
+	// hasUnnamedTraffic says that bytes were moved in a file whose name is not known in full.
+	hasUnnamedTraffic bool
 }
 
 func survey(totals []tracelog.Total) facts {
@@ -167,6 +169,9 @@ func survey(totals []tracelog.Total) facts {
 	for i := range totals {
 		t := &totals[i]
 		f.hasRanks = f.hasRanks || t.Rank != tracelog.None
+		if t.Op.Class() == tracelog.ClassData && t.Bytes > 0 && !hasWholeName(t.File) {
+			f.hasUnnamedTraffic = true
+		}
 		switch t.Op {
 		case tracelog.OpExec:
 			f.starts += t.Calls - t.Errors

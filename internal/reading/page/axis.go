@@ -23,14 +23,7 @@ func newAxis(first, last int64) axis {
 // place returns a time's position on the axis, in bins and fractions of one.
 func (a *axis) place(t int64) float64 {
 	const end = bins - 1e-6
-	switch at := float64(t-a.first) * a.binsPerNS; {
-	case at < 0:
-		return 0
-	case at > end:
-		return end
-	default:
-		return at
-	}
+	return min(max(float64(t-a.first)*a.binsPerNS, 0), end)
 }
 
 // binAround returns the bin that holds a time, and that bin's start and end.

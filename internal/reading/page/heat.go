@@ -99,8 +99,7 @@ func (h *heat) lane(log int, rank int32) *lane {
 
 func (h *heat) changeLane(l *lane, log int, rank int32) {
 	l.flush()
-	row := h.findRow(log, rank)
-	l.rank, l.row = rank, row
+	l.rank, l.row = rank, h.findRow(log, rank)
 }
 
 func (h *heat) closeLanes() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -25,10 +26,7 @@ type mark struct {
 var markWords = map[int64]string{tracelog.MarkPause: "(pause)", tracelog.MarkResume: "(resume)", tracelog.MarkDump: "(dump)"}
 
 func (m *marks) add(a *axis, e *tracelog.Event) {
-	words, at := e.Text, a.seconds(e.Start)
-	if words == "" {
-		words = markWords[e.Arg]
-	}
+	words, at := cmp.Or(e.Text, markWords[e.Arg]), a.seconds(e.Start)
 	slot := &m.slots[int(a.place(e.Start))/(bins/markSlots)]
 	for i := range *slot {
 		if same := &(*slot)[i]; same.Text == words {
@@ -46,13 +44,7 @@ func (m *marks) add(a *axis, e *tracelog.Event) {
 }
 
 func (m *marks) data() []mark {
-	all := []mark{}
-	for _, slot := range m.slots {
-		for _, one := range slot {
-			one.Text = text(one.Text, 80)
-			all = append(all, one)
-		}
-	}
+	all := analysis.Map(slices.Concat(m.slots[:]...), func(one mark) mark { return mark{one.At, text(one.Text, 80), one.Count} })
 	slices.SortStableFunc(all, func(a, b mark) int { return cmp.Compare(a.At, b.At) })
 	return all
 }

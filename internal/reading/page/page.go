@@ -34,13 +34,10 @@ type timeline struct {
 
 // Write writes the page for the summary of the logs that p observed.
 func (p *Page) Write(w io.Writer, s *analysis.Summary) error {
-	layout, err := template.New("page").Parse(bundle("assets/page.html"))
-	if err != nil {
-		return err
-	}
+	layout := template.Must(template.New("page").Parse(bundle("assets/page.html")))
 	script, style := bundle(scripts...), bundle(styles...)
 	out := bufio.NewWriter(w)
-	err = layout.Execute(out, map[string]any{
+	err := layout.Execute(out, map[string]any{
 		"Overview": newOverview(s),
 		"Notes":    p.notes(),
 		"Data":     data{p.timeline(s), p.histograms(s), tables(s)},

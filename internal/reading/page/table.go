@@ -50,7 +50,7 @@ func (r *row) share(name string, part, all int64) {
 func (r *row) step(id analysis.StepID) { r.text("Step", id.Title()) }
 
 // known returns the value, or nil for an empty cell if it is not known.
-func known(value int64, isKnown bool) any {
+func known(value any, isKnown bool) any {
 	if !isKnown {
 		return nil
 	}
@@ -91,7 +91,7 @@ func tabulate[T any](l listing, items []T, fill func(*row, T)) table {
 			units.Count(len(t.Rows)), units.Count(total), cmp.Or(l.kept, "the first in the report's order"))
 	}
 	for i := len(t.Columns) - 1; i > 0; i-- {
-		if slices.ContainsFunc(t.Rows, func(cells []any) bool { return !isBlank(cells[i], t.Columns[i]) }) {
+		if slices.ContainsFunc(t.Rows, func(cells []any) bool { return !isBlank(cells[i]) }) {
 			continue
 		}
 		t.Columns = slices.Delete(t.Columns, i, i+1)
@@ -102,9 +102,7 @@ func tabulate[T any](l listing, items []T, fill func(*row, T)) table {
 	return t
 }
 
-func isBlank(cell any, c column) bool {
-	return cell == nil || cell == "" || cell == int64(0) && c.Unit != "number"
-}
+func isBlank(cell any) bool { return cell == nil || cell == "" || cell == int64(0) }
 
 func (r *row) sums(s *analysis.Sums) {
 	r.view = "Totals"
@@ -141,11 +139,7 @@ func (r *row) profile(p *analysis.Profile) {
 
 func (r *row) transfers(t *analysis.Transfers) {
 	t = cmp.Or(t, &analysis.Transfers{})
-	var bandwidth any
-	if t.Bandwidth > 0 {
-		bandwidth = ratio(t.Bandwidth, 1)
-	}
-	r.add("Bandwidth", "bandwidth", bandwidth)
+	r.add("Bandwidth", "bandwidth", known(ratio(t.Bandwidth, 1), t.Bandwidth > 0))
 	r.latency("", t.Latency)
 	placed := t.Patterned()
 	r.share("Sequential", t.Sequential, placed)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/binary"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,19 +35,13 @@ type module struct {
 }
 
 // modules returns the Darshan modules that have data, in the order in which the log stores them.
-func (j *job) modules() (present []module) {
-	lacksEvents := j.gaps.lacksTotals() || j.gaps.missingTransfers > 0
-	for _, m := range []module{
+func (j *job) modules() []module {
+	return slices.DeleteFunc([]module{
 		{1, "POSIX", 4, &j.posix, j.gaps.lacksTotals() || j.gaps.partlySeen},
 		{8, "LUSTRE", 2, &j.lustre, false},
-		{10, "DXT_POSIX", 1, &j.dxt, lacksEvents},
-		{15, "HEATMAP", 1, &j.heat, lacksEvents},
-	} {
-		if m.data.size() > 0 {
-			present = append(present, m)
-		}
-	}
-	return present
+		{10, "DXT_POSIX", 1, &j.dxt, j.gaps.lacksEvents()},
+		{15, "HEATMAP", 1, &j.heat, j.gaps.lacksEvents()},
+	}, func(m module) bool { return m.data.size() == 0 })
 }
 
 func (j *job) writeBinary(out *bufio.Writer) error {

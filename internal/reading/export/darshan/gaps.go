@@ -2,6 +2,7 @@ package darshan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -57,6 +58,7 @@ func (g *gaps) addUsage(u *usage) {
 }
 
 func (g *gaps) lacksTotals() bool { return g.missingLogs+g.incompleteLogs > 0 }
+func (g *gaps) lacksEvents() bool { return g.lacksTotals() || g.missingTransfers > 0 }
 
 func (j *job) notes() (notes []string) {
 	g := &j.gaps
@@ -79,10 +81,8 @@ func (j *job) notes() (notes []string) {
 			notes = append(notes, fmt.Sprintf("%s: %d", gap.what, gap.count))
 		}
 	}
-	for _, m := range j.modules() {
-		if m.partial {
-			return append(notes, "the export is marked as partial; Darshan's parsers read such a log only with --show-incomplete")
-		}
+	if slices.ContainsFunc(j.modules(), func(m module) bool { return m.partial }) {
+		notes = append(notes, "the export is marked as partial; Darshan's parsers read such a log only with --show-incomplete")
 	}
 	return notes
 }

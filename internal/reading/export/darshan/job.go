@@ -113,7 +113,7 @@ func (j *job) recordsOf(f *file) ([]*record, error) {
 }
 
 func (j *job) finish() error {
-	var buffer []byte
+	buffer := make([]byte, 0, recordSize)
 	for _, f := range slices.SortedFunc(maps.Values(j.files), func(a, b *file) int { return cmp.Compare(a.path, b.path) }) {
 		records, err := j.recordsOf(f)
 		if err != nil {
@@ -121,8 +121,7 @@ func (j *job) finish() error {
 		}
 		j.putName(f.id, escape(f.path))
 		for _, r := range records {
-			buffer = r.append(buffer[:0])
-			j.posix.put(buffer)
+			j.posix.put(r.append(buffer))
 			if f.layout != nil {
 				j.lustre.put(appendLayout(nil, r, f.layout))
 			}

@@ -72,11 +72,8 @@ func (s *spool) ReadAt(data []byte, at int64) (int, error) {
 
 func (s *spool) reader() io.Reader { return io.NewSectionReader(s, 0, s.size()) }
 
-func (s *spool) close() {
-	if s.file != nil {
-		s.file.Close()
-	}
-}
+// close does nothing if the file is nil.
+func (s *spool) close() { s.file.Close() }
 
 // A region is one compressed part of a Darshan log. A region without data takes no space.
 type region struct {

@@ -89,28 +89,24 @@ func (t *task) find(f *tracelog.File, rank int32) *usage {
 	return t.last
 }
 
+// use is find, but begins a record for a file that has none.
 func (t *task) use(f *tracelog.File, rank int32) *usage {
 	u := t.find(f, rank)
 	if u == nil {
-		u = t.begin(f, rank)
+		key := t.key(f, rank)
+		u = &usage{file: t.file(key.path)}
+		if u.file.mount == nil {
+			u.file.mount = t.mountOf(f, t.mounted)
+		}
+		u.id, u.rank, u.counters[fileAlignment] = u.file.id, key.rank, unknown
+		t.ranks = max(t.ranks, key.rank+1)
+		t.byKey[key], t.usages = u, append(t.usages, u)
 	}
 	// Several Files may have this path, and only those of an open file carry the layout.
 	if f != nil && f.Layout != nil {
 		u.file.layout = f.Layout
 	}
 	u.counters[fileAlignment] = max(u.counters[fileAlignment], alignment(f))
-	return u
-}
-
-func (t *task) begin(f *tracelog.File, rank int32) *usage {
-	key := t.key(f, rank)
-	u := &usage{file: t.file(key.path)}
-	if u.file.mount == nil {
-		u.file.mount = t.mountOf(f, t.mounted)
-	}
-	u.id, u.rank, u.counters[fileAlignment] = u.file.id, key.rank, unknown
-	t.ranks = max(t.ranks, key.rank+1)
-	t.byKey[key], t.usages = u, append(t.usages, u)
 	return u
 }
 

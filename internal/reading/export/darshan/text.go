@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,10 +31,8 @@ func (j *job) writeText(out *bufio.Writer) error {
 		return nil
 	}
 	out.WriteString("\n" + stars + "# DXT_POSIX module data\n" + stars)
-	for _, m := range j.modules() {
-		if m.data == &j.dxt && m.partial {
-			out.WriteString(partialWarning)
-		}
+	if j.gaps.lacksEvents() {
+		out.WriteString(partialWarning)
 	}
 	inflater, err := zlib.NewReader(bufio.NewReaderSize(j.dxt.reader(), 1<<16))
 	if err != nil {
@@ -82,11 +81,8 @@ func (j *job) printRecord(out *bufio.Writer, header []byte, in io.Reader) error 
 	id, rank := order.Uint64(header), intAt(header, 1)
 	host, counts := bytes.TrimRight(header[3*8:][:hostSize], "\x00"), header[3*8+hostSize:]
 	name, place := escape(j.files[id].path), &mount{point: "UNKNOWN", fsType: "UNKNOWN"}
-	for _, m := range j.mountTable {
-		if strings.HasPrefix(name, m.point) {
-			place = m
-			break
-		}
+	if i := slices.IndexFunc(j.mountTable, func(m *mount) bool { return strings.HasPrefix(name, m.point) }); i >= 0 {
+		place = j.mountTable[i]
 	}
 	b := fmt.Appendf(nil, "\n# DXT, file_id: %d, file_name: %s\n# DXT, rank: %d, hostname: %s\n", id, name, rank, host)
 	b = fmt.Appendf(b, "# DXT, write_count: %d, read_count: %d\n", intAt(counts, 0), intAt(counts, 1))

@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"cmp"
 	"slices"
 
 	pq "github.com/parquet-go/parquet-go"
@@ -134,11 +133,10 @@ type orderedGroup struct {
 func (g orderedGroup) Fields() []pq.Field { return g.fields }
 
 func newSchema() *pq.Schema {
-	group, place := pq.Group{}, map[string]int{}
-	for i, c := range slices.Concat(columns, detailColumns) {
-		group[c.name], place[c.name] = c.node, i
+	group := orderedGroup{Group: pq.Group{}}
+	for _, c := range slices.Concat(columns, detailColumns) {
+		group.Group[c.name] = c.node
+		group.fields = append(group.fields, pq.Group{c.name: c.node}.Fields()...)
 	}
-	fields := group.Fields()
-	slices.SortFunc(fields, func(a, b pq.Field) int { return cmp.Compare(place[a.Name()], place[b.Name()]) })
-	return pq.NewSchema("event", orderedGroup{group, fields})
+	return pq.NewSchema("event", group)
 }

@@ -32,12 +32,7 @@ type internKey struct {
 	text  string
 }
 
-func newEncoder(out io.Writer) *encoder {
-	enc := &encoder{out: out}
-	enc.forget()
-	return enc
-}
-
+// forget empties the tables of interned strings, and tells the reader so. A trace must begin with it.
 func (enc *encoder) forget() {
 	enc.ids, enc.details, enc.internedBytes = map[internKey]uint64{}, map[eventfmt.DetailsID]message{}, 0
 	enc.write(message{}.number(packetFlags, flagStateCleared))

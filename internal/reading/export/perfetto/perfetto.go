@@ -18,7 +18,8 @@ var categories = map[tracelog.Class]string{
 
 // Write writes a group of tracks for each log, and then one for what the logs lack.
 func Write(w io.Writer, logs *export.Logs) (notes []string, err error) {
-	enc := newEncoder(w)
+	enc := &encoder{out: w}
+	enc.forget()
 	var began int64
 	err = logs.Each(func(i int, log *analysis.Log) error {
 		began = analysis.Earliest(began, max(log.Header().Clock.Wall, 0))

@@ -1,6 +1,6 @@
 // What page.go puts in the element "data". Binary fields are base64; the Go types describe their layout.
 
-type Unit = "text" | "path" | "count" | "bytes" | "time" | "bandwidth" | "rate" | "share" | "number";
+type Unit = "text" | "path" | "count" | "bytes" | "time" | "bandwidth" | "rate" | "share";
 type Cell = string | number | null;
 
 interface Table {

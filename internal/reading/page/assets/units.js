@@ -46,7 +46,6 @@ export const formats = {
   text: String,
   path: String,
   count: (n) => n.toLocaleString("en"),
-  number: threeDigits,
   bytes,
   time: duration,
   bandwidth: (n) => `${bytes(n)}/s`,
