@@ -75,8 +75,10 @@ type prediction struct {
 	positions   []int64 // the expected next offset in each file, by number
 }
 
-func (p *prediction) reset() {
+// reset prepares p for the first event of a chunk that has this many files so far.
+func (p *prediction) reset(files int) {
 	*p = prediction{event: NewEvent(0, 0), positions: p.positions[:0]}
+	p.cover(files)
 }
 
 // cover extends positions to the file of this number.
@@ -122,8 +124,7 @@ func (c *Chunk) Add(e *Event) {
 	start, duration := e.Start/tick, int64(e.Duration/Tick)
 	expected := &c.expected
 	if c.count == 0 {
-		expected.reset()
-		expected.cover(0)
+		expected.reset(0)
 		c.first, c.last = start, start
 	}
 	c.count++
@@ -292,6 +293,6 @@ func (c *Chunk) AppendFrame(dst []byte, seq uint32) []byte {
 	c.count, c.first, c.last, c.unsorted = 0, 0, 0, false
 	c.table.reset()
 	clear(c.stacks)
-	c.expected.reset()
+	c.expected.reset(0)
 	return appendFrame(dst, l, raw, tables, segments...)
 }

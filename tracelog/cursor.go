@@ -66,10 +66,3 @@ func (c *cursor) read(notBefore int64) error {
 	}
 	return nil
 }
-
-func (c *cursor) unload() {
-	if c.rows != nil {
-		spareRows.Put(c.rows)
-	}
-	c.event, c.decoder, c.rows, c.size = nil, nil, nil, 0
-}

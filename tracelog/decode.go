@@ -26,10 +26,8 @@ func newChunkDecoder(raw []byte, count uint32, known *fileSet, admit admission) 
 	if err != nil {
 		return nil, err
 	}
-	d.files = files
-	d.sorted, d.size = d.columns[fieldSorted].int() == 1, len(raw)+weight+stacks
-	d.reset()
-	d.cover(len(d.files) - 1)
+	d.files, d.sorted, d.size = files, d.columns[fieldSorted].int() == 1, len(raw)+weight+stacks
+	d.reset(len(d.files) - 1)
 	return d, nil
 }
 
@@ -40,8 +38,7 @@ func (c *Chunk) decoder() *chunkDecoder {
 		d.columns[id].data = column
 		d.size += cap(column)
 	}
-	d.reset()
-	d.cover(len(d.files) - 1)
+	d.reset(len(d.files) - 1)
 	return d
 }
 

@@ -92,7 +92,10 @@ func (t *fileTable) appendFields(raw []byte) []byte {
 
 // appendPath stores the length of the prefix that path shares with the previous one, and then the rest.
 func appendPath(dst []byte, before, path string) []byte {
-	shared := commonPrefix(before, path)
+	shared := 0
+	for shared < min(len(before), len(path)) && before[shared] == path[shared] {
+		shared++
+	}
 	return appendBytes(binary.AppendUvarint(dst, uint64(shared)), path[shared:])
 }
 
@@ -103,14 +106,6 @@ func (s *scanner) path(before string) string {
 		return ""
 	}
 	return before[:shared] + string(suffix)
-}
-
-func commonPrefix(a, b string) int {
-	n := 0
-	for n < len(a) && n < len(b) && a[n] == b[n] {
-		n++
-	}
-	return n
 }
 
 // splitFields stores each field of raw in fields, by id, and skips unknown ids.

@@ -1,8 +1,6 @@
 package tracelog
 
-import (
-	"bytes"
-)
+import "bytes"
 
 const (
 	searchWindow = 64 << 10

@@ -126,7 +126,10 @@ func (m *merger) unloadLatest() {
 
 func (m *merger) unload(c *cursor) {
 	m.held -= int64(c.size)
-	c.unload()
+	if c.rows != nil {
+		spareRows.Put(c.rows)
+	}
+	c.event, c.decoder, c.rows, c.size = nil, nil, nil, 0
 }
 
 func (m *merger) dropTop() {

@@ -56,29 +56,25 @@ type opInfo struct {
 	kind  OpKind
 }
 
+// opTable has a row for every value of an Op. The row of an unknown one is zero.
+var opTable = func() (table [256]opInfo) {
+	copy(table[:], ops[:])
+	return table
+}()
+
 // String returns the name that every output format uses.
 func (o Op) String() string {
-	if int(o) < len(ops) && ops[o].name != "" {
-		return ops[o].name
+	if name := opTable[o].name; name != "" {
+		return name
 	}
 	return "op" + strconv.Itoa(int(o))
 }
 
 // Class returns the class of o, or zero for an operation that a later release added.
-func (o Op) Class() Class {
-	if int(o) < len(ops) {
-		return ops[o].class
-	}
-	return 0
-}
+func (o Op) Class() Class { return opTable[o].class }
 
 // Kind returns what o counts as in sums of I/O.
-func (o Op) Kind() OpKind {
-	if int(o) < len(ops) {
-		return ops[o].kind
-	}
-	return OpKindUnknown
-}
+func (o Op) Kind() OpKind { return opTable[o].kind }
 
 // SplitCopy returns the two sides of an event of [OpKindCopy]: a read of File during the first half of its time, and a
 // write of File2 during the second half. What was fetched from storage goes to the read.

@@ -205,8 +205,7 @@ func (r *Reader) readAt(buffer []byte, offset int64) error {
 }
 
 func (r *Reader) named(err error) error {
-	var pathError *fs.PathError
-	if r.name == "" || errors.As(err, &pathError) {
+	if _, hasPath := errors.AsType[*fs.PathError](err); hasPath || r.name == "" {
 		return err
 	}
 	return fmt.Errorf("%s: %w", r.name, err)

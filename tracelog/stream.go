@@ -1,8 +1,6 @@
 package tracelog
 
-import (
-	"io"
-)
+import "io"
 
 // Frame is the content of one frame, for programs that read a log while it is written: see [Tail]. Other programs use a
 // [Reader], which also orders events across frames and searches past damage.
