@@ -70,8 +70,8 @@ func textCell(b []byte, s string) []byte {
 	if strings.IndexByte(`=+-@" `, s[0]) >= 0 || !isPrintable(s) {
 		s = strconv.Quote(s)
 	}
-	// Some spreadsheets also split at semicolons.
-	if !strings.ContainsAny(s, `,;"`) {
+	// Some spreadsheets also split at semicolons. Three searches are faster than one ContainsAny.
+	if strings.IndexByte(s, ',') < 0 && strings.IndexByte(s, ';') < 0 && strings.IndexByte(s, '"') < 0 {
 		return append(b, s...)
 	}
 	return append(append(append(b, '"'), strings.ReplaceAll(s, `"`, `""`)...), '"')

@@ -2,7 +2,6 @@ package eventfmt
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"time"
 
@@ -36,7 +35,7 @@ func (f *Formatter) appendText(b []byte, e *tracelog.Event) []byte {
 	b = append(f.appendTime(b, e.Start), f.task...)
 	b = numberColumn(b, int64(e.PID), pidWidth)
 	b = leftColumn(b, e.Op.String(), opWidth)
-	b = leftColumn(b, cmp.Or(e.Call.String(), "-"), callWidth)
+	b = leftColumn(b, e.Call.String(), callWidth)
 	duration := max(e.Duration, 0)
 	b = appendFraction(appendInt(append(b, ' '), int64(duration/time.Second)), int64(duration%time.Second))
 	b = numberColumn(b, e.Offset, offsetWidth)
@@ -76,6 +75,9 @@ var blanks = bytes.Repeat([]byte{' '}, offsetWidth)
 func pad(b []byte, n int) []byte { return append(b, blanks[:max(n, 0)]...) }
 
 func leftColumn(b []byte, s string, width int) []byte {
+	if s == "" {
+		s = "-"
+	}
 	return pad(append(append(b, ' '), s...), width-len(s))
 }
 
