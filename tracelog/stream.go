@@ -47,12 +47,6 @@ func DecodeFrame(data []byte) (Frame, error) {
 	return f, err
 }
 
-// IsFooter reports whether data starts with the binary frame of a footer, without decoding it.
-func IsFooter(data []byte) bool {
-	l, ok := parseLead(data)
-	return ok && l.kind == kindFooter
-}
-
 func decodeEvents(raw []byte, count uint32) ([]Event, error) {
 	d, err := newChunkDecoder(raw, count, new(fileSet), admitAlone)
 	if err != nil {

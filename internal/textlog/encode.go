@@ -67,16 +67,3 @@ func (e *Encoder) appendRecord(b []byte, r syntax.Record) []byte {
 	}
 	return append(append(b, line...), '\n')
 }
-
-// Measurer returns a function that gives the size of an event's line.
-func Measurer(format eventfmt.Format, h *tracelog.Header) func(*tracelog.Event) int {
-	e := NewEncoder(format)
-	line := e.Append(nil, &tracelog.Frame{Header: h})
-	return func(event *tracelog.Event) int {
-		// A stack is not resolved yet, and is left out.
-		plain := *event
-		plain.Stack = nil
-		line = e.appendEvent(line[:0], &plain)
-		return len(line)
-	}
-}
