@@ -81,7 +81,7 @@ func (f *Filter) Picks(h *tracelog.Header, e *tracelog.Event, began int64) bool 
 func (f *Filter) PicksLog(h *tracelog.Header) bool {
 	return (f.Tasks == nil || options.InRanges(f.Tasks, h.Task)) &&
 		(f.Steps == nil || slices.Contains(f.Steps, h.Step) || slices.Contains(f.Steps, h.Job+"."+h.Step) ||
-			slices.Contains(f.Steps, jobName(h)+"."+h.Step))
+			h.ArrayJob != "" && slices.Contains(f.Steps, string(StepOf(h).element)+"."+h.Step))
 }
 
 func (f *Filter) picksCall(e *tracelog.Event) bool {

@@ -23,8 +23,7 @@ func unreadable(path string, err error) Problem {
 	return Problem{Name(path), "unreadable", Name(strings.TrimPrefix(withoutPath(err).Error(), path+": "))}
 }
 
-func lossProblems(path string, losses tracelog.Losses) []Problem {
-	var problems []Problem
+func (g *Gaps) addLosses(path string, losses tracelog.Losses) {
 	dropped := "events dropped, which the totals still count: %d"
 	if losses.Unobserved > 0 {
 		dropped = "events dropped: %d"
@@ -39,10 +38,9 @@ func lossProblems(path string, losses tracelog.Losses) []Problem {
 		{losses.Unobserved, "operations missing even from the totals: at most %d"},
 	} {
 		if loss.count != 0 {
-			problems = append(problems, Problem{Name(path), "lost", Name(fmt.Sprintf(loss.message, loss.count))})
+			g.Problems = append(g.Problems, Problem{Name(path), "lost", Name(fmt.Sprintf(loss.message, loss.count))})
 		}
 	}
-	return problems
 }
 
 // BlindSpot is something that tasks did and the capture could not show.
@@ -82,7 +80,7 @@ func (g *Gaps) add(log *Log) {
 	if footer == nil {
 		return
 	}
-	g.Problems = append(g.Problems, lossProblems(path, footer.Losses)...)
+	g.addLosses(path, footer.Losses)
 	for _, spot := range footer.BlindSpots {
 		g.addBlindSpot(BlindSpot{Name(spot.ID), Name(spot.Message), spot.Count, 1})
 	}

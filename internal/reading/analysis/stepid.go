@@ -13,24 +13,16 @@ type StepID struct {
 	Step    Name `json:"step"`
 	Attempt int  `json:"attempt"`
 
-	element Name // the job's id as that of an array's element, or empty
+	element Name // the job's id as squeue shows that of an array's element, or empty
 }
 
 // StepOf returns the step to which a log belongs.
 func StepOf(h *tracelog.Header) StepID {
 	id := StepID{Job: Name(h.Job), Step: Name(h.Step), Attempt: h.Attempt}
 	if h.ArrayJob != "" {
-		id.element = Name(jobName(h))
+		id.element = Name(h.ArrayJob + "_" + h.ArrayTask)
 	}
 	return id
-}
-
-// jobName returns the job's id as squeue shows it.
-func jobName(h *tracelog.Header) string {
-	if h.ArrayJob != "" {
-		return h.ArrayJob + "_" + h.ArrayTask
-	}
-	return h.Job
 }
 
 // Title names the step as sacct does, as in 812.0 or 810_2.batch. A later attempt adds its number: 812.0#1.

@@ -117,6 +117,11 @@ func (s *stepBuilder) finish() []*Rank {
 	return ranks
 }
 
+// BalancedSteps returns the steps that have a Balance.
+func (s *Summary) BalancedSteps() []*Step {
+	return slices.DeleteFunc(slices.Clone(s.Steps), func(step *Step) bool { return step.Balance == nil })
+}
+
 func balance(by string, peers []peer) *Balance {
 	slowest := slices.MaxFunc(peers, func(a, b peer) int { return cmp.Compare(a.Time, b.Time) })
 	ends := Map(peers, func(p peer) time.Duration { return p.End })

@@ -30,12 +30,10 @@ func WriteFile(path string, write func(io.Writer) error) error {
 		}
 		return analysis.PathError(path, errors.Join(Buffered(file, write), file.Close()))
 	case analysis.IsLog(path):
-		return analysis.PathError(path, errLog)
+		return analysis.PathError(path, errors.New("an export never takes the place of a log; choose another name"))
 	}
 	return analysis.PathError(path, replace(path, write))
 }
-
-var errLog = errors.New("an export never takes the place of a log; choose another name")
 
 func replace(path string, write func(io.Writer) error) error {
 	file, err := os.CreateTemp(filepath.Dir(path), ".iotrace-export-*")

@@ -20,13 +20,11 @@ type observer struct {
 	watch   watch
 	job     ledger
 	steps   map[analysis.StepID]*step
-	writes  writeMap
 }
 
 // New returns an observer that fills Summary.Findings, ranked by the time at stake.
 func New() analysis.Observer {
-	o := &observer{steps: map[analysis.StepID]*step{}, writes: writeMap{hasRanks: map[int32]bool{}}}
-	o.watch.writes = &o.writes
+	o := &observer{steps: map[analysis.StepID]*step{}, watch: watch{writes: writeMap{hasRanks: map[int32]bool{}}}}
 	o.watch.reset()
 	return o
 }
@@ -55,7 +53,7 @@ func (o *observer) EndLog(log int, task *analysis.Task, totals []tracelog.Total)
 	// Appends do not count as overlap, and only the event of an open shows O_APPEND. So a log's writes are
 	// checked for overlap only if every open has an event.
 	if seen.opens >= facts.opens {
-		o.writes.hasRanks[int32(log)] = facts.hasRanks
+		o.watch.writes.hasRanks[int32(log)] = facts.hasRanks
 	}
 	loads := newLoads(task, totals, facts)
 	judge := judge{facts: facts, job: &o.job}
@@ -74,7 +72,7 @@ func (o *observer) EndLog(log int, task *analysis.Task, totals []tracelog.Total)
 
 func (o *observer) Finish(s *analysis.Summary) {
 	s.Findings = analysis.OrEmpty(slices.Concat(o.job.findings(), imbalances(o.steps, s.Problems),
-		o.writes.findings(o.headers, s.Files, o.job.writes), oneStripe(s.Files)))
+		o.watch.writes.findings(o.headers, s.Files, o.job.writes), oneStripe(s.Files)))
 	slices.SortFunc(s.Findings, func(a, b analysis.Finding) int {
 		return cmp.Or(cmp.Compare(b.Stake, a.Stake), cmp.Compare(a.ID, b.ID))
 	})

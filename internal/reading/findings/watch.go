@@ -66,7 +66,7 @@ type stream struct {
 type watch struct {
 	log    int32
 	header *tracelog.Header
-	writes *writeMap
+	writes writeMap // of all logs so far
 
 	streams   map[streamKey]*stream
 	openFlags map[*tracelog.File]uint16

@@ -1,10 +1,6 @@
 package page
 
-import (
-	"math"
-
-	"github.com/hpc-iotrace/iotrace/tracelog"
-)
+import "math"
 
 // bins is the number of time intervals in every chart but that of offsets.
 const bins = 2048
@@ -34,17 +30,6 @@ func (a *axis) binAround(t int64) (bin int, start, end int64) {
 
 func (a *axis) seconds(t int64) float64 { return float64(t-a.first) / 1e9 }
 
-// extent is the part of the axis that a call took.
-type extent struct {
-	from, to    float64
-	first, last int
-}
-
-func (a *axis) extent(e *tracelog.Event) extent {
-	from, to := a.place(e.Start), a.place(e.Start+int64(e.Duration))
-	return extent{from, to, int(from), int(to)}
-}
-
 // series holds the difference of each bin from the one before, so that a long call costs no more than a short one.
 type series [bins + 1]int64
 
@@ -53,18 +38,19 @@ func (s *series) add(bin int, amount int64) {
 	s[bin+1] -= amount
 }
 
-// spread divides amount evenly over the time of a call, and loses none of it to rounding.
-func (s *series) spread(x *extent, amount int64) {
-	if x.last <= x.first {
-		s.add(x.first, amount)
+// spread divides amount evenly between two places on the axis, and loses none of it to rounding.
+func (s *series) spread(from, to float64, amount int64) {
+	first, last := int(from), int(to)
+	if last <= first {
+		s.add(first, amount)
 		return
 	}
-	perBin := float64(amount) / (x.to - x.from)
-	head, each := int64(perBin*(float64(x.first+1)-x.from)), int64(perBin)
-	s.add(x.first, head)
-	s[x.first+1] += each
-	s[x.last] -= each
-	s.add(x.last, amount-head-each*int64(x.last-x.first-1))
+	perBin := float64(amount) / (to - from)
+	head, each := int64(perBin*(float64(first+1)-from)), int64(perBin)
+	s.add(first, head)
+	s[first+1] += each
+	s[last] -= each
+	s.add(last, amount-head-each*int64(last-first-1))
 }
 
 func (s *series) merge(other *series) {

@@ -85,10 +85,10 @@ func (p *Page) Events(log int, events []tracelog.Event) {
 			lane.time += int64(e.Duration)
 			continue
 		}
-		x := p.axis.extent(e)
-		lane.row.read.spread(&x, read)
-		lane.row.written.spread(&x, written)
-		lane.row.time.spread(&x, int64(e.Duration))
+		from, to := p.axis.place(e.Start), p.axis.place(e.Start+int64(e.Duration))
+		lane.row.read.spread(from, to, read)
+		lane.row.written.spread(from, to, written)
+		lane.row.time.spread(from, to, int64(e.Duration))
 	}
 }
 

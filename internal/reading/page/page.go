@@ -22,14 +22,14 @@ type data struct {
 }
 
 type timeline struct {
-	Origin  float64        `json:"origin"` // from the start of the summary to the time 0 of the rest
-	Seconds float64        `json:"seconds"`
-	Read    []int64        `json:"read"`
-	Written []int64        `json:"written"`
-	Calls   [kinds][]int64 `json:"calls"`
-	Heat    heatData       `json:"heat"`
-	Files   []fileData     `json:"files"`
-	Marks   []mark         `json:"marks"`
+	Origin  float64            `json:"origin"` // from the start of the summary to the time 0 of the rest
+	Seconds float64            `json:"seconds"`
+	Read    []int64            `json:"read"`
+	Written []int64            `json:"written"`
+	Calls   [kinds][bins]int64 `json:"calls"`
+	Heat    heatData           `json:"heat"`
+	Files   []fileData         `json:"files"`
+	Marks   []mark             `json:"marks"`
 }
 
 // Write writes the page for the summary of the logs that p observed.
@@ -59,6 +59,7 @@ func (p *Page) timeline(s *analysis.Summary) *timeline {
 	}
 	t := &timeline{
 		Seconds: float64(p.axis.span) / 1e9,
+		Calls:   p.calls,
 		Heat:    p.heat.data(),
 		Files:   p.offsets.data(&p.axis),
 		Marks:   p.marks.data(),
@@ -66,9 +67,6 @@ func (p *Page) timeline(s *analysis.Summary) *timeline {
 	t.Read, t.Written = p.heat.bytes()
 	if !s.Start.IsZero() {
 		t.Origin = -p.axis.seconds(s.Start.UnixNano())
-	}
-	for kind := range t.Calls {
-		t.Calls[kind] = p.calls[kind][:]
 	}
 	return t
 }

@@ -31,7 +31,7 @@ func tables(s *analysis.Summary) []table {
 		tabulate(listing{"operations", "Operations", 0, 30, ""}, s.Operations, operationRow),
 		tabulate(listing{"phases", "Phases", 0, 60, ""}, s.Phases, phaseRow),
 		tabulate(listing{"steps", "Steps", 0, 60, ""}, s.Steps, stepRow),
-		tabulate(listing{"balance", "Balance", 0, 30, ""}, balances(s.Steps), balanceRow),
+		tabulate(listing{"balance", "Balance", 0, 30, ""}, s.BalancedSteps(), balanceRow),
 		tabulate(listing{"ranks", "Ranks", 0, 250, mostTime}, slowestFirst(s.Ranks, func(r *analysis.Rank) *analysis.Sums { return &r.Sums }), rankRow),
 		tabulate(listing{"tasks", "Tasks", 0, 300, mostTime}, slowestFirst(s.Tasks, func(t *analysis.Task) *analysis.Sums { return &t.Sums }), taskRow),
 		tabulate(listing{"slowest", "Slowest calls", 0, 50, ""}, s.Slowest, slowCallRow),
@@ -140,10 +140,6 @@ func stepRow(r *row, s *analysis.Step) {
 	r.time("Wall time", s.Wall)
 	r.share("In I/O", int64(s.Busy.Time()), int64(s.Busy.Wall))
 	r.sums(&s.Sums)
-}
-
-func balances(steps []*analysis.Step) []*analysis.Step {
-	return slices.DeleteFunc(slices.Clone(steps), func(s *analysis.Step) bool { return s.Balance == nil })
 }
 
 func balanceRow(r *row, s *analysis.Step) {

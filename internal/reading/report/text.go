@@ -287,8 +287,7 @@ func (p *printer) transfers(title string, bytes, calls int64, t *analysis.Transf
 }
 
 func (p *printer) balance() {
-	compared := slices.DeleteFunc(slices.Clone(p.s.Steps), func(s *analysis.Step) bool { return s.Balance == nil })
-	for _, step := range p.busiest(compared, 1) {
+	for _, step := range p.busiest(p.s.BalancedSteps(), 1) {
 		b := step.Balance
 		t := newTable([]string{""}, []string{"MIN", "MEAN", "MAX", "CV"})
 		add := func(name string, s analysis.Spread, unit func(int64) string) {

@@ -1,6 +1,7 @@
 package darshan
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 )
@@ -100,8 +101,5 @@ func (t *task) putSegments(u *usage) error {
 	const notShared = 0
 	header := appendInts(make([]byte, 0, dxtHeaderSize), int64(u.id), u.rank, notShared)
 	t.dxt.put(appendInts(appendPadded(header, t.host, hostSize), writes.count, reads.count))
-	if err := t.segments.drain(writes, &t.dxt); err != nil {
-		return err
-	}
-	return t.segments.drain(reads, &t.dxt)
+	return cmp.Or(t.segments.drain(writes, &t.dxt), t.segments.drain(reads, &t.dxt))
 }

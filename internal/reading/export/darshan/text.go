@@ -25,7 +25,7 @@ const (
 
 // writeText prints the finished regions, so that the two formats cannot disagree.
 func (j *job) writeText(out *bufio.Writer) error {
-	out.WriteString(j.preamble())
+	out.Write(j.preamble())
 	if j.dxt.size() == 0 {
 		out.WriteString("\n# no DXT module data available for this Darshan log.\n")
 		return nil
@@ -51,7 +51,7 @@ func (j *job) writeText(out *bufio.Writer) error {
 	}
 }
 
-func (j *job) preamble() string {
+func (j *job) preamble() []byte {
 	b := fmt.Appendf(nil, "# darshan log version: %s\n# compression method: ZLIB\n", formatVersion)
 	b = fmt.Appendf(b, "# exe: %s\n# uid: %d\n# jobid: %d\n", j.command(), j.lead.UID, j.number())
 	// It rounds as Darshan does, which subtracts two times in floating point.
@@ -74,7 +74,7 @@ func (j *job) preamble() string {
 	for _, m := range j.mountTable {
 		b = fmt.Appendf(b, "# mount entry:\t%s\t%s\n", m.point, m.fsType)
 	}
-	return string(b)
+	return b
 }
 
 func (j *job) printRecord(out *bufio.Writer, header []byte, in io.Reader) error {
