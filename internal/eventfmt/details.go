@@ -136,9 +136,9 @@ func (p pairs) details(b []byte, e *tracelog.Event) []byte {
 		b = p.flag(b, "text_cut", e.Flags&tracelog.TextCut != 0)
 		b = p.flag(b, "interrupted", e.Flags&tracelog.Interrupted != 0)
 	}
-	b = p.text(p.text(b, "host_path", OrNoFile(e.File).HostPath), "host_path2", OrNoFile(e.File2).HostPath)
-	b = p.fileFlags(b, "path", OrNoFile(e.File).Flags)
-	return p.fileFlags(b, "path2", OrNoFile(e.File2).Flags)
+	file, file2 := OrNoFile(e.File), OrNoFile(e.File2)
+	b = p.text(p.text(b, "host_path", file.HostPath), "host_path2", file2.HostPath)
+	return p.fileFlags(p.fileFlags(b, "path", file.Flags), "path2", file2.Flags)
 }
 
 func (p pairs) fileFlags(b []byte, key string, flags tracelog.FileFlags) []byte {

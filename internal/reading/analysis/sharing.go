@@ -108,9 +108,8 @@ func patternOf(group []*fileBuilder) Name {
 			}
 		}
 	}
-	var pattern strings.Builder
 	for i, number := range common {
-		pattern.WriteString(texts[i] + number)
+		texts[i] += number
 	}
-	return Name(pattern.String() + texts[len(common)])
+	return Name(strings.Join(texts, ""))
 }

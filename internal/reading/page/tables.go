@@ -66,9 +66,7 @@ func fileRow(r *row, f *analysis.File) {
 	if f.OutsideRoot {
 		notes = append(notes, "outside the task's root")
 	}
-	for _, former := range f.FormerPaths {
-		notes = append(notes, "was "+name(former, pathRoom))
-	}
+	notes = append(notes, analysis.Map(f.FormerPaths, func(former analysis.Name) string { return "was " + name(former, pathRoom) })...)
 	r.add("Notes", "path", clip(strings.Join(notes, "; "), pathRoom))
 }
 

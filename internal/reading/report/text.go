@@ -133,9 +133,7 @@ func (p *printer) state() {
 	if s.MissingLogs > 0 {
 		gaps = append(gaps, "no log for "+units.Counted(s.MissingLogs, "task")+" of these steps")
 	}
-	for _, problem := range s.Problems {
-		gaps = append(gaps, problem.String())
-	}
+	gaps = append(gaps, analysis.Map(s.Problems, analysis.Problem.String)...)
 	for _, spot := range s.BlindSpots {
 		gaps = append(gaps, "blind spot: "+eventfmt.Printable(string(spot.Message)))
 		if p.Verbose {

@@ -2,6 +2,7 @@ package darshan
 
 import (
 	"cmp"
+	"encoding/binary"
 	"math"
 	"slices"
 
@@ -90,14 +91,11 @@ func (r *record) append(b []byte) []byte {
 	return appendFloats(appendInts(b, r.counters[:]...), r.times[:]...)
 }
 
+// decodeRecord needs recordSize bytes, with which decoding cannot fail.
 func decodeRecord(b []byte) *record {
 	r := &record{id: order.Uint64(b), rank: intAt(b, 1)}
-	for i := range r.counters {
-		r.counters[i] = intAt(b, 2+i)
-	}
-	for i := range r.times {
-		r.times[i] = floatAt(b, 2+counterCount+i)
-	}
+	_, _ = binary.Decode(b[8*2:], order, r.counters[:])
+	_, _ = binary.Decode(b[8*(2+counterCount):], order, r.times[:])
 	return r
 }
 

@@ -5,6 +5,7 @@ import (
 
 	pq "github.com/parquet-go/parquet-go"
 
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -67,11 +68,8 @@ var detailColumns = slices.Concat(
 	named(text, "request", "host_path", "host_path2", "host_path_base64", "host_path2_base64"),
 )
 
-func named(node pq.Node, names ...string) (columns []column) {
-	for _, name := range names {
-		columns = append(columns, column{name: name, node: node})
-	}
-	return columns
+func named(node pq.Node, names ...string) []column {
+	return analysis.Map(names, func(name string) column { return column{name: name, node: node} })
 }
 
 func each(value func(*row) pq.Value) filler {
