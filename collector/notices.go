@@ -27,7 +27,12 @@ type Notices struct {
 type Severity = options.Severity
 
 // The severities, in rising order. As a threshold, SeverityNone turns notices off.
-var SeverityInfo, SeverityWarning, SeverityError, SeverityNone = options.Info, options.Warning, options.Error, options.None
+var (
+	SeverityInfo    = options.Info
+	SeverityWarning = options.Warning
+	SeverityError   = options.Error
+	SeverityNone    = options.None
+)
 
 // maxConditions bounds a task's memory. Beyond it, errors on different mounts share a condition.
 const maxConditions = 256

@@ -191,10 +191,10 @@ func (*rig) spec(task int, log collector.Log, journal string) collector.Task {
 	return collector.Task{Header: tracelog.Header{Job: "1", Task: task}, Journal: journal, OpenLog: func(collector.LogSettings) collector.Log { return log }}
 }
 
-// name sends names. It stands for the method of the task, which testing.T's Name would make ambiguous.
+// name sends names.
 func (r *rig) name(paths ...string) {
 	for _, path := range paths {
-		r.Task.Name(path)
+		r.Name(path)
 	}
 }
 

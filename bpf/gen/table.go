@@ -65,10 +65,10 @@ func (t *table) addRow(words []string) error {
 	if err != nil {
 		return err
 	}
-	switch {
-	case words[0] == "op":
+	switch words[0] {
+	case "op":
 		t.ops = append(t.ops, op{id, words[2], words[3], words[4]})
-	case words[0] == "call":
+	case "call":
 		c := call{id, strings.Split(words[2], ","), words[3], words[4], words[5:]}
 		t.calls = append(t.calls, c)
 		if c.shape != notASyscall && !slices.Contains(t.shapes, c.shape) {

@@ -12,12 +12,13 @@ import (
 // lastReply tells the user what was lost, if anything, and where the logs are.
 func lastReply(host string, losses tracelog.Losses, resumed bool, folders []string) control.Message {
 	reply := control.OK()
-	if resumed && losses.Unobserved > 0 {
+	switch {
+	case resumed && losses.Unobserved > 0:
 		reply.Add("message", fmt.Sprintf("%s: the daemon died during the step; %d events were lost, and the totals lack %d operations",
 			host, losses.Events, losses.Unobserved))
-	} else if losses.Events > 0 {
+	case losses.Events > 0:
 		reply.Add("message", fmt.Sprintf("%s: %d events were lost; the totals still count them", host, losses.Events))
-	} else if losses.Any() {
+	case losses.Any():
 		reply.Add("message", host+": the trace is incomplete; `iotrace report` says how")
 	}
 	if len(folders) > 0 {

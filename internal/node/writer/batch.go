@@ -102,13 +102,14 @@ func (b *batchBuilder) add(e *tracelog.Event, stack *collector.Stack) (full bool
 		e.Offset, e.Offset2, e.Size, e.Bytes, e.Storage, e.Arg, b.files.of(e.File), file2, b.stacks.of(stack), text,
 	}
 	var changed uint16
-	data := append(b.Events, 0, 0)
+	data, maskAt := b.Events, len(b.Events)
+	data = append(data, 0, 0)
 	for i := range numbers {
 		if difference := numbers[i] - b.last[i]; difference != 0 {
 			changed, b.last[i], data = changed|1<<i, numbers[i], binary.AppendVarint(data, difference)
 		}
 	}
-	binary.LittleEndian.PutUint16(data[len(b.Events):], changed)
+	binary.LittleEndian.PutUint16(data[maskAt:], changed)
 	b.Events = data
 	b.count++
 	return b.count >= fullEvents || len(b.files.numbers) >= fullFiles || len(b.stacks.numbers) >= fullStacks || b.textSize >= fullText

@@ -60,7 +60,8 @@ func (p *Page) Events(log int, events []tracelog.Event) {
 		if e.Start < p.binStart || e.Start >= p.binEnd {
 			p.bin, p.binStart, p.binEnd = p.axis.binAround(e.Start)
 		}
-		read, written, calls := int64(0), int64(0), int64(1)
+		var read, written int64
+		calls := int64(1)
 		if e.Op.Kind() == tracelog.OpKindCopy {
 			// The data flows in and out throughout the call, so both sides are drawn over all of its time.
 			from, to := e.SplitCopy()
