@@ -81,7 +81,7 @@ func leftColumn(b []byte, s string, width int) []byte {
 	return pad(append(append(b, ' '), s...), width-len(s))
 }
 
-func rightColumn(b []byte, s string, width int) []byte {
+func rightColumn[T string | []byte](b []byte, s T, width int) []byte {
 	return append(pad(append(b, ' '), width-len(s)), s...)
 }
 
@@ -90,5 +90,5 @@ func numberColumn(b []byte, n int64, width int) []byte {
 		return rightColumn(b, "-", width)
 	}
 	var digits [20]byte
-	return rightColumn(b, string(appendInt(digits[:0], n)), width)
+	return rightColumn(b, appendInt(digits[:0], n), width)
 }
