@@ -8,7 +8,6 @@ import (
 // Page is an analysis.Observer that gathers what the charts need, in memory that does not grow with the events.
 type Page struct {
 	axis      axis
-	headers   []*tracelog.Header
 	calls     [kinds][bins]int64
 	heat      heat
 	offsets   offsets
@@ -42,13 +41,13 @@ func New() *Page { return &Page{} }
 
 // Begin implements analysis.Observer.
 func (p *Page) Begin(headers []*tracelog.Header, first, last int64) {
-	p.axis, p.headers = newAxis(first, last), headers
+	p.axis = newAxis(first, last)
 	p.heat.begin(headers)
 }
 
 // Events implements analysis.Observer.
 func (p *Page) Events(log int, events []tracelog.Event) {
-	task := int32(p.headers[log].Task)
+	task := int32(p.heat.headers[log].Task)
 	for i := range events {
 		e := &events[i]
 		if !e.Op.Kind().IsIO() || e.Flags&tracelog.InFlight != 0 {
