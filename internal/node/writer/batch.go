@@ -23,8 +23,8 @@ type batch struct {
 	Stacks []collector.Stack
 	Texts  []string
 	Totals []numberedTotal
-	// Events holds, for each event, a 16-bit mask of the numbers that differ from those of the event before, and then
-	// each difference as a varint. That is several times smaller and faster than gob's encoding of a struct.
+	// Events holds, for each event, its start and duration, a 16-bit mask of the numbers that differ from those of the
+	// event before, and those differences. That is several times smaller and faster than gob's encoding of a struct.
 	Events []byte
 }
 
@@ -35,8 +35,9 @@ type numberedTotal struct {
 	Counts tracelog.Counts
 }
 
-// eventNumbers is an event's fields, in the order in which add and appendEvents list them.
-type eventNumbers [16]int64
+// eventNumbers is an event's other fields, in the order in which add and appendEvents list them. The offset counts from
+// the bytes moved so far, so in a run of sequential calls no number changes.
+type eventNumbers [14]int64
 
 // numbering gives each pointer a number, from 1. nil is 0.
 type numbering[T any] struct {
@@ -85,6 +86,8 @@ type batchBuilder struct {
 	stacks          numbering[collector.Stack]
 	last            eventNumbers
 	count, textSize int
+	start           int64 // of the last event, in ticks
+	moved           int64 // the bytes of all events so far
 }
 
 func (b *batchBuilder) add(e *tracelog.Event, stack *collector.Stack) (full bool) {
@@ -96,21 +99,23 @@ func (b *batchBuilder) add(e *tracelog.Event, stack *collector.Stack) (full bool
 	if e.File2 != nil {
 		file2 = b.files.of(e.File2)
 	}
+	start, duration := e.Start/int64(tracelog.Tick), int64(e.Duration/tracelog.Tick)
 	numbers := eventNumbers{
-		e.Start / int64(tracelog.Tick), int64(e.Duration / tracelog.Tick), int64(e.PID), int64(e.TID), int64(e.Rank),
-		int64(e.Op) | int64(e.Call)<<8 | int64(e.Errno)<<16 | int64(e.Flags)<<32,
-		e.Offset, e.Offset2, e.Size, e.Bytes, e.Storage, e.Arg, b.files.of(e.File), file2, b.stacks.of(stack), text,
+		int64(e.PID), int64(e.TID), int64(e.Rank), int64(e.Op) | int64(e.Call)<<8 | int64(e.Errno)<<16 | int64(e.Flags)<<32,
+		e.Offset - b.moved, e.Offset2, e.Size, e.Bytes, e.Storage, e.Arg, b.files.of(e.File), file2, b.stacks.of(stack), text,
 	}
+	data := binary.AppendUvarint(binary.AppendVarint(b.Events, start-b.start), uint64(duration))
 	var changed uint16
-	data, maskAt := b.Events, len(b.Events)
-	data = append(data, 0, 0)
-	for i := range numbers {
-		if difference := numbers[i] - b.last[i]; difference != 0 {
-			changed, b.last[i], data = changed|1<<i, numbers[i], binary.AppendVarint(data, difference)
+	maskAt := len(data)
+	if data = append(data, 0, 0); numbers != b.last {
+		for i := range numbers {
+			if difference := numbers[i] - b.last[i]; difference != 0 {
+				changed, b.last[i], data = changed|1<<i, numbers[i], binary.AppendVarint(data, difference)
+			}
 		}
+		binary.LittleEndian.PutUint16(data[maskAt:], changed)
 	}
-	binary.LittleEndian.PutUint16(data[maskAt:], changed)
-	b.Events = data
+	b.Events, b.start, b.moved = data, start, b.moved+e.Bytes
 	b.count++
 	return b.count >= fullEvents || len(b.files.numbers) >= fullFiles || len(b.stacks.numbers) >= fullStacks || b.textSize >= fullText
 }
@@ -126,26 +131,36 @@ func (b *batchBuilder) take() *batch {
 // appendEvents unpacks the events. It calls resolve once for each stack, with a process that the stack was seen in.
 func (b *batch) appendEvents(events []tracelog.Event, resolve func(*collector.Stack, int32) *tracelog.Stack) []tracelog.Event {
 	var n eventNumbers
+	var e tracelog.Event
+	var start, moved int64
 	stacks := make([]*tracelog.Stack, 1+len(b.Stacks))
 	for data := b.Events; len(data) > 0; {
-		changed := binary.LittleEndian.Uint16(data)
-		for data = data[2:]; changed != 0; changed &= changed - 1 {
-			difference, size := binary.Varint(data)
-			n[bits.TrailingZeros16(changed)] += difference
-			data = data[size:]
+		gap, gapSize := binary.Varint(data)
+		duration, size := binary.Uvarint(data[gapSize:])
+		changed := binary.LittleEndian.Uint16(data[gapSize+size:])
+		if data = data[gapSize+size+2:]; changed != 0 {
+			for ; changed != 0; changed &= changed - 1 {
+				difference, size := binary.Varint(data)
+				n[bits.TrailingZeros16(changed)] += difference
+				data = data[size:]
+			}
+			if n[12] != 0 && stacks[n[12]] == nil {
+				stacks[n[12]] = resolve(numbered(b.Stacks, n[12]), int32(n[0]))
+			}
+			e = tracelog.Event{
+				PID: int32(n[0]), TID: int32(n[1]), Rank: int32(n[2]),
+				Op: tracelog.Op(n[3]), Call: tracelog.Call(n[3] >> 8), Errno: tracelog.Errno(n[3] >> 16), Flags: tracelog.EventFlags(n[3] >> 32),
+				Offset2: n[5], Size: n[6], Bytes: n[7], Storage: n[8], Arg: n[9],
+				File: numbered(b.Files, n[10]), File2: numbered(b.Files, n[11]), Stack: stacks[n[12]],
+			}
+			if n[13] != 0 {
+				e.Text = b.Texts[n[13]-1]
+			}
 		}
-		if n[14] != 0 && stacks[n[14]] == nil {
-			stacks[n[14]] = resolve(numbered(b.Stacks, n[14]), int32(n[2]))
-		}
-		events = append(events, tracelog.Event{
-			Start: n[0] * int64(tracelog.Tick), Duration: time.Duration(n[1]) * tracelog.Tick, PID: int32(n[2]), TID: int32(n[3]), Rank: int32(n[4]),
-			Op: tracelog.Op(n[5]), Call: tracelog.Call(n[5] >> 8), Errno: tracelog.Errno(n[5] >> 16), Flags: tracelog.EventFlags(n[5] >> 32),
-			Offset: n[6], Offset2: n[7], Size: n[8], Bytes: n[9], Storage: n[10], Arg: n[11],
-			File: numbered(b.Files, n[12]), File2: numbered(b.Files, n[13]), Stack: stacks[n[14]],
-		})
-		if n[15] != 0 {
-			events[len(events)-1].Text = b.Texts[n[15]-1]
-		}
+		start, events = start+gap, append(events, e)
+		last := &events[len(events)-1]
+		last.Start, last.Duration, last.Offset = start*int64(tracelog.Tick), time.Duration(duration)*tracelog.Tick, n[4]+moved
+		moved += e.Bytes
 	}
 	return events
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/hpc-iotrace/iotrace/collector"
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -52,5 +53,20 @@ func TestABatchHasANameThatCameAfterItsEvent(t *testing.T) {
 	file.Path = "/late"
 	if got := b.take().appendEvents(nil, nil)[0].File.Path; got != "/late" {
 		t.Errorf("got %q", got)
+	}
+}
+
+// Every traced call is packed and unpacked once.
+func BenchmarkBatch(b *testing.B) {
+	e := tracelog.NewEvent(tracelog.OpRead, 1e18)
+	e.File, e.Offset, e.Size, e.Bytes = new(tracelog.File), 0, 4096, 4096
+	var builder batchBuilder
+	var events []tracelog.Event
+	for i := 0; b.Loop(); i++ {
+		e.Duration = tracelog.Tick * time.Duration(8+i*i%7)
+		e.Start, e.Offset = e.Start+2*int64(e.Duration), e.Offset+e.Bytes
+		if builder.add(&e, nil) {
+			events = builder.take().appendEvents(events[:0], nil)
+		}
 	}
 }
