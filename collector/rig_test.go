@@ -140,6 +140,12 @@ func (c *content) written() map[string]int64 {
 	return sums
 }
 
+func (l *memoryLog) written() map[string]int64 {
+	l.Lock()
+	defer l.Unlock()
+	return l.content.written()
+}
+
 // rig is a collector on a scripted kernel, with one capture of one task.
 type rig struct {
 	*testing.T
@@ -239,6 +245,8 @@ func (r *rig) equal(what string, got, want any) {
 
 func (r *rig) expectStory(want ...string) {
 	r.Helper()
+	r.log.Lock()
+	defer r.log.Unlock()
 	r.equal("events", r.log.story(), want)
 }
 

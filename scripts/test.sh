@@ -9,6 +9,8 @@ as_root=(-exec "'$PWD/scripts/as-root.sh'")
 
 list=$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
 mapfile -t units < <(grep -v /tests/ <<<"$list")
+# The goroutines of the other packages are raced through these, and through the daemon.
+mapfile -t concurrent < <(grep -E '/(cmd|collector|internal/node|internal/reading)\b' <<<"$list")
 mapfile -t suites < <(grep /tests/ <<<"$list" | grep -Ev '/tests/(repo|packaging|vm)$')
 
 # Ask for the password now: under go test there may be no terminal to ask on.
@@ -32,7 +34,7 @@ main_suites() {
 race_detector() {
 	local status=0
 	scripts/with-binaries.sh iotrace-race workload iotrace.so -- "${go_test[@]}" "${as_root[@]}" ./tests/restart ./tests/soak || status=1
-	CGO_ENABLED=1 "${go_test[@]}" -race "${units[@]}" || status=1
+	CGO_ENABLED=1 "${go_test[@]}" -race "${concurrent[@]}" || status=1
 	return $status
 }
 

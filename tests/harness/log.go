@@ -13,6 +13,15 @@ func OpenLog(t T, path string) *tracelog.Reader {
 	return reader
 }
 
+// AwaitHeader waits until a log can be opened. A task does not wait for its log, so it may run before that exists.
+func AwaitHeader(t T, path string) {
+	t.Helper()
+	Await(t, "the header of "+path, func() bool {
+		reader, err := tracelog.Open(path)
+		return err == nil && reader.Close() == nil
+	})
+}
+
 // Footer returns the footer of a log that must be finished.
 func Footer(t T, path string) *tracelog.Footer {
 	t.Helper()

@@ -54,6 +54,7 @@ func TestFlightRecorderAtATimeLimit(t *testing.T) {
 	job := s.submit("--iotrace=last=7,class=data -w n1 --time=5", "exec $W write f 1000 1 + touch ready + sleep")
 	harness.AwaitFile(t, s.path("ready"))
 	logs := harness.Logs(s.path("iotrace-" + job))
+	harness.AwaitHeader(t, string(logs)+"/batch/iotrace-0@n1.iot")
 	expect(t, "events before the end", len(logs.Events(t)), 0)
 	lab.Admin(t, "scontrol", "update", "job="+job, "EndTime=now+2")
 	s.finish(job, "TIMEOUT")

@@ -44,7 +44,7 @@ type capture struct {
 
 func (d *Daemon) newCapture(p *plan) *capture {
 	return &capture{
-		plan: p, daemon: d, logs: d.newLogs(p), ended: make(chan struct{}),
+		plan: p, daemon: d, members: members{byTask: map[int]*member{}}, logs: d.newLogs(p), ended: make(chan struct{}),
 		hierarchies: sync.OnceValue(func() []*mountinfo.Info {
 			return orZero(mountinfo.GetMounts(mountinfo.FSTypeFilter("cgroup", "cgroup2"))) // without them, tasks are traced by descent
 		}),

@@ -82,10 +82,11 @@ func New(c config.Config, store *state.Store, logger *slog.Logger, noticeLog io.
 	return newDaemon(c, store, tracer, collector.New(tracer, collector.Config{Rings: c.Rings, RingSize: int(c.RingSize), Logger: logger}), logger, noticeLog)
 }
 
-func newDaemon(c config.Config, store *state.Store, tracer tracer, collector *collector.Collector, logger *slog.Logger, noticeLog io.Writer) (*Daemon, error) {
+func newDaemon(c config.Config, store *state.Store, tracer tracer, tasks *collector.Collector, logger *slog.Logger, noticeLog io.Writer) (*Daemon, error) {
 	d := &Daemon{
-		state: store, policy: c.Policy, tracer: tracer, collector: collector, logger: logger, limits: newLimits(c),
+		state: store, policy: c.Policy, tracer: tracer, collector: tasks, logger: logger, limits: newLimits(c),
 		notifier: startNotifier(c.Notices, logger, noticeLog), captures: map[int]*capture{}, open: map[*capture]bool{},
+		live: live{ended: map[jobKey]collector.Mounts{}},
 	}
 	if store == nil {
 		return d, nil

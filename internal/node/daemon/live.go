@@ -50,9 +50,6 @@ type nodeSnapshot struct {
 
 // endedSteps needs d.mu held.
 func (d *Daemon) endedSteps(job jobKey) collector.Mounts {
-	if d.live.ended == nil {
-		d.live.ended = map[jobKey]collector.Mounts{}
-	}
 	if d.live.ended[job] == nil {
 		d.live.ended[job] = collector.Mounts{}
 	}

@@ -24,9 +24,6 @@ type member struct {
 func (ms *members) update(task int, f func(*member)) {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
-	if ms.byTask == nil {
-		ms.byTask = map[int]*member{}
-	}
 	if ms.byTask[task] == nil {
 		ms.byTask[task] = new(member)
 	}

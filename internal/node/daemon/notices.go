@@ -46,8 +46,8 @@ func (n *notifier) tell(severity options.Severity, line string) {
 func (n *notifier) deliver() {
 	defer close(n.done)
 	for next := <-n.queue; next.line != ""; next = <-n.queue {
-		if n.goesTo(config.ToDaemon) {
-			n.toLog(next.line)
+		if n.goesTo(config.ToDaemon) && n.log != nil {
+			_, _ = io.WriteString(n.log, next.line+"\n") // the logger would quote the whole line as one value
 		}
 		if n.goesTo(config.ToSyslog) {
 			if err := n.toSyslog(next); err != nil {
@@ -57,13 +57,6 @@ func (n *notifier) deliver() {
 		if dropped := n.dropped.Swap(0); dropped > 0 {
 			n.logger.Error("notices came too fast, and are only in their tasks' logs", "count", dropped)
 		}
-	}
-}
-
-// toLog bypasses the logger, which would quote the whole line as one value.
-func (n *notifier) toLog(line string) {
-	if n.log != nil {
-		_, _ = io.WriteString(n.log, line+"\n")
 	}
 }
 

@@ -29,9 +29,6 @@ func (l *layouts) find(f *tracelog.File) *lookup {
 	if known := l.byFile[f.ID]; known != nil {
 		return known
 	}
-	if l.byFile == nil {
-		l.byFile = map[tracelog.FileID]*lookup{}
-	}
 	before, next := l.last, &lookup{done: make(chan struct{})}
 	l.last, l.byFile[f.ID] = next, next
 	go func() {

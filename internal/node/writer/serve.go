@@ -14,6 +14,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/node/callsite"
 	"github.com/hpc-iotrace/iotrace/internal/node/logfile"
 	"github.com/hpc-iotrace/iotrace/internal/options"
+	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 // Summarizer writes the report that report= asks for, listing the top files of the logs at paths.
@@ -42,6 +43,7 @@ func Serve(requests io.Reader, replies io.Writer, summarize Summarizer) error {
 	w := &logs{
 		Config: s.Config, flags: flags, replies: replies, summarize: summarize, tasks: map[int]*taskLog{},
 		printer: startPrinter(), resolver: callsite.NewResolver(flags.Stack), binary: logfile.Binary(),
+		layouts: layouts{byFile: map[tracelog.FileID]*lookup{}},
 	}
 	go func() {
 		w.printer.releaseOnHangUp()
