@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -65,9 +66,10 @@ func obey(t harness.T, socket string) {
 // client is a process that speaks the protocol as it is told.
 type client struct {
 	*harness.Process
-	t       *testing.T
-	orders  io.WriteCloser
-	replies *bufio.Reader
+	t        *testing.T
+	orders   io.WriteCloser
+	replies  *bufio.Reader
+	replaced bool // by another program, which takes no orders
 }
 
 func startClient(t *testing.T, tracer *harness.Tracer, uid int, changes ...func(*exec.Cmd)) *client {
@@ -84,13 +86,14 @@ func startClient(t *testing.T, tracer *harness.Tracer, uid int, changes ...func(
 	defer out.Close()
 	t.Cleanup(func() { replies.Close() })
 	cmd.Stdout = out
-	return &client{harness.Start(t, cmd), t, orders, bufio.NewReader(replies)}
+	return &client{harness.Start(t, cmd), t, orders, bufio.NewReader(replies), false}
 }
 
 func (c *client) pid() int { return c.Cmd.Process.Pid }
 
 func (c *client) send(order ...string) {
 	c.t.Helper()
+	c.replaced = order[0] == "exec"
 	harness.Check(c.t, json.NewEncoder(c.orders).Encode(order))
 }
 
@@ -107,7 +110,18 @@ func (c *client) receive() (reply control.Message) {
 func (c *client) ask(order ...string) control.Message {
 	c.t.Helper()
 	c.send(order...)
-	return c.receive()
+	reply := c.receive()
+	if reply.Err() == nil && (slices.Contains(order, "op=run") || slices.Contains(order, "op=step")) {
+		c.t.Cleanup(c.endCapture)
+	}
+	return reply
+}
+
+// endCapture keeps a writer from making a log in a folder that is being removed. The client may have ended already.
+func (c *client) endCapture() {
+	if !c.replaced && json.NewEncoder(c.orders).Encode([]string{"op=end"}) == nil {
+		_, _ = c.replies.ReadBytes('\n')
+	}
 }
 
 func (c *client) quit() {
