@@ -33,7 +33,7 @@ func (t *Tracer) inherit() (err error) {
 			return err
 		}
 		if entry.Issued != 0 {
-			t.tasks[slot] = &Task{tracer: t, id: TaskID(entry.Issued), slot: slot, uid: entry.Settings.Uid, epoch: entry.NameEpoch}
+			t.tasks[slot] = &Task{tracer: t, id: TaskID(entry.Issued), slot: slot, uid: entry.Settings.Uid, epoch: entry.NameEpoch, halfStopped: entry.Serial == 0}
 			t.opened = max(t.opened, entry.Issued)
 			t.open++
 		}

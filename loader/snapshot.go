@@ -26,12 +26,12 @@ func (t *Tracer) Peek(tasks ...*Task) (map[TaskID]*Remains, error) {
 	return held, errors.Join(errs...)
 }
 
-// HasThreads reports whether any thread of the tasks is alive.
+// HasThreads reports whether any thread of the tasks is alive. A task that an earlier process stopped has none.
 func (t *Tracer) HasThreads(tasks ...*Task) (bool, error) {
 	found := false
 	err := t.scanThreads(func(thread *baseThread) {
 		for _, task := range tasks {
-			found = found || thread.task() == task.id
+			found = found || thread.task() == task.id && !task.halfStopped
 		}
 	})
 	return found, err

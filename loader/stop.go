@@ -2,6 +2,7 @@ package loader
 
 import (
 	"errors"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -64,7 +65,7 @@ func (t *Tracer) StopTasks(tasks ...*Task) (map[TaskID]*Remains, error) {
 	errs = append(errs, err, scan(t.maps[baseMapRequests], func(_ *uint64, request *baseRequest) {
 		busy = busy || final[TaskID(request.Event.Origin.Task)] != nil
 	}))
-	if busy {
+	if busy || slices.ContainsFunc(tasks, func(k *Task) bool { return k.halfStopped }) {
 		errs = append(errs, t.barrier(), t.takeThreads(final), t.takeRequests(final))
 	}
 	errs = append(errs, t.flushBatches(func(int) bool { return true }))

@@ -37,6 +37,8 @@ type Task struct {
 	uid     uint32
 	epoch   uint32
 	cgroups []baseCgroupKey
+	// An earlier process was killed while it stopped the task. Threads that have exited since are still in the table.
+	halfStopped bool
 }
 
 // Mode says when an adopted process is traced.
