@@ -5,6 +5,7 @@
 package loader
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -76,7 +77,12 @@ func TestFailuresLeaveNothingBehind(t *testing.T) {
 		if links := countLinks(t, tracer); links != len(tracer.programs) {
 			t.Errorf("%d programs have %d links", len(tracer.programs), links)
 		}
-		if err := tracer.CloseTasks(task); err != nil {
+		// These are what a process leaves whose last thread was not followed, and one that began as its task stopped.
+		processes := tracer.maps[baseMapProcesses]
+		if err := errors.Join(processes.Put(^uint32(0), uint32(task.id)), processes.Put(^uint32(1), uint32(0)), tracer.CloseTasks(task)); err != nil {
+			t.Error(err)
+		}
+		if err := scan(processes, func(_, id *uint32) { t.Errorf("a process of task %d is left", *id) }); err != nil {
 			t.Error(err)
 		}
 	})

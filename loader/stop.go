@@ -68,6 +68,9 @@ func (t *Tracer) StopTasks(tasks ...*Task) (map[TaskID]*Remains, error) {
 	if busy || slices.ContainsFunc(tasks, func(k *Task) bool { return k.halfStopped }) {
 		errs = append(errs, t.barrier(), t.takeThreads(final), t.takeRequests(final))
 	}
+	// Even without a thread, a process stays in its table if its last thread was not followed. One that began while its
+	// task was being stopped is listed under task 0.
+	errs = append(errs, take(t.maps[baseMapProcesses], func(_, id *uint32) bool { return *id == 0 || final[TaskID(*id)] != nil }))
 	errs = append(errs, t.flushBatches(func(int) bool { return true }))
 	errs = append(errs, take(t.maps[baseMapSpill], func(key *baseFileCounterKey, counts *baseCounts) bool {
 		r := final[TaskID(key.Task)]
@@ -98,7 +101,7 @@ func (t *Tracer) takeThreads(final map[TaskID]*Remains) error {
 		}
 		errs = append(errs, t.forget(thread))
 	})
-	return errors.Join(threads, errors.Join(errs...), take(t.maps[baseMapProcesses], func(_, id *uint32) bool { return final[TaskID(*id)] != nil }))
+	return errors.Join(threads, errors.Join(errs...))
 }
 
 func (t *Tracer) takeRequests(final map[TaskID]*Remains) error {

@@ -18,7 +18,10 @@ import (
 )
 
 // holdings are what an idle daemon must give back.
-type holdings struct{ Captures, Descriptors, Goroutines, MapEntries, Links, StateFiles int }
+type holdings struct {
+	Captures, Descriptors, Goroutines, Links, StateFiles int
+	MapEntries                                           []string
+}
 
 var mapID = regexp.MustCompile(`map_id:\s+(\d+)`)
 
@@ -47,7 +50,7 @@ print(s.makefile().read().replace("\0", "\n"))`
 			h.Links++
 		case found != nil:
 			id, _ := strconv.Atoi(string(found[1]))
-			h.MapEntries += entriesOf(ebpf.MapID(id))
+			h.MapEntries = append(h.MapEntries, entriesOf(ebpf.MapID(id))...)
 		}
 		// Programs of an earlier daemon are kept for their statistics, once.
 		if !regexp.MustCompile(`prog_type:`).Match(info) {
@@ -57,21 +60,21 @@ print(s.makefile().read().replace("\0", "\n"))`
 	return h, number("heap_bytes")
 }
 
-func entriesOf(id ebpf.MapID) (count int) {
+func entriesOf(id ebpf.MapID) (entries []string) {
 	m, err := ebpf.NewMapFromID(id)
 	if err != nil {
-		return 0
+		return nil
 	}
 	defer m.Close()
 	if m.Type() != ebpf.Hash && m.Type() != ebpf.ArrayOfMaps {
-		return 0
+		return nil
 	}
 	for key, _ := m.NextKeyBytes(nil); key != nil; key, _ = m.NextKeyBytes(key) {
 		if value, _ := m.LookupBytes(key); value != nil {
-			count++
+			entries = append(entries, fmt.Sprintf("%v: %x = %x", m, key, value))
 		}
 	}
-	return count
+	return entries
 }
 
 // settle waits until the daemon holds no more than it did.
@@ -79,7 +82,7 @@ func settle(t *testing.T, lab *cluster.Cluster, before holdings) (heap int) {
 	t.Helper()
 	for deadline := time.Now().Add(harness.Timeout); ; time.Sleep(200 * time.Millisecond) {
 		now, heap := measure(t, lab)
-		if now.Descriptors <= before.Descriptors && now.Goroutines <= before.Goroutines && now.Captures+now.MapEntries+now.Links+now.StateFiles == 0 {
+		if now.Descriptors <= before.Descriptors && now.Goroutines <= before.Goroutines && now.Captures+len(now.MapEntries)+now.Links+now.StateFiles == 0 {
 			t.Logf("idle: %+v, heap %.1f MiB", now, float64(heap)/(1<<20))
 			return heap
 		} else if time.Now().After(deadline) {
