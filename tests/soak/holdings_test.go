@@ -3,6 +3,7 @@
 package soak
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -70,7 +71,9 @@ func entriesOf(id ebpf.MapID) (entries []string) {
 		return nil
 	}
 	for key, _ := m.NextKeyBytes(nil); key != nil; key, _ = m.NextKeyBytes(key) {
-		if value, _ := m.LookupBytes(key); value != nil {
+		// The last slot among the rings is no job's. The loader replaces its ring to wait for running programs, and keeps it.
+		forBarrier := m.Type() == ebpf.ArrayOfMaps && binary.NativeEndian.Uint32(key) == m.MaxEntries()-1
+		if value, _ := m.LookupBytes(key); value != nil && !forBarrier {
 			entries = append(entries, fmt.Sprintf("%v: %x = %x", m, key, value))
 		}
 	}
