@@ -35,6 +35,8 @@ type Task struct {
 	Cgroups []loader.Cgroup // those that hold this task alone
 	// TotalsOnly leaves out the task's events, whatever the step's options.
 	TotalsOnly bool
+	// Confirm, unless it is nil, is called just after the process is adopted. If it fails, so does Add.
+	Confirm func() error
 	// OpenLog, or Open if that is nil, is called once the process is adopted.
 	OpenLog func(LogSettings) Log
 	Open    func() Output
@@ -102,6 +104,9 @@ func (c *Capture) Add(spec Task) error {
 	}
 	if err == nil {
 		err = kernel.Adopt(spec.Process, spec.Mode)
+	}
+	if err == nil && spec.Confirm != nil {
+		err = spec.Confirm()
 	}
 	if err != nil {
 		t.finished = true

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/hpc-iotrace/iotrace/collector"
 	"github.com/hpc-iotrace/iotrace/internal/node/control"
 	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -133,7 +134,7 @@ func (r relative) join(c *capture, p process, begun bool) error {
 	if begun {
 		return c.tasks.Adopt(r.task, p.File)
 	}
-	return c.addSlurmTask(r.task, r.PID, p, loader.Now)
+	return c.addSlurmTask(r.task, r.PID, collector.Task{Process: p.File, Mode: loader.Now})
 }
 
 // detach finishes what the peer has attached to.

@@ -17,7 +17,6 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/node/control"
 	"github.com/hpc-iotrace/iotrace/internal/node/state"
 	"github.com/hpc-iotrace/iotrace/internal/node/writer"
-	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -148,28 +147,28 @@ func (c *capture) step(r *registration) collector.Step {
 }
 
 // addSlurmTask is add for a task that may have cgroups of its own, and that is charged for its flight recorder.
-func (c *capture) addSlurmTask(task, pid int, p process, mode loader.Mode) error {
+func (c *capture) addSlurmTask(task, pid int, spec collector.Task) (err error) {
 	d := c.daemon
 	if err := d.limits.admitTask(c.plan, task); err != nil {
 		return err
 	}
-	cgroups, err := p.taskCgroups(c.header.Step, c.hierarchies())
-	if err != nil {
+	if spec.Cgroups, err = (process{spec.Process}).taskCgroups(c.header.Step, c.hierarchies()); err != nil {
 		d.logger.Warn("tracing by descent alone", "job", c.header.Job, "task", task, "error", err)
 	}
 	// If two captures claim a cgroup, both lose it.
 	if c.attachedTo != 0 && d.siteCaptureOf(c.attachedTo) != nil {
-		cgroups = nil
+		spec.Cgroups = nil
 	}
-	if err = c.add(task, pid, p, mode, cgroups); err != nil {
+	if err = c.add(task, pid, spec); err != nil {
 		d.limits.releaseTask(c.plan, task)
 	}
 	return err
 }
 
-// add starts tracing a task. If that fails, the capture is as it was before, so the task can be added again.
-func (c *capture) add(task, pid int, p process, mode loader.Mode, cgroups []loader.Cgroup) error {
-	m := memberRegistration{Task: task, Process: identify(pid, p)}
+// add starts tracing a task. The caller's spec says which process to adopt and how, and add fills in the rest. If it
+// fails, the capture is as it was before, so the task can be added again.
+func (c *capture) add(task, pid int, spec collector.Task) error {
+	m := memberRegistration{Task: task, Process: identify(pid, process{spec.Process})}
 	m.Folder, m.File = c.logPath(&c.options, task)
 	if !c.members.register(task, pid, writer.Resolve(c.header.WorkDir, m.Folder)) {
 		return fmt.Errorf("task %d is already registered", task)
@@ -178,12 +177,9 @@ func (c *capture) add(task, pid int, p process, mode loader.Mode, cgroups []load
 	if !c.follows(task) {
 		return nil
 	}
-	header := c.header
-	header.Task = task
-	err := c.tasks.Add(collector.Task{
-		Header: header, Journal: c.saved.Journal(task), Process: p.File, Mode: mode, Cgroups: cgroups,
-		TotalsOnly: !c.options.Selects(task), OpenLog: c.logs.opener(m),
-	})
+	spec.Header, spec.Journal, spec.OpenLog = c.header, c.saved.Journal(task), c.logs.opener(m)
+	spec.Header.Task, spec.TotalsOnly = task, !c.options.Selects(task)
+	err := c.tasks.Add(spec)
 	if err != nil {
 		_ = os.Remove(c.saved.Member(task))
 		c.members.unregister(task)

@@ -107,7 +107,7 @@ func (d *Daemon) launch(peer Peer, request control.Message) (control.Message, er
 	}
 	for _, task := range step.tasks {
 		// The other tasks are still traced, so this is a message, not a refusal.
-		if err := registerTask(c, task.request, task.process); err != nil && !slices.Contains(reply["message"], err.Error()) {
+		if err := registerTask(c, peer, task.request, task.process); err != nil && !slices.Contains(reply["message"], err.Error()) {
 			reply.Add("message", err.Error())
 		}
 	}

@@ -19,6 +19,8 @@ type Peer struct {
 	Descriptors []int
 	// present reports whether PID still means the process that connected. It is nil for the daemon's own requests.
 	present func() bool
+	// waiting fails once the peer has stopped waiting for the reply. It is nil for the daemon's own requests.
+	waiting func() error
 }
 
 var errPeerGone = errors.New("the process that connected is gone, or outside the daemon's PID namespace")
@@ -52,6 +54,24 @@ func mayHoldItsID(socket int) bool {
 	defer unix.Close(pidfd)
 	err = unix.PidfdSendSignal(pidfd, 0, nil, 0)
 	return err == nil || errors.Is(err, unix.EPERM)
+}
+
+// checkWaiting fails if the client has closed the connection. A launcher that gives up lets its task start, so tracing
+// from "the next exec" could miss all of it, and the log would show no I/O.
+func checkWaiting(conn *net.UnixConn) error {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return err
+	}
+	fds := make([]unix.PollFd, 1)
+	err = raw.Control(func(fd uintptr) {
+		fds[0].Fd = int32(fd)
+		_, _ = unix.Poll(fds, 0) // with no timeout, it reports a hang-up even if a signal is pending
+	})
+	if fds[0].Revents&unix.POLLHUP != 0 {
+		return errors.New("the client stopped waiting before its task could be traced")
+	}
+	return err
 }
 
 // Self returns the peer of a request that this process makes of its own daemon.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/hpc-iotrace/iotrace/collector"
 	"github.com/hpc-iotrace/iotrace/internal/node/control"
 	"github.com/hpc-iotrace/iotrace/loader"
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -154,11 +155,11 @@ func (d *Daemon) task(peer Peer, request control.Message) error {
 	if err != nil {
 		return err
 	}
-	return registerTask(c, request, process)
+	return registerTask(c, peer, request, process)
 }
 
 // registerTask carries out a task request, for a process that has been identified.
-func registerTask(c *capture, request control.Message, process identity) error {
+func registerTask(c *capture, peer Peer, request control.Message, process identity) error {
 	id, err := request.Number("task")
 	if err != nil {
 		return err
@@ -169,7 +170,7 @@ func registerTask(c *capture, request control.Message, process identity) error {
 	}
 	defer p.Close()
 	c.members.addCallbacks(id, c.readCallbacks(request))
-	return c.addSlurmTask(id, process.PID, p, loader.FromExec)
+	return c.addSlurmTask(id, process.PID, collector.Task{Process: p.File, Mode: loader.FromExec, Confirm: peer.waiting})
 }
 
 // output takes what a task's process sends just before its exec: its standard output and error, and its callbacks.
@@ -210,7 +211,8 @@ func (d *Daemon) run(peer Peer, request control.Message) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(c.logs.giveOutput(task, peer.Descriptors), c.add(task, 0, c.owner, loader.ChildrenFromExec, nil)); err != nil {
+	spec := collector.Task{Process: c.owner.File, Mode: loader.ChildrenFromExec, Confirm: peer.waiting}
+	if err := errors.Join(c.logs.giveOutput(task, peer.Descriptors), c.add(task, 0, spec)); err != nil {
 		c.end(false)
 		return err
 	}

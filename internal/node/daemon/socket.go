@@ -137,7 +137,7 @@ func (d *Daemon) answer(ctx context.Context, conn *net.UnixConn, peer Peer) erro
 		_, _ = io.CopyN(io.Discard, conn, control.MaxMessage) // lets the client finish sending
 		return writeErr
 	}
-	peer.Descriptors = reader.descriptors
+	peer.Descriptors, peer.waiting = reader.descriptors, func() error { return checkWaiting(conn) }
 	replies := make(chan control.Message, 1)
 	go func() { replies <- d.Handle(peer, request) }()
 	ticker := time.NewTicker(keepAliveInterval)

@@ -158,5 +158,10 @@ func First[Row any](rows []Row, top int) []Row {
 	return slices.Clone(rows[:top])
 }
 
-// OrEmpty returns a copy of the list that is never nil, which JSON would show as null.
-func OrEmpty[T any](list []T) []T { return append([]T{}, list...) }
+// OrEmpty replaces a nil list, which JSON would show as null.
+func OrEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}

@@ -56,9 +56,9 @@ func (r *Row) changed(wall time.Duration) bool {
 // Compare lists the differences between two runs. It keeps the top files that changed most, or all if top is zero.
 func Compare(a, b *Run, top int) *Diff {
 	d := &Diff{A: a, B: b}
-	d.Gone = slices.DeleteFunc(analysis.OrEmpty(a.summary.Findings), b.finds)
-	d.New = slices.DeleteFunc(analysis.OrEmpty(b.summary.Findings), a.finds)
-	d.Remaining = slices.DeleteFunc(analysis.OrEmpty(b.summary.Findings), func(f analysis.Finding) bool { return !a.finds(f) })
+	d.Gone = slices.DeleteFunc(slices.Clone(a.summary.Findings), b.finds)
+	d.New = slices.DeleteFunc(slices.Clone(b.summary.Findings), a.finds)
+	d.Remaining = slices.DeleteFunc(slices.Clone(b.summary.Findings), func(f analysis.Finding) bool { return !a.finds(f) })
 	d.Operations = ranked(pair(a.summary.Operations, b.summary.Operations, func(o *analysis.Operation) (analysis.Name, *analysis.Sums) {
 		return analysis.Name(o.Op), &o.Sums
 	}))

@@ -56,6 +56,8 @@ func bytesAreExact(t *testing.T, mount, fsType string) {
 	const count, size = 64, 16384
 	// Made behind the client's back, so that none of it is in the client's cache.
 	harness.MakeFile(t, export, "in", count*size)
+	// Written back later, the file would seem changed, and the client would fetch parts of it twice.
+	unix.Sync()
 	logs, _ := harness.Shared(t).Trace(t, mount, "",
 		workload(t, fmt.Sprintf("read in %d %d + write out %[1]d %[2]d + append out 1 7", count, size))...)
 
