@@ -6,6 +6,7 @@
 package collector
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -47,9 +48,7 @@ type job struct {
 
 // WithDefaults returns the configuration as [New] uses it.
 func (c Config) WithDefaults() Config {
-	if c.Rings == 0 {
-		c.Rings = min(max(runtime.NumCPU()/8, 2), 16)
-	}
+	c.Rings = cmp.Or(c.Rings, min(max(runtime.NumCPU()/8, 2), 16))
 	if c.RingSize == 0 {
 		c.RingSize = 16 << 20
 		for c.Rings*c.RingSize > 64<<20 {

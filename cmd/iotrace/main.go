@@ -30,7 +30,7 @@ func execute(args []string, stdout, stderr io.Writer) int {
 		Version:        fmt.Sprintf("%s (commit %s, log format %d)", version.String(), version.Commit(), tracelog.FormatVersion),
 		Writer:         stdout,
 		ErrWriter:      stderr,
-		Commands:       slices.Concat(captureCommands(), reading, []*cli.Command{flagsCommand(), manualsCommand()}),
+		Commands:       slices.Concat(captureCommands(), reading, []*cli.Command{flagsCommand(), {Name: "write-manuals", Hidden: true, Action: writeManuals}}),
 		Action:         noCommand,
 		OnUsageError:   usageError,
 		ExitErrHandler: func(*cli.Context, error) {}, // the default handler would call os.Exit

@@ -14,12 +14,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/version"
 )
 
-// manualsCommand is the hidden command that `make install` and `make package` run.
-func manualsCommand() *cli.Command {
-	return &cli.Command{Name: "write-manuals", Hidden: true, Action: writeManuals}
-}
-
-// writeManuals fills a folder such as /usr/share with man pages and completions.
+// writeManuals fills a folder such as /usr/share with man pages and completions, for `make install` and `make package`.
 func writeManuals(c *cli.Context) error {
 	if c.NArg() != 1 {
 		return errors.New("write-manuals takes one folder")

@@ -2,6 +2,7 @@ package eventfmt
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"time"
 
@@ -75,9 +76,7 @@ var blanks = bytes.Repeat([]byte{' '}, offsetWidth)
 func pad(b []byte, n int) []byte { return append(b, blanks[:max(n, 0)]...) }
 
 func leftColumn(b []byte, s string, width int) []byte {
-	if s == "" {
-		s = "-"
-	}
+	s = cmp.Or(s, "-")
 	return pad(append(append(b, ' '), s...), width-len(s))
 }
 

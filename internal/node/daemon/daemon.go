@@ -86,7 +86,7 @@ func newDaemon(c config.Config, store *state.Store, tracer tracer, tasks *collec
 	d := &Daemon{
 		state: store, policy: c.Policy, tracer: tracer, collector: tasks, logger: logger, limits: newLimits(c),
 		notifier: startNotifier(c.Notices, logger, noticeLog), captures: map[int]*capture{}, open: map[*capture]bool{},
-		live: live{ended: map[jobKey]collector.Mounts{}},
+		live: live{ended: map[jobKey]collector.Mounts{}}, deferred: deferredSteps{byLauncher: map[int]*deferredStep{}},
 	}
 	if store == nil {
 		return d, nil

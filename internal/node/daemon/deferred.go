@@ -40,9 +40,6 @@ func (s *deferredSteps) add(launcher Peer, request control.Message) error {
 	defer p.Close()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.byLauncher == nil {
-		s.byLauncher = map[int]*deferredStep{}
-	}
 	maps.DeleteFunc(s.byLauncher, func(_ int, step *deferredStep) bool { return !step.owner.exists() })
 	launcher.present = nil // it works only until this request is answered
 	s.byLauncher[launcher.PID] = &deferredStep{launcher: launcher, owner: identify(launcher.PID, p), request: request}

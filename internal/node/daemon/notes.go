@@ -30,8 +30,7 @@ func (d *Daemon) notes() (notes []note) {
 	if unix.Lstat(dir, &stat) != nil || stat.Uid != 0 || stat.Mode&0o077 != 0 {
 		return nil
 	}
-	files, _ := os.ReadDir(dir)
-	for _, file := range files {
+	for _, file := range orZero(os.ReadDir(dir)) {
 		if n, ok := readNote(filepath.Join(dir, file.Name())); ok {
 			notes = append(notes, n)
 		}
@@ -53,9 +52,8 @@ func readNote(path string) (n note, ok bool) {
 		}
 		return n, false
 	}
-	text, _ := io.ReadAll(file)
 	n.launcher = int(lock.Pid)
-	for one := range bytes.SplitAfterSeq(text, []byte{0, 0}) {
+	for one := range bytes.SplitAfterSeq(orZero(io.ReadAll(file)), []byte{0, 0}) {
 		switch m, err := control.Read(bytes.NewReader(one)); {
 		case err != nil:
 		case n.step == nil:

@@ -27,51 +27,52 @@ var errPeerGone = errors.New("the process that connected is gone, or outside the
 
 func (p Peer) gone() bool { return p.present != nil && !p.present() }
 
-// connectedProcess opens the process that made a connection. The socket outlives it, and its id may be another's by now.
-func connectedProcess(conn *net.UnixConn, pid int) (process, error) {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return process{}, err
-	}
-	p, err := openProcess(pid)
-	if err != nil {
-		return process{}, err
-	}
-	same := false
-	if err := raw.Control(func(fd uintptr) { same = mayHoldItsID(int(fd)) }); err != nil || !same {
-		return process{}, errors.Join(errPeerGone, err, p.Close())
-	}
-	return p, nil
-}
-
-// mayHoldItsID reports whether a socket's peer has not been reaped yet. Before Linux 6.5 the kernel cannot say, and the
-// process that has the id when the connection is accepted is assumed to be the peer.
-func mayHoldItsID(socket int) bool {
-	pidfd, err := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_PEERPIDFD)
-	if err != nil {
-		return errors.Is(err, unix.ENOPROTOOPT)
-	}
-	defer unix.Close(pidfd)
-	err = unix.PidfdSendSignal(pidfd, 0, nil, 0)
-	return err == nil || errors.Is(err, unix.EPERM)
-}
-
-// checkWaiting fails if the client has closed the connection. A launcher that gives up lets its task start, so tracing
-// from "the next exec" could miss all of it, and the log would show no I/O.
-func checkWaiting(conn *net.UnixConn) error {
+// withSocket calls use with the connection's descriptor.
+func withSocket(conn *net.UnixConn, use func(socket int) error) error {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return err
 	}
-	fds := make([]unix.PollFd, 1)
-	err = raw.Control(func(fd uintptr) {
-		fds[0].Fd = int32(fd)
-		_, _ = unix.Poll(fds, 0) // with no timeout, it reports a hang-up even if a signal is pending
-	})
+	controlErr := raw.Control(func(fd uintptr) { err = use(int(fd)) })
+	return errors.Join(controlErr, err)
+}
+
+// connectedProcess opens the process that made a connection, or returns one that is not alive. The socket outlives the
+// process, and its id may be another's by now.
+func connectedProcess(conn *net.UnixConn, pid int) process {
+	p, err := openProcess(pid)
+	if err == nil && withSocket(conn, checkHoldsItsID) != nil {
+		_ = p.Close()
+		return process{}
+	}
+	return p
+}
+
+// checkHoldsItsID fails if a socket's peer has been reaped. Before Linux 6.5 the kernel cannot say, and the process that
+// has the id when the connection is accepted is assumed to be the peer.
+func checkHoldsItsID(socket int) error {
+	pidfd, err := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_PEERPIDFD)
+	if errors.Is(err, unix.ENOPROTOOPT) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer unix.Close(pidfd)
+	if err := unix.PidfdSendSignal(pidfd, 0, nil, 0); !errors.Is(err, unix.EPERM) {
+		return err
+	}
+	return nil
+}
+
+// checkWaiting fails if the client has closed the connection. A launcher that gives up lets its task start, so tracing
+// from "the next exec" could miss all of it, and the log would show no I/O.
+func checkWaiting(socket int) error {
+	fds := []unix.PollFd{{Fd: int32(socket)}}
+	_, _ = unix.Poll(fds, 0) // with no timeout, it reports a hang-up even if a signal is pending
 	if fds[0].Revents&unix.POLLHUP != 0 {
 		return errors.New("the client stopped waiting before its task could be traced")
 	}
-	return err
+	return nil
 }
 
 // Self returns the peer of a request that this process makes of its own daemon.
@@ -81,18 +82,15 @@ func Self() (Peer, error) {
 }
 
 func peerOf(conn *net.UnixConn) (peer Peer, err error) {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return peer, err
-	}
-	controlErr := raw.Control(func(fd uintptr) {
-		var cred *unix.Ucred
-		if cred, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+	err = withSocket(conn, func(socket int) error {
+		cred, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
+		if err == nil {
 			peer = Peer{PID: int(cred.Pid), User: writer.User{UID: int(cred.Uid), GID: int(cred.Gid)}}
-			peer.Groups, err = peerGroups(fd)
+			peer.Groups, err = peerGroups(uintptr(socket))
 		}
+		return err
 	})
-	return peer, errors.Join(controlErr, err)
+	return peer, err
 }
 
 // maxDescriptors is as many as any request takes. The kernel closes the rest.

@@ -122,12 +122,9 @@ func (d *Daemon) receive(ctx context.Context, reader *descriptorReader, uid int)
 }
 
 func (d *Daemon) answer(ctx context.Context, conn *net.UnixConn, peer Peer) error {
-	if p, err := connectedProcess(conn, peer.PID); err == nil {
-		defer p.Close()
-		peer.present = p.alive
-	} else {
-		peer.present = func() bool { return false }
-	}
+	p := connectedProcess(conn, peer.PID)
+	defer p.Close()
+	peer.present = p.alive
 	reader := &descriptorReader{conn: conn}
 	defer reader.close()
 	request, err := d.receive(ctx, reader, peer.UID)
@@ -137,7 +134,7 @@ func (d *Daemon) answer(ctx context.Context, conn *net.UnixConn, peer Peer) erro
 		_, _ = io.CopyN(io.Discard, conn, control.MaxMessage) // lets the client finish sending
 		return writeErr
 	}
-	peer.Descriptors, peer.waiting = reader.descriptors, func() error { return checkWaiting(conn) }
+	peer.Descriptors, peer.waiting = reader.descriptors, func() error { return withSocket(conn, checkWaiting) }
 	replies := make(chan control.Message, 1)
 	go func() { replies <- d.Handle(peer, request) }()
 	ticker := time.NewTicker(keepAliveInterval)

@@ -1,6 +1,8 @@
 package findings
 
 import (
+	"slices"
+
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -75,12 +77,7 @@ func (l *ledger) fires(c cause) bool {
 	}
 	// A walk over many files, or a search, also causes metadata calls and failed lookups. Only the main cause is
 	// reported.
-	for _, main := range rules[c].yieldsTo {
-		if a.Calls <= l.accounts[main].Calls && l.fires(main) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(rules[c].yieldsTo, func(main cause) bool { return a.Calls <= l.accounts[main].Calls && l.fires(main) })
 }
 
 func (l *ledger) findings() (found []analysis.Finding) {
