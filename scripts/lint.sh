@@ -14,7 +14,8 @@ clang=${BPF2GO_CC:-$(command -v clang-16 || echo clang)}
 clang_format=$(command -v clang-format-16 || echo clang-format)
 warnings=(-Wall -Wextra -Werror)
 tags=guest,darshan,lustre
-export CGO_ENABLED=0
+# Collecting garbage less often saves the compiler and the linters time.
+export CGO_ENABLED=0 GOGC=400
 
 c_sources=()
 for file in {bpf,vmlinux,spankhook,tests}/**/*.[ch]; do
@@ -61,8 +62,9 @@ tidy() {
 }
 
 # The reading side is promised to build on macOS, and the workload runs on every ABI that is traced.
+# Nothing runs the macOS build, so it is not optimised.
 vet_other_systems() {
-	GOOS=darwin GOARCH=arm64 go vet ./tracelog/... ./internal/reading/... ./cmd/... &&
+	GOOS=darwin GOARCH=arm64 go vet -gcflags='all=-N -l -dwarf=false' ./tracelog/... ./internal/reading/... ./cmd/... &&
 		GOARCH=386 go vet ./tests/workload &&
 		GOARCH=arm go vet ./tests/workload &&
 		GOARCH=arm64 go vet ./tests/workload

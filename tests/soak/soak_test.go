@@ -35,7 +35,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 type step struct {
 	dir      string
 	tasks    int
-	warned   bool
+	stderr   string
 	canceled bool
 }
 
@@ -61,7 +61,7 @@ func (s *soak) finish(st *step, srun *harness.Process) {
 	if result.Status != 0 && !st.canceled {
 		s.Errorf("a job suffered: %+v", result)
 	}
-	st.warned = strings.Contains(result.Stderr, "iotrace: warning:")
+	st.stderr = result.Stderr
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.done = append(s.done, st)
@@ -120,8 +120,10 @@ func (s *soak) audit(kills bool) (sum ledger) {
 		for task := range st.tasks {
 			sum.Tasks++
 			path := fmt.Sprintf("%s/0/%d.iot", st.dir, task)
-			if _, err := os.Stat(path); err != nil && kills && st.warned {
-				sum.Untraced++
+			if _, err := os.Stat(path); err != nil {
+				if sum.Untraced++; !kills || !strings.Contains(st.stderr, "iotrace: warning:") {
+					s.Errorf("a task went untraced (amid kills: %t): %v (%+v)", kills, err, st)
+				}
 				continue
 			}
 			var did int64

@@ -11,27 +11,6 @@ import (
 	"testing"
 )
 
-// leftOut matches the capture tests that a guest does not run, since they ask nothing of its kernel. `make test` runs
-// them all on this machine's own.
-func leftOut(kernel Kernel) string {
-	patterns := []string{
-		// These only name, create or read logs.
-		"TestCutOffLog", "TestDefaultFolder", "TestDirAndNamePatterns", "TestOutputFolderIsTakenLiterally", "TestLogsAreNeverOverwritten",
-		// These only check the command line of `iotrace run`.
-		"TestRunOfWhatCannotRun", "TestRunRefusesBadFlags",
-		// These repeat a test with the same programs, loaded afresh. TestTracerInATimeNamespace uses the embedded collector.
-		"/embedded",
-	}
-	if kernel.Image == "" && kernel.Arch == runtime.GOARCH {
-		// How `iotrace run` passes on signals, streams and limits depends on the architecture alone.
-		patterns = append(patterns, "^TestRun[A-Z]")
-	}
-	if kernel == Kernels[2] {
-		patterns = append(patterns, "/without_(fentry|any)") // they turn off probes that it lacks
-	}
-	return strings.Join(patterns, "|")
-}
-
 var (
 	image      = flag.String("kernel", "", "the image of a kernel to test in the place of Debian's")
 	modules    = flag.String("modules", "", "its folder of modules")
@@ -46,6 +25,7 @@ func chosen(t *testing.T, kernels ...Kernel) []Kernel {
 	return kernels
 }
 
+// The longest guests come first, so that the cores finish at about the same time.
 func TestGuests(t *testing.T) {
 	for _, kernel := range chosen(t, Kernels...) {
 		t.Run("capture-"+kernel.String(), func(t *testing.T) {
@@ -53,17 +33,13 @@ func TestGuests(t *testing.T) {
 			pass(t, Guest{
 				Kernel: kernel,
 				Suites: []string{"./tests/vm/guest", "./tests/capture"},
-				Script: `guest.test -test.v -test.timeout=25m || failed=1
-					capture.test -test.v -test.timeout=55m -test.skip '` + leftOut(kernel) + `'
+				Script: `skip='` + leftOut(kernel) + `'
+					guest.test -test.v -test.timeout=25m -test.skip "$skip" || failed=1
+					capture.test -test.v -test.timeout=55m -test.skip "$skip"
 					exit ${failed:-0}`,
-			}, "TestProbes", "TestNFS", "TestOutOfMemory", "TestCalls", "TestRandom")
+			}, required(kernel)...)
 		})
 	}
-	t.Run("restart", func(t *testing.T) {
-		t.Parallel()
-		const test = "TestRestartLosesNothing"
-		pass(t, Guest{Kernel: chosen(t, Kernels[0])[0], Suites: []string{"./tests/restart"}, Script: "restart.test -test.v -test.run " + test}, test)
-	})
 	t.Run("systemd", func(t *testing.T) {
 		t.Parallel()
 		pass(t, Guest{
@@ -72,6 +48,11 @@ func TestGuests(t *testing.T) {
 		}, "TestLifeOfThePackage")
 	})
 	t.Run("slurm", slurmWithCgroups)
+	t.Run("restart", func(t *testing.T) {
+		t.Parallel()
+		const test = "TestRestartLosesNothing"
+		pass(t, Guest{Kernel: chosen(t, Kernels[0])[0], Suites: []string{"./tests/restart"}, Script: "restart.test -test.v -test.run " + test}, test)
+	})
 }
 
 func slurmWithCgroups(t *testing.T) {
