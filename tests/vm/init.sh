@@ -39,8 +39,7 @@ ip link set lo up
 # What a kernel lacks shows where it is needed.
 for module in virtio_pci virtio_blk virtio_console crc32c_generic ext4 xfs loop overlay fuse; do modprobe $module || true; done
 mount -t ext4 -o noinit_itable /dev/vda /tmp
-# On XFS a new access time counts as a change, which makes an NFS 4 client drop its cache in the middle of a test.
-mount -t xfs -o noatime /dev/vdb /xfs
+mount -t xfs /dev/vdb /xfs
 chmod 1777 /tmp /xfs
 
 if grep -qx 0x0009 /sys/bus/virtio/devices/*/device; then # a 9p device: the host offers its programs
