@@ -5,13 +5,13 @@
 package loader
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
-
-	"github.com/cilium/ebpf/link"
 )
 
 type discard struct{}
@@ -95,21 +95,20 @@ func TestFailuresLeaveNothingBehind(t *testing.T) {
 	})
 }
 
-// countLinks asks the kernel how many links the tracer's programs have.
+// countLinks asks the kernel how many links to the tracer's programs this process holds. It does not go through the
+// machine's links, which belong to others and cannot be opened while they are being made.
 func countLinks(t *testing.T, tracer *Tracer) (count int) {
 	t.Helper()
-	ours := map[uint32]bool{}
-	for _, program := range tracer.programs {
-		info, err := program.Info()
-		id, _ := must(t, info, err).ID()
-		ours[uint32(id)] = true
-	}
-	var links link.Iterator
-	defer links.Close()
-	for links.Next() {
-		if info, err := links.Link.Info(); err == nil && ours[uint32(info.Program)] {
-			count++
+	descriptors, err := filepath.Glob("/proc/self/fdinfo/*")
+	for _, path := range must(t, descriptors, err) {
+		text, _ := os.ReadFile(path) // Glob's own descriptor is closed by now
+		for _, program := range tracer.programs {
+			info, err := program.Info()
+			id, _ := must(t, info, err).ID()
+			if bytes.Contains(text, []byte("link_id:")) && bytes.Contains(text, fmt.Appendf(nil, "prog_id:\t%d\n", id)) {
+				count++
+			}
 		}
 	}
-	return must(t, count, links.Err())
+	return count
 }
