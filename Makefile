@@ -64,10 +64,10 @@ test:
 test-quick:
 	@scripts/test.sh --quick
 
-# Guests wait at times, so one more runs than there are cores. With many more, each takes twice the processor time.
+# One guest runs on each core, which is -parallel's default. Guests that share a core take twice the processor time.
 test-kernels:
 	@scripts/install-packages.sh $(kernel_groups)
-	IOTRACE_TEST_WHOLE=$(WHOLE) go test -count=1 -vet=off -timeout=90m -parallel=$$(($$(nproc) + 1)) ./tests/vm ./tests/packaging
+	IOTRACE_TEST_WHOLE=$(WHOLE) go test -count=1 -vet=off -timeout=90m ./tests/vm ./tests/packaging
 
 # Slurm's tests need 9p in the kernel: add them with SUITES='capture|restart|slurm'.
 SUITES ?= capture|restart
