@@ -64,7 +64,6 @@ test:
 test-quick:
 	@scripts/test.sh --quick
 
-# One guest runs on each core, which is -parallel's default. Guests that share a core take twice the processor time.
 test-kernels:
 	@scripts/install-packages.sh $(kernel_groups)
 	IOTRACE_TEST_WHOLE=$(WHOLE) go test -count=1 -vet=off -timeout=90m ./tests/vm ./tests/packaging

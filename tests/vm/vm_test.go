@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 )
 
 var (
@@ -25,11 +27,20 @@ func chosen(t *testing.T, kernels ...Kernel) []Kernel {
 	return kernels
 }
 
-// The longest guests come first, so that the cores finish at about the same time.
+// One guest runs on each core, because guests that share a core take twice the processor time. The longest start first,
+// so that the cores finish together; t.Parallel would start them in any order.
 func TestGuests(t *testing.T) {
+	var cores errgroup.Group
+	cores.SetLimit(runtime.NumCPU())
+	defer func() { _ = cores.Wait() }()
+	start := func(name string, guest func(*testing.T)) {
+		cores.Go(func() error {
+			t.Run(name, guest)
+			return nil
+		})
+	}
 	for _, kernel := range chosen(t, Kernels...) {
-		t.Run("capture-"+kernel.String(), func(t *testing.T) {
-			t.Parallel()
+		start("capture-"+kernel.String(), func(t *testing.T) {
 			pass(t, Guest{
 				Kernel: kernel,
 				Suites: []string{"./tests/vm/guest", "./tests/capture"},
@@ -40,23 +51,20 @@ func TestGuests(t *testing.T) {
 			}, required(kernel)...)
 		})
 	}
-	t.Run("systemd", func(t *testing.T) {
-		t.Parallel()
+	start("systemd", func(t *testing.T) {
 		pass(t, Guest{
 			Kernel: Kernels[0], Suites: []string{"./tests/vm/systemd"}, Packages: []string{"1.0.0", "1.0.1"},
 			CountedClock: true, Script: "systemd.test -test.v -test.timeout=30m",
 		}, "TestLifeOfThePackage")
 	})
-	t.Run("slurm", slurmWithCgroups)
-	t.Run("restart", func(t *testing.T) {
-		t.Parallel()
+	start("slurm", slurmWithCgroups)
+	start("restart", func(t *testing.T) {
 		const test = "TestRestartLosesNothing"
 		pass(t, Guest{Kernel: chosen(t, Kernels[0])[0], Suites: []string{"./tests/restart"}, Script: "restart.test -test.v -test.run " + test}, test)
 	})
 }
 
 func slurmWithCgroups(t *testing.T) {
-	t.Parallel()
 	const (
 		v2 = `export IOTRACE_TEST_CGROUPS=v2
 			cd /sys/fs/cgroup
