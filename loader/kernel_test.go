@@ -100,15 +100,18 @@ func TestFailuresLeaveNothingBehind(t *testing.T) {
 func countLinks(t *testing.T, tracer *Tracer) (count int) {
 	t.Helper()
 	descriptors, err := filepath.Glob("/proc/self/fdinfo/*")
-	for _, path := range must(t, descriptors, err) {
-		text, _ := os.ReadFile(path) // Glob's own descriptor is closed by now
-		for _, program := range tracer.programs {
-			info, err := program.Info()
-			id, _ := must(t, info, err).ID()
-			if bytes.Contains(text, []byte("link_id:")) && bytes.Contains(text, fmt.Appendf(nil, "prog_id:\t%d\n", id)) {
-				count++
-			}
+	must(t, descriptors, err)
+	var held []byte
+	for _, path := range descriptors {
+		// Glob's own descriptor is closed by now, and cannot be read.
+		if text, _ := os.ReadFile(path); bytes.Contains(text, []byte("link_id:")) {
+			held = append(held, text...)
 		}
+	}
+	for _, program := range tracer.programs {
+		info, err := program.Info()
+		id, _ := must(t, info, err).ID()
+		count += bytes.Count(held, fmt.Appendf(nil, "prog_id:\t%d\n", id))
 	}
 	return count
 }

@@ -114,10 +114,10 @@ func TestReportWhenTheStepEnds(t *testing.T) {
 	for flags, lists := range map[string][2]bool{"report=none": {}, "report=concise": {true, false}, "terse report=verbose": {true, true}} {
 		j := newJob(t)
 		_, result := j.run(flags, script)
-		// On a busy machine, the line after the list may name any file as that of the longest call.
-		tables, _, _ := strings.Cut(result.Stderr, "\nLongest ")
-		contains(t, tables, j.dir+"/f1", lists[0])
-		contains(t, tables, j.dir+"/f6", lists[1])
+		// On a busy machine, the longest call may be to any file.
+		report := regexp.MustCompile(`(?m)^Longest .*$`).ReplaceAllString(result.Stderr, "Longest")
+		contains(t, report, j.dir+"/f1", lists[0])
+		contains(t, report, j.dir+"/f6", lists[1])
 		equal(t, "standard output", result.Stdout, "")
 	}
 }

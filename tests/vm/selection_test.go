@@ -65,8 +65,12 @@ func leftOut(kernel Kernel) string {
 // required names tests that must be seen to pass, so that a pattern cannot leave out a whole suite unnoticed.
 func required(kernel Kernel) []string {
 	tests := []string{"TestProbes", "TestCalls", "TestRandom"}
-	if whole || kernel == Kernels[0] || kernel.Image != "" {
-		return append(tests, "TestNFS", "TestOutOfMemory")
+	everything := whole || kernel.Image != ""
+	if everything || kernel.Arch == "amd64" {
+		tests = append(tests, "TestNFS")
+	}
+	if everything || kernel == Kernels[0] {
+		tests = append(tests, "TestOutOfMemory")
 	}
 	return tests
 }

@@ -27,7 +27,7 @@ func chosen(t *testing.T, kernels ...Kernel) []Kernel {
 	return kernels
 }
 
-// One guest runs on each core, because guests that share a core take twice the processor time. The longest start first,
+// One guest runs on each core, because guests that share a core take more processor time. The longest start first,
 // so that the cores finish together; t.Parallel would start them in any order.
 func TestGuests(t *testing.T) {
 	var cores errgroup.Group
