@@ -46,6 +46,15 @@ func (c *Capture) Control(number int, kind int64, text string) (reached int, err
 	return reached, err
 }
 
+// Flush gives the logs all the events that the tasks have produced so far.
+func (c *Capture) Flush() (err error) {
+	c.whileOpen(func() {
+		err = c.rings.Drain()
+		c.eachTask(AllTasks, func(t *task) { t.log.flush(false) })
+	})
+	return err
+}
+
 // Callback is one step in launching or ending a task, at a time on the monotonic clock.
 type Callback struct {
 	Name string

@@ -133,18 +133,6 @@ func glob(t *testing.T, tracer *harness.Tracer, pattern string) []string {
 	return paths
 }
 
-func children(t *testing.T, tracer *harness.Tracer) (count int) {
-	t.Helper()
-	paths, err := filepath.Glob("/proc/[0-9]*/status")
-	harness.Check(t, err)
-	for _, path := range paths {
-		if status, _ := os.ReadFile(path); strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", tracer.Daemon.Cmd.Process.Pid)) {
-			count++
-		}
-	}
-	return count
-}
-
 func TestWriterStuckForEver(t *testing.T) {
 	tracer := harness.StartDaemon(t, "")
 	// A job that stays keeps the programs attached, so the daemon's descriptors can be compared.
@@ -157,11 +145,11 @@ func TestWriterStuckForEver(t *testing.T) {
 	for _, j := range []job{start(t, tracer, stuck, "", line), start(t, tracer, freed, "", line)} {
 		j.expectEnd(t, 7, "its file system hangs")
 	}
-	if got := children(t, tracer); got != 3 {
+	if got := len(tracer.Writers(t)); got != 3 {
 		t.Fatalf("the daemon has %d writers, want one at work and two that outlast SIGKILL", got)
 	}
 	freed.Abort()
-	harness.Await(t, "a writer to be reaped", func() bool { return children(t, tracer) == 2 })
+	harness.Await(t, "a writer to be reaped", func() bool { return len(tracer.Writers(t)) == 2 })
 	harness.Await(t, "the descriptors to be closed", func() bool { return len(glob(t, tracer, "fd/*")) <= descriptors })
 
 	// Only its two goroutines refer to a writer's queue once the capture has ended. SIGQUIT lists all that there are.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -108,10 +109,31 @@ func startDaemon(owner T, config string) (*Tracer, error) {
 func (tr *Tracer) Stop(t T, signal syscall.Signal) {
 	t.Helper()
 	Check(t, tr.Daemon.Cmd.Process.Signal(signal))
+	tr.AwaitStop(t, signal)
+}
+
+// AwaitStop waits for a daemon that was sent a signal.
+func (tr *Tracer) AwaitStop(t T, signal syscall.Signal) {
+	t.Helper()
 	if result := tr.Daemon.Wait(t); result.Status != 0 && signal != syscall.SIGKILL || strings.Contains(result.Stderr, "DATA RACE") {
 		t.Errorf("daemon: %v\n%s", tr.Daemon.Cmd.ProcessState, result.Stderr)
 	}
 	tr.Daemon = nil
+}
+
+// Writers returns the ids of the daemon's child processes, which are its log writers.
+func (tr *Tracer) Writers(t T) (pids []int) {
+	t.Helper()
+	paths, err := filepath.Glob("/proc/[0-9]*/status")
+	Check(t, err)
+	for _, path := range paths {
+		if status, _ := os.ReadFile(path); strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", tr.Daemon.Cmd.Process.Pid)) {
+			pid, err := strconv.Atoi(filepath.Base(filepath.Dir(path)))
+			Check(t, err)
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }
 
 // Restart starts the next daemon after Stop.

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpc-iotrace/iotrace/internal/node/control"
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -131,6 +132,33 @@ func TestRestartLosesNothing(t *testing.T) {
 			t.Errorf("%d forks and %d execs", len(events.Op("fork")), len(events.Op("exec")))
 		}
 	}
+}
+
+// A stopped writer stands in for one that is short of a processor, or reads the symbols of a large program.
+func TestRestartWaitsForASlowWriterAndKeepsServing(t *testing.T) {
+	const longerThanTheHandover = 6 * time.Second
+	tracer := harness.StartDaemon(t, config)
+	j := start(t, tracer, "", threeActs)
+	writers := tracer.Writers(t)
+	if len(writers) != 1 {
+		t.Fatalf("want one writer, got %v", writers)
+	}
+	harness.Check(t, syscall.Kill(writers[0], syscall.SIGSTOP))
+	j.release(t)
+	j.AwaitOutput(t, "down")
+
+	harness.Check(t, tracer.Daemon.Cmd.Process.Signal(syscall.SIGTERM))
+	time.Sleep(longerThanTheHandover)
+	if reply, err := control.Call(tracer.Socket, control.Request("status")); err != nil || reply.Err() != nil {
+		t.Errorf("the waiting daemon does not answer: %v, %v", reply, err)
+	}
+	harness.Check(t, syscall.Kill(writers[0], syscall.SIGCONT))
+	tracer.AwaitStop(t, syscall.SIGTERM)
+
+	tracer.Restart(t)
+	j.release(t)
+	j.Succeed(t)
+	j.wrote(t, true, actsWrite)
 }
 
 func TestKillAtAQuietTimeLosesNothing(t *testing.T) {

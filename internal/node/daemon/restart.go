@@ -114,6 +114,26 @@ func (c *capture) restartLogs() error {
 	return c.logs.start(root, progress, c.saved)
 }
 
+// catchUp comes before suspend, while the rings are still read and steps can still start. A writer may need more than
+// handoverTimeout for its backlog, such as the symbols of a large program on a full node. Waiting here costs other jobs
+// nothing.
+func (d *Daemon) catchUp() {
+	var group sync.WaitGroup
+	for _, c := range d.openCaptures() {
+		if c.saved == "" {
+			continue
+		}
+		group.Go(func() {
+			_ = c.tasks.Flush() // suspend drains the rings again, and reports any error
+			if c.logs.site != nil {
+				group.Go(func() { c.logs.site.CatchUp(writerTimeout) })
+			}
+			c.logs.user.CatchUp(writerTimeout)
+		})
+	}
+	group.Wait()
+}
+
 // suspend leaves the open captures to the next daemon.
 func (d *Daemon) suspend() error {
 	var captures []*capture

@@ -49,8 +49,8 @@ func Listen(path string) (*net.UnixListener, error) {
 	return listener, nil
 }
 
-// Serve answers requests until ctx ends, and then closes the listener.
-func (d *Daemon) Serve(ctx context.Context, listener *net.UnixListener) {
+// Serve answers requests until stop ends and the writers have caught up. It then closes the listener.
+func (d *Daemon) Serve(stop context.Context, listener *net.UnixListener) {
 	if err := raisePriority(); err != nil {
 		d.logger.Warn("running at ordinary priority; a full node may lose events", "error", err)
 	}
@@ -58,7 +58,14 @@ func (d *Daemon) Serve(ctx context.Context, listener *net.UnixListener) {
 	d.logger.Info("ready", "socket", listener.Addr().String())
 	var clients sync.WaitGroup
 	defer clients.Wait()
-	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
+	ctx, endServing := context.WithCancel(context.WithoutCancel(stop))
+	defer endServing()
+	defer context.AfterFunc(stop, func() {
+		d.logger.Info("stopping once the logs are up to date")
+		d.catchUp()
+		endServing()
+		_ = listener.Close()
+	})()
 	served, refused := servedConnections(d.limits.Limits), newConnections(lingerPerUser, lingerPerNode)
 	for {
 		conn, err := listener.AcceptUnix()

@@ -57,6 +57,8 @@ func (w *logs) handle(r *request) {
 	switch log := w.tasks[r.Task]; {
 	case r.Last:
 		w.finished = true
+	case r.CatchUp:
+		reply(w.replies, replyCaughtUp, "")
 	case r.Settings != nil:
 		w.open(r.Task, Resolve(w.WorkDir, r.Path), r.Settings)
 	case r.Checkpoint != nil:

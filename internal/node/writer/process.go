@@ -27,7 +27,7 @@ type Config struct {
 	PrintsNotices bool   // it prints each notice on its task's standard error
 }
 
-// Process is the daemon's handle on a running writer. Only Close and Leave wait for it.
+// Process is the daemon's handle on a running writer. Only CatchUp, Close and Leave wait for it.
 type Process struct {
 	child    *child
 	queue    *queue
@@ -39,6 +39,7 @@ type Process struct {
 
 	ready        chan struct{} // closed once it has resolved the folders of path= and skip=
 	keeps, skips []string
+	caughtUp     chan struct{} // closed once it has answered CatchUp
 	released     chan struct{} // closed once it has closed the tasks' output
 	ended        chan struct{} // closed once it has exited, and err and report are set
 	err          error
@@ -83,7 +84,7 @@ func Start(config Config, root *os.File, progress state.Progress) (_ *Process, e
 	}
 	p := &Process{
 		child: adopt(cmd.Process), pipes: [2]io.Closer{requests, replies}, outputs: ours, queue: newQueue(QueueLimit), progress: progress,
-		ready: make(chan struct{}), released: make(chan struct{}), ended: make(chan struct{}),
+		ready: make(chan struct{}), caughtUp: make(chan struct{}), released: make(chan struct{}), ended: make(chan struct{}),
 	}
 	p.queue.push(setup{config, progress.File != nil})
 	go p.queue.feed(requests)
@@ -99,6 +100,16 @@ func (p *Process) GiveOutput(task, stdout, stderr int) error {
 	p.prints.Store(true)
 	err := unix.Sendmsg(int(p.outputs.Fd()), []byte(strconv.Itoa(task)), unix.UnixRights(stdout, stderr), nil, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
 	return os.NewSyscallError("passing a task's output to the log writer", err)
+}
+
+// CatchUp waits until the writer has done what it was given so far, or the timeout passes. Only the first call waits.
+func (p *Process) CatchUp(timeout time.Duration) {
+	p.queue.put(&request{CatchUp: true})
+	select {
+	case <-p.caughtUp:
+	case <-p.ended:
+	case <-time.After(timeout):
+	}
 }
 
 // Close waits until all is written, and returns what went wrong in words for the user. A writer that takes longer

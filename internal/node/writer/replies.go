@@ -16,7 +16,7 @@ const maxKept = 128 << 10
 // readReplies reads until the process ends. The replies affect only the user's own messages, filters and tasks.
 func (p *Process) readReplies(replies io.ReadCloser) {
 	var first string
-	problems, room, ready, released, done := 0, maxKept, false, false, false
+	problems, room, ready, caughtUp, released, done := 0, maxKept, false, false, false, false
 	for lines := bufio.NewScanner(replies); lines.Scan(); {
 		word, quoted, _ := strings.Cut(lines.Text(), " ")
 		text, _ := strconv.Unquote(quoted)
@@ -37,6 +37,9 @@ func (p *Process) readReplies(replies io.ReadCloser) {
 		case word == replyReady && !ready:
 			ready = true
 			close(p.ready)
+		case word == replyCaughtUp && !caughtUp:
+			caughtUp = true
+			close(p.caughtUp)
 		case word == replyReleased && !released:
 			released = true
 			close(p.released)

@@ -45,6 +45,7 @@ type request struct {
 	Checkpoint *collector.Checkpoint // record this in the progress file
 	Striped    *tracelog.File        // look up this file's layout, for the footer
 	Last       bool                  // the step has ended, so no other writer will continue the logs
+	CatchUp    bool                  // answer once all earlier requests are done
 }
 
 // progressRecord is a log's record in the progress file. It is saved state: see package state.
@@ -64,6 +65,7 @@ const (
 	replyReport  = "report" // a line of the summary
 	replyDone    = "done"   // all is written and closed
 
+	replyCaughtUp = "caught-up"
 	replyReleased = "released" // the tasks' output is closed, because the daemon has closed its socket
 )
 
