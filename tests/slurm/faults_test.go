@@ -38,16 +38,19 @@ func onFUSE(answer syscall.Errno) func(session) {
 	return func(s session) { s.mountLogs(faults.MountScript, faults.NewFUSE(s, answer)) }
 }
 
-// signalWriter has the user signal the process that holds the session's logs open.
+// awaitWriter returns the id, inside the cluster, of the process that has a log open in the session's folder "logs".
+func (s session) awaitWriter() string {
+	var found string
+	harness.Await(s, "the writer", func() bool {
+		found = lab.Admin(s, "sh", "-c", `find /proc/[0-9]*/fd -lname "$0/*.iot" 2>/dev/null || true`, s.path("logs"))
+		return found != ""
+	})
+	return strings.Split(found, "/")[2]
+}
+
+// signalWriter has the user signal the writer.
 func signalWriter(signal string) func(session) {
-	return func(s session) {
-		var found string
-		harness.Await(s, "the writer", func() bool {
-			found = lab.Admin(s, "sh", "-c", `find /proc/[0-9]*/fd -lname "$0/*.iot" 2>/dev/null || true`, s.path("logs"))
-			return found != ""
-		})
-		s.run("kill -" + signal + " " + strings.Split(found, "/")[2])
-	}
+	return func(s session) { s.run("kill -" + signal + " " + s.awaitWriter()) }
 }
 
 // All cases run at once, since several wait until the daemon gives up on their writer.

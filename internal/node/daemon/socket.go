@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hpc-iotrace/iotrace/internal/node/control"
+	"github.com/hpc-iotrace/iotrace/internal/node/priority"
 )
 
 const (
@@ -51,7 +52,7 @@ func Listen(path string) (*net.UnixListener, error) {
 
 // Serve answers requests until stop ends and the writers have caught up. It then closes the listener.
 func (d *Daemon) Serve(stop context.Context, listener *net.UnixListener) {
-	if err := raisePriority(); err != nil {
+	if err := priority.Raise(); err != nil {
 		d.logger.Warn("running at ordinary priority; a full node may lose events", "error", err)
 	}
 	d.logProbes()

@@ -30,8 +30,8 @@ func Serve(requests io.Reader, replies io.Writer, summarize Summarizer) error {
 		return err
 	}
 	flags, err := options.Parse(s.Flags)
-	if err == nil && makesWork(flags) {
-		err = giveUpPriority()
+	if err == nil {
+		err = choosePriority(flags)
 	}
 	if err == nil {
 		err = become(s.User)
