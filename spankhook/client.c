@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -10,14 +11,29 @@
 #include <unistd.h>
 
 enum {
-	TIMEOUT_MS = 2500, /* tracing may delay a step by at most 3 s */
+	TIMEOUT_MS = 2500, /* by default, tracing may delay a step by at most 3 s */
 	GRACE_MS = 50,	   /* given back after each reply, or many tasks would use up the timeout */
 	FINISH_MS = 32000, /* the daemon promises the last reply within 30 s */
 	RESTART_MS = 1400, /* for a restart; the rest of the timeout covers the new daemon's first reply */
 	RETRY_MS = 10,
 };
 
-static long long time_left_ms = TIMEOUT_MS;
+static long long timeout_ms = TIMEOUT_MS, time_left_ms = TIMEOUT_MS;
+
+bool set_timeout(const char *seconds)
+{
+	char *unit;
+	double value = strtod(seconds, &unit);
+	bool valid = value >= MIN_TIMEOUT_S && value <= MAX_TIMEOUT_S && (!*unit || strcmp(unit, "s") == 0);
+	if (valid)
+		timeout_ms = time_left_ms = (long long)(value * 1000);
+	return valid;
+}
+
+int get_timeout_ms(void)
+{
+	return (int)timeout_ms;
+}
 
 void message_begin(struct message *message, const char *op)
 {
@@ -143,7 +159,7 @@ static int receive(int fd, struct message *reply, bool may_wait, long long *dead
 			if (end == field)
 				return 0;
 			if (may_wait && value_of(field, "wait"))
-				*deadline = earlier(now_ms() + TIMEOUT_MS, limit);
+				*deadline = earlier(now_ms() + timeout_ms, limit);
 		}
 	}
 	return error ? error : EMSGSIZE;
@@ -181,6 +197,6 @@ int exchange(const char *path, const struct message *request, struct message *re
 		poll(NULL, 0, RETRY_MS);
 		restart_ms -= now_ms() - before;
 	}
-	time_left_ms = earlier(deadline - now_ms() + GRACE_MS, TIMEOUT_MS);
+	time_left_ms = earlier(deadline - now_ms() + GRACE_MS, timeout_ms);
 	return error;
 }

@@ -6,6 +6,11 @@
 
 #define MESSAGE_MAX (256 * 1024)
 
+enum {
+	MIN_TIMEOUT_S = 2, /* a busy daemon sends wait= only once a second */
+	MAX_TIMEOUT_S = 30,
+};
+
 struct message {
 	size_t length;
 	bool overflowed;
@@ -22,6 +27,10 @@ const char *message_next(const struct message *message, const char *field);
 
 /* Returns the value of a "key=value" field if it has that key, else NULL. */
 const char *value_of(const char *field, const char *key);
+
+/* Sets the timeout of exchange. Returns false, and changes nothing, unless the text is a number of seconds in range. */
+bool set_timeout(const char *seconds);
+int get_timeout_ms(void);
 
 /*
  * Sends the request and reads the reply. Returns 0 or an errno, which is ETIMEDOUT if the daemon does not answer. All

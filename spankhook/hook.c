@@ -62,7 +62,7 @@ static struct shared {
 
 enum {
 	ENTRY_TIMEOUT_MS = 400,
-	LAUNCH_TIMEOUT_MS = 2600, /* longer than the task that sends the request waits */
+	LAUNCH_MARGIN_MS = 100, /* the other tasks wait longer than the one that sends the launch request */
 };
 
 static struct message request, reply;
@@ -201,7 +201,7 @@ static void launch(spank_t spank)
 {
 	if (atomic_exchange(&shared->launching, true)) {
 		if (shared->deferred)
-			await(&shared->launched, LAUNCH_TIMEOUT_MS);
+			await(&shared->launched, get_timeout_ms() + LAUNCH_MARGIN_MS);
 		return;
 	}
 	/* Unlike begin, this leaves the recorded callbacks for the task's own request. */
@@ -226,6 +226,26 @@ static bool is_traced(void)
 	return step.state == TRACED && (!shared->deferred || shared->launch_agreed);
 }
 
+/* Applies one argument of the plugin's line in plugstack.conf. */
+static void configure(const char *argument)
+{
+	const char *value;
+	if ((value = value_of(argument, "socket"))) {
+		config.socket = strdup(value) ?: config.socket;
+	} else if ((value = value_of(argument, "bin"))) {
+		config.bin = strdup(value);
+	} else if ((value = value_of(argument, "timeout"))) {
+		if (!set_timeout(value))
+			slurm_error("iotrace: plugstack.conf: ignoring \"%s\": expected from %d to %d seconds",
+				    argument, MIN_TIMEOUT_S, MAX_TIMEOUT_S);
+	} else if (strcmp(argument, "debug") == 0) {
+		config.debug = true;
+	} else {
+		slurm_error("iotrace: plugstack.conf: ignoring \"%s\": expected socket=, bin=, timeout= or debug",
+			    argument);
+	}
+}
+
 int slurm_spank_init(spank_t spank, int argc, char **argv)
 {
 	static struct spank_option option = {
@@ -235,18 +255,8 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 		.has_arg = 2,
 		.cb = on_option,
 	};
-	for (int i = 0; i < argc; i++) {
-		const char *value;
-		if ((value = value_of(argv[i], "socket")))
-			config.socket = strdup(value) ?: config.socket;
-		else if ((value = value_of(argv[i], "bin")))
-			config.bin = strdup(value);
-		else if (strcmp(argv[i], "debug") == 0)
-			config.debug = true;
-		else
-			slurm_error("iotrace: plugstack.conf: ignoring \"%s\": expected socket=, bin= or debug",
-				    argv[i]);
-	}
+	for (int i = 0; i < argc; i++)
+		configure(argv[i]);
 	called(spank, "init", argc, argv);
 	spank_option_register(spank, &option);
 	return ESPANK_SUCCESS;

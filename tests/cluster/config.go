@@ -74,6 +74,30 @@ func taken(id uint32) bool {
 	return userErr == nil || groupErr == nil
 }
 
+// patientTimeout keeps a test from depending on how busy the machine is.
+const patientTimeout = "30"
+
+// SetTimeout gives the plugin another timeout= until t ends. An empty one selects the plugin's default.
+func (c *Cluster) SetTimeout(t harness.T, timeout string) {
+	t.Helper()
+	write := func(timeout string) {
+		harness.Check(t, os.WriteFile(c.path("etc/plugstack.conf"), []byte(c.pluginLine(timeout)), 0o644))
+	}
+	write(timeout)
+	t.Cleanup(func() { write(patientTimeout) })
+}
+
+func (c *Cluster) pluginLine(timeout string) string {
+	line := fmt.Sprintf("optional %s socket=%s", cmp.Or(c.config.Plugin, c.path("bin/iotrace.so")), c.Socket)
+	if timeout != "" && c.config.Plugin == "" { // a released plugin may not know the argument
+		line += " timeout=" + timeout
+	}
+	if c.config.Debug {
+		line += " debug"
+	}
+	return line + "\n"
+}
+
 // writeFiles fills the cluster's folder. The binaries are copies, so that the plugin finds iotrace next to itself.
 func (c *Cluster) writeFiles(t harness.T) {
 	t.Helper()
@@ -102,7 +126,7 @@ func (c *Cluster) writeFiles(t harness.T) {
 		"bin/iotrace.so":     read(harness.Plugin(t)),
 		"etc/slurm.conf":     conf.String(),
 		"etc/cgroup.conf":    cgroupConf,
-		"etc/plugstack.conf": fmt.Sprintf("optional %s socket=%s%s\n", cmp.Or(c.config.Plugin, c.path("bin/iotrace.so")), c.Socket, map[bool]string{true: " debug"}[c.config.Debug]),
+		"etc/plugstack.conf": c.pluginLine(patientTimeout),
 		"etc/iotrace.toml":   c.config.Daemon,
 		"etc/hosts":          "127.0.0.1 localhost n1 n2 n1.lab.test n2.lab.test\n",
 		"etc/passwd":         read("/etc/passwd") + fmt.Sprintf("%s:*:%d:%d::%s:/bin/sh\n", u.Name, u.UID, u.GID, c.path("home")),

@@ -40,6 +40,7 @@ func TestNoDaemon(t *testing.T) {
 
 func TestFrozenDaemon(t *testing.T) {
 	t.Run("before the step", func(t *testing.T) {
+		lab.SetTimeout(t, "")
 		lab.FreezeDaemon(t)
 		result := login(t).run("srun -w n1 -N1 -n4 --iotrace $W say ran")
 		expect(t, "standard output", result.Stdout, "ran\nran\nran\nran\n")
@@ -48,6 +49,7 @@ func TestFrozenDaemon(t *testing.T) {
 
 	s := login(t)
 	t.Run("during the step", func(t *testing.T) {
+		lab.SetTimeout(t, "8")
 		srun := s.start("srun -w n2 -N1 -n4 --iotrace $W say ready + await go + write out{SLURM_PROCID} 3 100")
 		srun.AwaitOutput(t, "ready")
 		lab.FreezeDaemon(t)

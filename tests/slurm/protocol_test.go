@@ -68,7 +68,31 @@ func TestPluginProtocol(t *testing.T) {
 		expect(t, "requests", peer.ops(), "step")
 	})
 
+	t.Run("slow start within timeout=", func(t *testing.T) {
+		lab.SetTimeout(t, "20.5s")
+		s, peer := login(t), listen(t, func(conn net.Conn, op string) {
+			if op == "step" {
+				time.Sleep(3 * time.Second)
+			}
+			say(conn, "status=ok", "")
+		})
+		expect(t, "standard error", s.run(srun+"true").Stderr, "")
+		s.finish(s.jobOf(), "COMPLETED")
+		expect(t, "requests", peer.ops(), "step task task exit exit end")
+	})
+
+	t.Run("bad timeout=", func(t *testing.T) {
+		for _, timeout := range []string{"1", "31", "2500ms", "1m", "2,5", "nan", "soon"} {
+			lab.SetTimeout(t, timeout)
+			want := `ignoring "timeout=` + timeout + `": expected from 2 to 30 seconds`
+			if got := login(t).run("srun true").Stderr; !strings.Contains(got, want) {
+				t.Errorf("want %s, got %q", want, got)
+			}
+		}
+	})
+
 	t.Run("slow finish", func(t *testing.T) {
+		lab.SetTimeout(t, "")
 		listen(t, func(conn net.Conn, op string) {
 			if op == "exit" {
 				for range 4 {
@@ -92,6 +116,7 @@ func TestPluginProtocol(t *testing.T) {
 
 	// The wait is measured at the socket, where Slurm's own pace plays no part.
 	t.Run("slow, then silent", func(t *testing.T) {
+		lab.SetTimeout(t, "")
 		var waited time.Duration
 		peer := listen(t, func(conn net.Conn, op string) {
 			defer func(start time.Time) { waited += time.Since(start) }(time.Now())
@@ -115,6 +140,7 @@ func TestPluginProtocol(t *testing.T) {
 	})
 
 	t.Run("full backlog", func(t *testing.T) {
+		lab.SetTimeout(t, "")
 		fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 		harness.Check(t, err)
 		defer unix.Close(fd)
