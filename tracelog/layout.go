@@ -2,6 +2,7 @@ package tracelog
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 )
 
@@ -30,6 +31,18 @@ func (l *Layout) Widest() *Component {
 		}
 	}
 	return widest
+}
+
+// Reach returns the offset up to which the file had storage when the layout was read, or math.MaxInt64 if there was no
+// limit. A progressive layout gains a component when the file is written beyond that.
+func (l *Layout) Reach() (reach int64) {
+	for _, c := range l.Components {
+		if c.End == None {
+			return math.MaxInt64
+		}
+		reach = max(reach, c.End)
+	}
+	return reach
 }
 
 // Alignment returns the size of the stripe that holds an offset or, without a layout, of the file system's blocks. It

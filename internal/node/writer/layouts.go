@@ -2,6 +2,8 @@ package writer
 
 import (
 	"cmp"
+	"math"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,32 +15,41 @@ import (
 // layoutTimeout is how long all footers together wait for layouts. A hung lookup must not keep the logs from ending.
 const layoutTimeout = 2 * time.Second
 
-// layouts looks up each file once. The lookups run one at a time in the background.
+// layouts looks up each file when asked to, and once more at the end if its layout could still grow. The lookups run one
+// at a time in the background.
 type layouts struct {
+	read    func(path string, id tracelog.FileID) *tracelog.Layout
 	byFile  map[tracelog.FileID]*lookup
-	last    *lookup
+	idle    chan struct{} // closed once the lookups so far are done; nil before the first
 	expired chan struct{} // nil until the first footer
 }
 
 type lookup struct {
-	done   chan struct{}
-	layout *tracelog.Layout // nil if it could not be read; valid after done
+	path   string
+	layout atomic.Pointer[tracelog.Layout] // nil until it has been read
 }
 
 func (l *layouts) find(f *tracelog.File) *lookup {
-	if known := l.byFile[f.ID]; known != nil {
-		return known
+	if l.byFile[f.ID] == nil {
+		l.byFile[f.ID] = &lookup{path: cmp.Or(f.HostPath, f.Path)}
+		l.refresh(f.ID, func(*tracelog.Layout) bool { return true })
 	}
-	before, next := l.last, &lookup{done: make(chan struct{})}
-	l.last, l.byFile[f.ID] = next, next
+	return l.byFile[f.ID]
+}
+
+// refresh queues a lookup, which is made only if needed approves of the layout that is known by then.
+func (l *layouts) refresh(id tracelog.FileID, needed func(known *tracelog.Layout) bool) {
+	file, before, done := l.byFile[id], l.idle, make(chan struct{})
+	l.idle = done
 	go func() {
-		defer close(next.done)
+		defer close(done)
 		if before != nil {
-			<-before.done
+			<-before
 		}
-		next.layout = readLayout(cmp.Or(f.HostPath, f.Path), f.ID)
+		if known := file.layout.Load(); needed(known) {
+			file.layout.Store(cmp.Or(l.read(file.path, id), known))
+		}
 	}()
-	return next
 }
 
 // readLayout returns nil for a file that is gone, or that another has replaced.
@@ -60,21 +71,23 @@ func readLayout(path string, id tracelog.FileID) *tracelog.Layout {
 
 // results returns the layouts that were found in time.
 func (l *layouts) results(lookups []*lookup) (found []tracelog.Layout) {
-	if l.expired == nil && len(lookups) > 0 {
+	if len(lookups) == 0 {
+		return nil
+	}
+	if l.expired == nil {
 		l.expired = make(chan struct{})
 		time.AfterFunc(layoutTimeout, func() { close(l.expired) })
+		for id := range l.byFile {
+			l.refresh(id, func(known *tracelog.Layout) bool { return known != nil && known.Reach() < math.MaxInt64 })
+		}
+	}
+	select {
+	case <-l.idle:
+	case <-l.expired:
 	}
 	for _, each := range lookups {
-		select {
-		case <-each.done:
-		case <-l.expired:
-		}
-		select {
-		case <-each.done:
-			if each.layout != nil {
-				found = append(found, *each.layout)
-			}
-		default:
+		if layout := each.layout.Load(); layout != nil {
+			found = append(found, *layout)
 		}
 	}
 	return found

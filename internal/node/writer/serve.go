@@ -43,7 +43,7 @@ func Serve(requests io.Reader, replies io.Writer, summarize Summarizer) error {
 	w := &logs{
 		Config: s.Config, flags: flags, replies: replies, summarize: summarize, tasks: map[int]*taskLog{},
 		printer: startPrinter(), resolver: callsite.NewResolver(flags.Stack), binary: logfile.Binary(),
-		layouts: layouts{byFile: map[tracelog.FileID]*lookup{}},
+		layouts: layouts{read: readLayout, byFile: map[tracelog.FileID]*lookup{}},
 	}
 	go func() {
 		w.printer.releaseOnHangUp()

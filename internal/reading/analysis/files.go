@@ -29,7 +29,8 @@ func (f *File) place() place { return place{string(f.Path), string(f.HostPath)} 
 
 type fileBuilder struct {
 	File
-	profiler    *profiler   // nil without events
+	profiler    *profiler // nil without events
+	layout      *tracelog.Layout
 	mountKnown  bool        // the kernel reported the mount; otherwise it was looked up from the path
 	ownerShares bool        // another member of the owner's step moved bytes too
 	owner       *stepMember // the first to move bytes
@@ -86,9 +87,9 @@ func (t *summarizer) file(f *tracelog.File, user *Task, mounts filesystem.Mounts
 		mount := mounts.Holding(filesystem.HostPath(f))
 		file.Mount, file.FSType = Name(mount.Point), Name(mount.FSType)
 	}
-	if f.Layout != nil {
-		widest := f.Layout.Widest()
-		file.Layout = &Layout{StripeSize: widest.StripeSize, StripeCount: len(widest.Targets)}
+	// Each node reads the layout at its own time, and a progressive one grows.
+	if f.Layout != nil && (file.layout == nil || f.Layout.Reach() >= file.layout.Reach()) {
+		file.layout = f.Layout
 	}
 	file.PathCut = file.PathCut || f.Flags&tracelog.PathCut != 0
 	file.OutsideRoot = file.OutsideRoot || f.Flags&tracelog.OutsideRoot != 0
@@ -122,6 +123,11 @@ func (t *summarizer) listFiles(s *Summary) {
 	s.Files, s.SharedFiles = make([]*File, len(files)), []*File{}
 	folders := map[place]*Folder{}
 	for i, file := range files {
+		// If more was written than the layout had room for, the file may have gained wider components since.
+		if file.layout != nil && file.BytesWritten <= file.layout.Reach() {
+			widest := file.layout.Widest()
+			file.Layout = &Layout{StripeSize: widest.StripeSize, StripeCount: len(widest.Targets)}
+		}
 		if s.Files[i] = &file.File; file.Shared != nil {
 			s.SharedFiles = append(s.SharedFiles, &file.File)
 		}

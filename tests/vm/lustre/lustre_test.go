@@ -194,6 +194,22 @@ func TestLayoutsAreThoseThatLfsSet(t *testing.T) {
 	}
 }
 
+// Each file is looked up during the pause, when only its first component has storage.
+func TestLayoutsThatGrowAfterTheirLookup(t *testing.T) {
+	s := newScratch(t)
+	s.run("for f in kept removed; do lfs setstripe -E 2M -c 1 -S 1M -E -1 -c 2 -S 2M $f; done")
+	logs, _ := s.trace(`for f in kept removed; do
+		$W write $f 1 1048576; sleep 3
+		for r in 0 1 2 3; do PMI_RANK=$r dd if=/dev/zero of=$f bs=4M count=4 seek=$((4 * r)) conv=notrunc,fsync & done; wait
+	done; rm removed`)
+	r := s.report(logs)
+	for name, want := range map[string]layout{"kept": {2 * mib, 2}, "removed": {}} {
+		if got := s.file(r, name).Layout; got != want || slices.Contains(r.Findings, struct{ ID, Path string }{"one-stripe", s.dir + "/" + name}) {
+			t.Errorf("%s: want %+v and no one-stripe, got %+v and %+v", name, want, got, r.Findings)
+		}
+	}
+}
+
 func TestFewLayoutsAreLookedUp(t *testing.T) {
 	s := newScratch(t)
 	logs, _ := s.trace("for i in $(seq 40); do $W write f$i 1 1048576; done")
