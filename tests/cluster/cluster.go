@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -109,6 +110,11 @@ func (c *Cluster) Start(t harness.T, cmd *exec.Cmd) *harness.Process {
 func (c *Cluster) Run(t harness.T, dir string, argv ...string) harness.Result {
 	t.Helper()
 	return c.Start(t, c.Command(t, dir, argv...)).Succeed(t)
+}
+
+// WithoutQueueing drops what srun says when it must wait, as it does if an earlier job is still leaving its node.
+func WithoutQueueing(output string) string {
+	return regexp.MustCompile(`(?m)^srun: job \d+ (queued|has been allocated).*\n`).ReplaceAllString(output, "")
 }
 
 // Admin runs a command as root, and returns its output. It must succeed.

@@ -54,7 +54,8 @@ type site struct {
 // job runs srun with the arguments, and returns its folder and what it said.
 func (s site) job(args string) (dir, said string) {
 	dir = s.lab.WorkDir(s)
-	return dir, s.lab.Run(s, dir, "sh", "-c", "srun -N2 -n2 "+args+" "+harness.Workload(s)+" write out{SLURM_PROCID} 7 100").Stderr
+	srun := s.lab.Run(s, dir, "sh", "-c", "srun -N2 -n2 "+args+" "+harness.Workload(s)+" write out{SLURM_PROCID} 7 100")
+	return dir, cluster.WithoutQueueing(srun.Stderr)
 }
 
 // totals waits for the site's logs of a job, which must hold no operation's event.

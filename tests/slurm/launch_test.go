@@ -6,10 +6,10 @@ import (
 	_ "embed"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/hpc-iotrace/iotrace/tests/cluster"
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 )
 
@@ -124,7 +124,7 @@ func TestWithoutTheOptionNothingIsLeft(t *testing.T) {
 	s := login(t)
 	result := s.run("IOTRACE=verbose srun -N2 " + writeByRank("out"))
 	// srun itself says when it has to wait for the other tests' jobs.
-	expect(t, "standard error", regexp.MustCompile(`(?m)^srun: job \d+ (queued|has been allocated).*\n`).ReplaceAllString(result.Stderr, ""), "")
+	expect(t, "standard error", cluster.WithoutQueueing(result.Stderr), "")
 	s.finish(s.submit("-o output", "srun $W touch inner"), "COMPLETED")
 	expect(t, "the job's output", s.read("output"), "")
 	s.expectFiles("inner", "job.sh", "out0", "out1", "output")

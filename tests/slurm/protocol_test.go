@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hpc-iotrace/iotrace/tests/cluster"
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 )
 
@@ -54,7 +55,7 @@ func TestPluginProtocol(t *testing.T) {
 
 	t.Run("long command line", func(t *testing.T) {
 		s, peer := login(t), listen(t, func(conn net.Conn, _ string) { say(conn, "status=ok", "") })
-		expect(t, "standard error", s.run(srun+"/bin/true $(seq 50000)").Stderr, "")
+		expect(t, "standard error", cluster.WithoutQueueing(s.run(srun+"/bin/true $(seq 50000)").Stderr), "")
 		s.finish(s.jobOf(), "COMPLETED")
 		expect(t, "requests", peer.ops(), "step task task exit exit end")
 		expect(t, "first arguments", peer.requests[0]["arg"][:3], []string{"/bin/true", "1", "2"})
@@ -76,7 +77,7 @@ func TestPluginProtocol(t *testing.T) {
 			}
 			say(conn, "status=ok", "")
 		})
-		expect(t, "standard error", s.run(srun+"true").Stderr, "")
+		expect(t, "standard error", cluster.WithoutQueueing(s.run(srun+"true").Stderr), "")
 		s.finish(s.jobOf(), "COMPLETED")
 		expect(t, "requests", peer.ops(), "step task task exit exit end")
 	})

@@ -9,7 +9,9 @@ import (
 )
 
 func TestOnlyALayoutThatCanGrowIsReadAgain(t *testing.T) {
-	endingAt := func(end int64) *tracelog.Layout { return &tracelog.Layout{Components: []tracelog.Component{{End: end}}} }
+	endingAt := func(end int64) *tracelog.Layout {
+		return &tracelog.Layout{Components: []tracelog.Component{{End: end}}}
+	}
 	// What the file system answers to each file's first and second lookup.
 	answers := map[string][]*tracelog.Layout{
 		"plain":      {endingAt(tracelog.None)},

@@ -10,7 +10,7 @@ import (
 func TestProgressiveLayoutThatWasReadEarly(t *testing.T) {
 	const mib = 1 << 20
 	early := []tracelog.Component{{End: 4 * mib, StripeSize: mib, Targets: []uint32{0}}}
-	late := append(early, tracelog.Component{Start: 4 * mib, End: tracelog.None, StripeSize: 2 * mib, Targets: []uint32{1, 2}})
+	late := []tracelog.Component{early[0], {Start: 4 * mib, End: tracelog.None, StripeSize: 2 * mib, Targets: []uint32{1, 2}}}
 	for name, c := range map[string]struct {
 		byTask [][]tracelog.Component
 		bytes  int64
