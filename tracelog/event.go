@@ -1,6 +1,9 @@
 package tracelog
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // None stands in a numeric field that does not apply to an event, or is not known.
 const None = -1
@@ -73,6 +76,8 @@ const (
 	TextCut
 	// Interrupted marks a call that a signal ended before it did anything, and that the kernel may restart.
 	Interrupted
+	// StreamReady marks a copy between a file and a stream that did not have to wait for the stream's other end.
+	StreamReady
 )
 
 // Errno is a Linux error number, whichever system reads the log.
@@ -92,6 +97,23 @@ type File struct {
 	HostPath string `json:",omitempty"`
 	// Layout is set by a [Reader], from the footer. Writers ignore it.
 	Layout *Layout `json:"-"`
+}
+
+// IsStream reports whether f is a pipe, a socket, a terminal or other character device, an eventfd or the like. Time in
+// a call on a stream is spent waiting for its other end, and is not file I/O. f may be nil.
+func (f *File) IsStream() bool {
+	switch {
+	case f == nil:
+		return false
+	case f.Flags&Stream != 0 || f.Kind == KindPipe || f.Kind == KindSocket:
+		return true
+	case f.Kind == KindCharacter:
+		return !strings.HasSuffix(f.Path, "/ss0") // GPFS's library sends its requests about files to this device
+	case f.Path == "" || f.Path[0] == '/':
+		return false
+	}
+	prefix, _, _ := strings.Cut(f.Path, ":")
+	return prefix == "pipe" || prefix == "socket" || prefix == "anon_inodefs"
 }
 
 // FileID identifies a file on one host through renames and unlinks. It is zero when a call only named a path.
@@ -130,4 +152,6 @@ const (
 	// StorageUncounted means that this kernel does not count the bytes fetched from storage for the file, though
 	// other kernels do for its type of file system.
 	StorageUncounted
+	// Stream marks a stream whose Kind the log does not hold, as in a line of text. Use [File.IsStream] to ask.
+	Stream
 )

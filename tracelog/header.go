@@ -53,6 +53,17 @@ type Footer struct {
 	BlindSpots []BlindSpot
 	// Layouts describe the striping of some of the files on which the task moved much data.
 	Layouts []Layout `json:",omitempty"`
+	// Links say where the symbolic links lead that lay in the paths which the task's calls named.
+	Links []Link `json:",omitempty"`
+}
+
+// MaxLinks is the most links that a footer holds.
+const MaxLinks = 1 << 16
+
+// Link says that the folder or file which a task named as Path is Target once all symbolic links are resolved. So is
+// everything below it, unless a Link with a longer Path applies. Both paths are absolute, as the task sees them.
+type Link struct {
+	Path, Target string
 }
 
 // Exit is how a task's first process ended.
@@ -80,7 +91,7 @@ type BlindSpot struct {
 }
 
 // Total sums one operation of one rank on one file, whether or not its events were kept.
-// A copy counts as a read of its source and a write of its target, each with half of the time.
+// A copy counts as a read of its source and a write of its target, with the time divided as by [Event.SplitCopy].
 type Total struct {
 	File *File // nil for operations on no file, and for those in Losses.Unattributed
 	Op   Op

@@ -54,6 +54,9 @@ func (d *lineDecoder) record(text []byte, first bool) (l line, err error) {
 	case l.footer != nil:
 		l.kind = kindFooter
 		l.footer, _, err = decodeFooter(encodeFooter(new(Header), l.footer))
+		for i := 0; err == nil && i < len(l.footer.Links); i++ {
+			err = errors.Join(unquote(&l.footer.Links[i].Path), unquote(&l.footer.Links[i].Target))
+		}
 	case l.total != nil:
 		l.kind = kindTotals
 		if f := l.total.File; f != nil {

@@ -27,7 +27,7 @@ func (h *Header) fields() []any {
 
 // fields points to the footer's values, by id. The first is an encoded copy of the header.
 func (f *Footer) fields(header *string) []any {
-	return []any{1: header, 2: &f.End, 3: &f.Exit, 4: &f.Events, 5: &f.Losses, 6: &f.BlindSpots, 7: &f.Layouts}
+	return []any{1: header, 2: &f.End, 3: &f.Exit, 4: &f.Events, 5: &f.Losses, 6: &f.BlindSpots, 7: &f.Layouts, 8: &f.Links}
 }
 
 // firstOptionalField is the id from which on a field is left out if it is zero.
@@ -61,7 +61,7 @@ func (h *Header) withinLimits() bool {
 }
 
 func (f *Footer) withinLimits() bool {
-	return len(f.BlindSpots) <= maxListLength && len(f.Layouts) <= maxLayouts
+	return len(f.BlindSpots) <= maxListLength && len(f.Layouts) <= maxLayouts && len(f.Links) <= MaxLinks
 }
 
 // encodeFields writes a list as one field for each item.
@@ -101,6 +101,10 @@ func encodeFields(fields []any) (raw []byte) {
 			for _, l := range *v {
 				raw = appendField(raw, id, encodeLayout(&l))
 			}
+		case *[]Link:
+			for _, l := range *v {
+				raw = appendField(raw, id, appendBytes(appendBytes(nil, l.Path), l.Target))
+			}
 		}
 	}
 	return raw
@@ -133,6 +137,8 @@ func decodeFields(raw []byte, fields []any, withinLimits func() bool) bool {
 			*v = append(*v, BlindSpot{ID: value.string(), Message: value.string(), Count: value.int()})
 		case *[]Layout:
 			*v = append(*v, decodeLayout(value))
+		case *[]Link:
+			*v = append(*v, Link{Path: value.string(), Target: value.string()})
 		}
 		value.failed = value.failed || !withinLimits()
 	})

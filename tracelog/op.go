@@ -76,11 +76,18 @@ func (o Op) Class() Class { return opTable[o].class }
 // Kind returns what o counts as in sums of I/O.
 func (o Op) Kind() OpKind { return opTable[o].kind }
 
-// SplitCopy returns the two sides of an event of [OpKindCopy]: a read of File during the first half of its time, and a
-// write of File2 during the second half. What was fetched from storage goes to the read.
+// SplitCopy returns the two sides of an event of [OpKindCopy]: a read of File, and then a write of File2. Each has half
+// of the time, unless just one is a stream. Then the stream has all of it or, with [StreamReady], the file has. What
+// was fetched from storage goes to the read.
 func (e *Event) SplitCopy() (read, write Event) {
 	read = *e
 	read.Op, read.Duration, read.File2, read.Offset2 = OpRead, e.Duration/2, nil, None
+	if fromStream := e.File.IsStream(); fromStream != e.File2.IsStream() {
+		read.Duration = e.Duration
+		if fromStream == (e.Flags&StreamReady != 0) {
+			read.Duration = 0
+		}
+	}
 	write = read
 	write.Op, write.File, write.Offset, write.Storage = OpWrite, e.File2, e.Offset2, None
 	write.Start, write.Duration = e.Start+int64(read.Duration), e.Duration-read.Duration

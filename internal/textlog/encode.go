@@ -22,7 +22,12 @@ func NewEncoder(format eventfmt.Format) *Encoder { return &Encoder{format: forma
 // Append appends the lines of a frame. The header must come first.
 func (e *Encoder) Append(b []byte, f *tracelog.Frame) []byte {
 	if f.Footer != nil {
-		return e.appendRecord(b, syntax.Record{Footer: f.Footer})
+		footer := *f.Footer
+		footer.Links = nil
+		for _, link := range f.Footer.Links {
+			footer.Links = append(footer.Links, tracelog.Link{Path: eventfmt.Quote(link.Path), Target: eventfmt.Quote(link.Target)})
+		}
+		return e.appendRecord(b, syntax.Record{Footer: &footer})
 	}
 	if f.Header != nil {
 		e.events = eventfmt.NewLayout(e.format, f.Header).Formatter(f.Header)
@@ -48,7 +53,7 @@ func (e *Encoder) Append(b []byte, f *tracelog.Frame) []byte {
 // their numbers for the reader.
 func (e *Encoder) appendEvent(b []byte, event *tracelog.Event) []byte {
 	b = e.events.Append(b, event)
-	first, second := eventfmt.OrNoFile(event.File).Flags, eventfmt.OrNoFile(event.File2).Flags
+	first, second := lineFlags(event.File), lineFlags(event.File2)
 	if event.Arg == tracelog.None && event.Flags == 0 && first|second == 0 {
 		return b
 	}
@@ -57,6 +62,14 @@ func (e *Encoder) appendEvent(b []byte, event *tracelog.Event) []byte {
 		return append(b[:len(b)-len("}\n")], `,"raw":"`+raw+"\"}\n"...)
 	}
 	return append(b[:len(b)-1], " raw="+raw+"\n"...)
+}
+
+// lineFlags returns a file's flags. A line has no kind of file, so they also mark a stream that its path does not show.
+func lineFlags(f *tracelog.File) tracelog.FileFlags {
+	if f.IsStream() && !(&tracelog.File{Path: f.Path}).IsStream() {
+		return f.Flags | tracelog.Stream
+	}
+	return eventfmt.OrNoFile(f).Flags
 }
 
 func (e *Encoder) appendRecord(b []byte, r syntax.Record) []byte {

@@ -148,3 +148,24 @@ func TestTailReadsLinesAsTheyAreWritten(t *testing.T) {
 		}
 	}
 }
+
+func TestLinksAndStreamsSurviveEveryFormat(t *testing.T) {
+	footer := &tracelog.Footer{Events: 1, Links: []tracelog.Link{{Path: "/a", Target: "/b"}, {Path: "/\xff\"", Target: "/c d\n"}}}
+	e := tracelog.NewEvent(tracelog.OpCopy, 1e18)
+	e.File, e.File2 = &tracelog.File{Path: "/f", Kind: tracelog.KindRegular}, &tracelog.File{Path: "/fifo", Kind: tracelog.KindPipe}
+	var chunk tracelog.Chunk
+	chunk.Add(&e)
+	logs := [][]byte{tracelog.AppendFooter(chunk.AppendFrame(tracelog.AppendHeader(nil, header), 1), 2, header, footer)}
+	for _, format := range formats {
+		logs = append(logs, encode(format, tracelog.Frame{Header: header}, tracelog.Frame{Events: []tracelog.Event{e}}, tracelog.Frame{Footer: footer}))
+	}
+	for _, log := range logs {
+		r := readerOf(t, log)
+		if diff := cmp.Diff(footer, r.Footer()); diff != "" {
+			t.Errorf("%q\n%s", log, diff)
+		}
+		if got := eventsOf(t, r)[0]; got.File.IsStream() || !got.File2.IsStream() {
+			t.Errorf("%q gives a copy from %+v to %+v", log, got.File, got.File2)
+		}
+	}
+}
