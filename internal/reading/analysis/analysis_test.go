@@ -124,8 +124,8 @@ func TestMappingsAndMounts(t *testing.T) {
 	equal(t, Sums{Calls: 9, Errors: 2, Reads: 1, Stats: 1, BytesRead: 100, Mappings: 3, Faults: 3,
 		Storage: Fetched{Bytes: 1<<20 + 8192}, FaultStorage: Fetched{Bytes: 1 << 20}, Time: 9000}, s.Tasks[0].Sums)
 	equal(t, []*Mount{
-		{"/a", "xfs", 3, Sums{Calls: 6, Mappings: 3, Faults: 3, Storage: Fetched{Bytes: 1 << 20}, FaultStorage: Fetched{Bytes: 1 << 20}, Time: 6000}, nil},
-		{"/b", "xfs", 1, Sums{Calls: 2, Errors: 1, Reads: 1, Stats: 1, BytesRead: 100, Storage: Fetched{Bytes: 8192}, Time: 2000}, nil},
+		{"/a", "xfs", 3, Sums{Calls: 6, Mappings: 3, Faults: 3, Storage: Fetched{Bytes: 1 << 20}, FaultStorage: Fetched{Bytes: 1 << 20}, Time: 6000}, 0, nil},
+		{"/b", "xfs", 1, Sums{Calls: 2, Errors: 1, Reads: 1, Stats: 1, BytesRead: 100, Storage: Fetched{Bytes: 8192}, Time: 2000}, 0, nil},
 	}, summarize(t, ByBytes, 1, dir).Mounts)
 }
 
@@ -218,7 +218,7 @@ func TestBlindSpotsLeaveTheTraceComplete(t *testing.T) {
 	writeLog(t, dir+"/b.iot", "0", 1, footer)
 	s := summarize(t, ByBytes, 0, dir)
 	equal(t, true, s.Complete)
-	equal(t, []BlindSpot{{"page-faults", "unseen", 6, 2}}, s.BlindSpots)
+	equal(t, []BlindSpot{{"page-faults", "unseen", 6, 2, false}}, s.BlindSpots)
 }
 
 func TestFindLogs(t *testing.T) {

@@ -128,6 +128,7 @@ func (t *summarizer) listFiles(s *Summary) {
 			widest := file.layout.Widest()
 			file.Layout = &Layout{StripeSize: widest.StripeSize, StripeCount: len(widest.Targets)}
 		}
+		file.StartUp = file.isStartUp(s.Wall)
 		if s.Files[i] = &file.File; file.Shared != nil {
 			s.SharedFiles = append(s.SharedFiles, &file.File)
 		}

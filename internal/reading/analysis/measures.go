@@ -1,6 +1,9 @@
 package analysis
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Busy is the part of the wall time in which a call was in progress. An instant counts once, for the call that began
 // first, so the parts add up to no more than Wall.
@@ -12,6 +15,20 @@ type Busy struct {
 	Sync      time.Duration `json:"sync_ns"`
 	Share     float64       `json:"share"`     // of all four in Wall, from 0 to 1
 	Estimated bool          `json:"estimated"` // from totals, which cannot show overlap
+	// Busiest is the highest share of any one rank, where there are several.
+	Busiest float64 `json:"busiest_share,omitempty"`
+	// These two are for a part of a log in which calls may have no event. If none has one, the share is not known.
+	LowerBound bool `json:"lower_bound,omitempty"`
+	NotKnown   bool `json:"not_known,omitempty"`
+}
+
+// MarshalJSON leaves out the figures that are not known.
+func (b Busy) MarshalJSON() ([]byte, error) {
+	if b.NotKnown {
+		return json.Marshal(map[string]any{"wall_ns": b.Wall, "not_known": true})
+	}
+	type fields Busy
+	return json.Marshal(fields(b))
 }
 
 // Time returns the sum of the four parts.
@@ -27,9 +44,17 @@ type Activity struct {
 
 // Profile describes the calls behind some Sums. Each part is nil without such calls.
 type Profile struct {
-	Read  *Transfers `json:"read,omitempty"`
-	Write *Transfers `json:"write,omitempty"`
-	Other *Latency   `json:"other_latency,omitempty"`
+	Read   *Transfers `json:"read,omitempty"`
+	Write  *Transfers `json:"write,omitempty"`
+	Mapped *Mapped    `json:"mapped,omitempty"`
+	Other  *Latency   `json:"other_latency,omitempty"`
+}
+
+// Mapped describes the page faults that fetched from storage. Its rates are of the bytes fetched.
+type Mapped struct {
+	Elapsed          time.Duration `json:"elapsed_io_ns"`
+	ElapsedBandwidth *float64      `json:"elapsed_bytes_per_s,omitempty"`
+	BurstBandwidth   *float64      `json:"burst_bytes_per_s,omitempty"`
 }
 
 // SizeEdges are the largest sizes in each but the last of the bins of Transfers.Sizes. They are Darshan's.
@@ -37,12 +62,18 @@ var SizeEdges = [...]int64{100, 1 << 10, 10 << 10, 100 << 10, 1 << 20, 4 << 20, 
 
 // Transfers describes reads, or writes. All but Bandwidth comes from events.
 type Transfers struct {
-	Bandwidth  float64  `json:"bytes_per_s"` // while in these calls
-	Latency    *Latency `json:"latency,omitempty"`
-	Sizes      []int64  `json:"sizes,omitempty"`
-	Sequential int64    `json:"sequential"`
-	Strided    int64    `json:"strided"`
-	Random     int64    `json:"random"`
+	Bandwidth float64 `json:"bytes_per_s"` // over the summed durations of these calls
+	// Elapsed is the time in which any of these calls was in progress. For writes, the syncs and closes that flush
+	// them count too.
+	Elapsed          time.Duration `json:"elapsed_io_ns,omitempty"`
+	ElapsedBandwidth *float64      `json:"elapsed_bytes_per_s,omitempty"`
+	// BurstBandwidth is from the first open to the last close of each burst. Only a whole trace and a burst have it.
+	BurstBandwidth *float64 `json:"burst_bytes_per_s,omitempty"`
+	Latency        *Latency `json:"latency,omitempty"`
+	Sizes          []int64  `json:"sizes,omitempty"`
+	Sequential     int64    `json:"sequential"`
+	Strided        int64    `json:"strided"`
+	Random         int64    `json:"random"`
 	// These three are nil where the file system keeps no account of what is fetched.
 	CacheHits   *int64   `json:"cache_hits,omitempty"`
 	CacheMisses *int64   `json:"cache_misses,omitempty"`
@@ -65,10 +96,11 @@ type Latency struct {
 type Balance struct {
 	By      string        `json:"by"` // "task", or "rank" for a launcher's
 	Count   int           `json:"count"`
-	Time    Spread        `json:"time_ns"`
+	Time    Spread        `json:"time_ns"` // summed
+	Elapsed Spread        `json:"elapsed_io_ns"`
 	Bytes   Spread        `json:"bytes"`
 	Calls   Spread        `json:"calls"`
-	Slowest Name          `json:"slowest"`  // who has the most I/O time: a task's label, or "rank 3@host"
+	Slowest Name          `json:"slowest"`  // who was longest in I/O: a task's label, or "rank 3@host"
 	Start   time.Duration `json:"start_ns"` // of the slowest's first call
 	End     time.Duration `json:"end_ns"`   // of its last
 	// MedianEnd is when half of the ranks had done their last call.

@@ -49,6 +49,7 @@ type BlindSpot struct {
 	Message Name  `json:"message"`
 	Count   int64 `json:"count"`
 	Tasks   int   `json:"tasks"`
+	Minor   bool  `json:"minor,omitempty"` // it cannot change what a summary says of the job's data
 }
 
 func (b BlindSpot) String() string {
@@ -60,14 +61,16 @@ func (b BlindSpot) String() string {
 type Gaps struct {
 	Problems   []Problem   `json:"problems"`
 	BlindSpots []BlindSpot `json:"blind_spots"`
+	// Warnings are about how the logs were named or filtered. They leave the trace complete.
+	Warnings []Name `json:"warnings,omitempty"`
 }
 
 // add collects what a log lacks. Call it after reading the log, because some damage is found only then.
 func (g *Gaps) add(log *Log) {
 	path, damage, footer := log.path, log.Damage(), log.Footer()
 	if count := max(log.unknownEvents, log.unknownCalls); count > 0 {
-		g.addBlindSpot(BlindSpot{"unknown-operations",
-			"operations that this release of iotrace does not know were left out; read the logs with the release that wrote them", count, 1})
+		g.addBlindSpot(BlindSpot{ID: "unknown-operations", Count: count, Tasks: 1,
+			Message: "operations that this release of iotrace does not know were left out; read the logs with the release that wrote them"})
 	}
 	if damage.Unfinished {
 		g.Problems = append(g.Problems, Problem{Name(path), "unfinished", "the task still runs, or its log was cut"})
@@ -82,7 +85,7 @@ func (g *Gaps) add(log *Log) {
 	}
 	g.addLosses(path, footer.Losses)
 	for _, spot := range footer.BlindSpots {
-		g.addBlindSpot(BlindSpot{Name(spot.ID), Name(spot.Message), spot.Count, 1})
+		g.addBlindSpot(BlindSpot{ID: Name(spot.ID), Message: Name(spot.Message), Count: spot.Count, Tasks: 1})
 	}
 }
 
@@ -103,7 +106,7 @@ func (g *Gaps) addBlindSpot(spot BlindSpot) {
 }
 
 func (g *Gaps) merge(other Gaps) {
-	g.Problems = append(g.Problems, other.Problems...)
+	g.Problems, g.Warnings = append(g.Problems, other.Problems...), append(g.Warnings, other.Warnings...)
 	for _, spot := range other.BlindSpots {
 		g.addBlindSpot(spot)
 	}

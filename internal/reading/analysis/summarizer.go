@@ -78,6 +78,7 @@ func (t *summarizer) step(h *tracelog.Header) *stepBuilder {
 func (t *summarizer) Finish(s *Summary) {
 	s.Complete = len(s.Problems) == 0
 	s.Problems, s.BlindSpots, s.Findings = OrEmpty(s.Problems), OrEmpty(s.BlindSpots), []Finding{}
+	s.NotChecked = []NotChecked{}
 	s.Filters, s.FromEvents = t.query.Filter.describe(), t.query.Filter.needsEvents()
 	s.Start, s.Profile = time.Unix(0, t.origin).UTC(), t.profiler.profile(&s.Total)
 	for i, task := range s.Tasks {

@@ -2,6 +2,7 @@
 package analysis
 
 import (
+	"math"
 	"strings"
 	"time"
 
@@ -39,9 +40,15 @@ type Summary struct {
 	FromEvents bool          `json:"from_events"` // the sums are those of the chosen events, not the logs' totals
 	Start      time.Time     `json:"start"`       // what every start_ns and end_ns counts from
 	Wall       time.Duration `json:"wall_ns"`     // from the first task's start to the last one's end
-	Busy       Busy          `json:"busy"`
-	Total      Sums          `json:"total"`
-	Profile    *Profile      `json:"profile,omitempty"`
+	// IOTime is the elapsed time in which any call was in progress. Like every elapsed time, it is zero, and left out of
+	// JSON, if too many of the calls have no event.
+	IOTime    time.Duration `json:"elapsed_io_ns,omitempty"`
+	BurstTime time.Duration `json:"burst_ns,omitempty"`     // elapsed in bursts of I/O, inside calls and between them
+	PipeWait  time.Duration `json:"pipe_wait_ns,omitempty"` // summed; it is in no other time
+	Busy      Busy          `json:"busy"`
+	Total     Sums          `json:"total"`
+	StartUp   Group         `json:"start_up"` // the files that have File.StartUp
+	Profile   *Profile      `json:"profile,omitempty"`
 	// StorageNotKnown lists the types of file system that were read and on which the kernel does not count fetches.
 	StorageNotKnown []Name `json:"storage_not_known,omitempty"`
 
@@ -64,6 +71,39 @@ type Summary struct {
 	Failures    []*Failure   `json:"failures"`
 	CallSites   []*CallSite  `json:"call_sites"`
 	Findings    []Finding    `json:"findings"`
+	NotChecked  []NotChecked `json:"not_checked"`
+	KilledCount int          `json:"killed_count,omitempty"`
+	Killed      []Killed     `json:"killed,omitempty"`
+
+	// elapsedShare is what Elapsed multiplies by. It is set only while the observers finish.
+	elapsedShare func(pick func(*File) bool) float64
+}
+
+// Elapsed converts the summed durations of some calls on the picked files to elapsed time. It assumes that those calls
+// overlap as much as all calls on these files do. Call it from [Observer.Finish].
+func (s *Summary) Elapsed(summed time.Duration, pick func(*File) bool) time.Duration {
+	if s.elapsedShare != nil {
+		summed = time.Duration(math.Round(float64(summed) * s.elapsedShare(pick)))
+	}
+	return min(summed, s.Wall)
+}
+
+// Group is some files together.
+type Group struct {
+	Files int `json:"files"`
+	Sums
+	Elapsed time.Duration `json:"elapsed_io_ns,omitempty"`
+}
+
+// Killed is a process that a signal ended.
+type Killed struct {
+	Label Name `json:"label"`
+	StepID
+	Rank    *int32        `json:"rank,omitempty"`
+	PID     int32         `json:"pid"`
+	Program Name          `json:"program,omitempty"` // empty if its exec has no event
+	Signal  string        `json:"signal"`
+	At      time.Duration `json:"end_ns"`
 }
 
 // Step is one attempt at a job step, of which the logs given may cover only a part.
@@ -81,6 +121,7 @@ type Step struct {
 	MissingLogs int           `json:"missing_logs"`
 	Hosts       int           `json:"hosts"`
 	Wall        time.Duration `json:"wall_ns"`
+	IOTime      time.Duration `json:"elapsed_io_ns,omitempty"`
 	Busy        Busy          `json:"busy"`
 	Balance     *Balance      `json:"balance,omitempty"` // nil with fewer than two ranks
 	Sums
@@ -109,6 +150,9 @@ type Rank struct {
 	StepID
 	Rank int32 `json:"rank"`
 	Host Name  `json:"host"`
+	// These two are of the rank's first process. Both are empty if the log does not show its end.
+	ExitCode *int   `json:"exit_code,omitempty"`
+	Signal   string `json:"signal,omitempty"`
 	Sums
 	Activity
 }
@@ -116,10 +160,13 @@ type Rank struct {
 // UnnamedPhase is how to show the phase without a name.
 const UnnamedPhase = "(before any mark)"
 
-// Phase is what tasks did from a mark with one text up to their next mark.
+// Phase is what ranks did from a mark with one text up to their next mark. In a trace without marks, it is a burst of I/O.
 type Phase struct {
-	Name  Name `json:"name"` // empty before a task's first mark
-	Tasks int  `json:"tasks"`
+	Name     Name          `json:"name"`               // empty before a rank's first mark
+	Detected bool          `json:"detected,omitempty"` // it is a burst
+	Began    time.Duration `json:"began_ns"`
+	Duration time.Duration `json:"duration_ns"` // of the rank that was longest in it
+	Tasks    int           `json:"tasks"`
 	Sums
 	Activity
 }
@@ -129,6 +176,7 @@ type Operation struct {
 	Op      string   `json:"op"`
 	Latency *Latency `json:"latency,omitempty"`
 	Sums
+	Elapsed time.Duration `json:"elapsed_io_ns,omitempty"`
 }
 
 // Mount is the files that lie on one mount point, across all tasks.
@@ -137,7 +185,8 @@ type Mount struct {
 	FSType Name `json:"fstype"`
 	Files  int  `json:"files"`
 	Sums
-	Profile *Profile `json:"profile,omitempty"`
+	Elapsed time.Duration `json:"elapsed_io_ns,omitempty"`
+	Profile *Profile      `json:"profile,omitempty"`
 }
 
 // Folder is the files directly in one folder.
@@ -147,10 +196,11 @@ type Folder struct {
 	HostPath   Name   `json:"host_path,omitempty"`
 	Files      int    `json:"files"`
 	Sums
+	Tree    Group    `json:"tree"` // with all folders below it
 	Profile *Profile `json:"profile,omitempty"`
 }
 
-// File is one path, across all tasks. In containers, it is one for each path that it has on the host.
+// File is one file across all tasks, under its last name.
 type File struct {
 	Path              Name     `json:"path"`
 	PathBase64        []byte   `json:"path_base64,omitempty"` // when Path is not UTF-8
@@ -160,13 +210,18 @@ type File struct {
 	OutsideRoot       bool     `json:"path_outside_root,omitempty"`
 	FormerPaths       []Name   `json:"former_paths,omitempty"`
 	FormerPathsBase64 [][]byte `json:"former_paths_base64,omitempty"` // when any of FormerPaths is not UTF-8
+	OtherPaths        []Name   `json:"other_paths,omitempty"`         // through hard links and bind mounts
+	Host              Name     `json:"host,omitempty"`                // of a node-local file whose name other nodes use too
+	Namesakes         int      `json:"namesakes,omitempty"`           // how many files the row stands for, if more than one
+	StartUp           bool     `json:"start_up,omitempty"`            // it belongs to the system or the launcher, not to the job's data
 	Mount             Name     `json:"mount,omitempty"`
 	FSType            Name     `json:"fstype,omitempty"`
 	Layout            *Layout  `json:"layout,omitempty"`
 	Tasks             int      `json:"tasks"`
 	Shared            *Sharing `json:"shared,omitempty"`
 	Sums
-	Profile *Profile `json:"profile,omitempty"`
+	Elapsed time.Duration `json:"elapsed_io_ns,omitempty"`
+	Profile *Profile      `json:"profile,omitempty"`
 }
 
 // Layout is how a file is striped; of a progressive layout, its widest part.
@@ -200,6 +255,7 @@ type SlowCall struct {
 	Duration time.Duration `json:"dur_ns"`
 	Label    Name          `json:"label"`
 	StepID
+	Rank     *int32 `json:"rank,omitempty"`
 	TID      int32  `json:"tid"`
 	Op       string `json:"op"`
 	Call     string `json:"call"`
