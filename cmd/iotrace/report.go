@@ -4,19 +4,22 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/export"
 	"github.com/hpc-iotrace/iotrace/internal/reading/findings"
 	"github.com/hpc-iotrace/iotrace/internal/reading/page"
 	"github.com/hpc-iotrace/iotrace/internal/reading/report"
 )
 
-// defaultTop is the number of files that each format lists without --top.
-var defaultTop = map[string]int{"text": 20, "json": 1000, "html": 1000}
+// defaultTop is the number of files that each format lists without --top. The page chooses its own rows.
+var defaultTop = map[string]int{"text": 20, "json": 1000, "html": 0}
+
+var formatOfExtension = map[string]string{".html": "html", ".htm": "html", ".json": "json"}
 
 func reportCommand() *cli.Command {
 	return &cli.Command{
@@ -25,12 +28,13 @@ func reportCommand() *cli.Command {
 		ArgsUsage:   "PATH...",
 		Description: pathsHelp,
 		Flags: append([]cli.Flag{
-			&cli.StringFlag{Name: "format", Value: "text", Usage: "write `FORMAT`: text, json or html"},
+			&cli.StringFlag{Name: "format", Value: "text", Usage: "write `FORMAT`: text, json or html",
+				DefaultText: "html if -o ends in .html or .htm, json if in .json, else text"},
 			&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "write every section, not just one screen"},
 			&cli.BoolFlag{Name: "basenames", Usage: "name files without their folders"},
 			&cli.Float64Flag{Name: "threshold", Usage: "leave out rows with under `PERCENT` of both the bytes and the I/O time"},
 			&cli.IntFlag{Name: "top", Usage: "list the first `N` files, or all if 0", Action: checkTop,
-				DefaultText: fmt.Sprintf("5; %d with --verbose, %d in json and html", defaultTop["text"], defaultTop["json"])},
+				DefaultText: fmt.Sprintf("5; %d with --verbose, %d in json, as many as fit in html", defaultTop["text"], defaultTop["json"])},
 			&cli.StringFlag{Name: "sort", Value: "bytes", Usage: "rank files by `ORDER`: bytes or time"},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true,
 				Usage: "write to `FILE` instead of standard output"},
@@ -40,6 +44,12 @@ func reportCommand() *cli.Command {
 }
 
 func printReport(c *cli.Context) error {
+	output := c.String("output")
+	if format, named := formatOfExtension[strings.ToLower(filepath.Ext(output))]; named && !c.IsSet("format") {
+		if err := c.Set("format", format); err != nil {
+			return err
+		}
+	}
 	write, observers, err := reportFormat(c)
 	if err != nil {
 		return err
@@ -48,7 +58,6 @@ func printReport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	output := c.String("output")
 	if strings.HasSuffix(output, ".iot") {
 		return fmt.Errorf("-o %s: names that end in .iot are for logs; choose another name for the report", output)
 	}
@@ -59,13 +68,9 @@ func printReport(c *cli.Context) error {
 	if output == "" || output == "-" {
 		return write(c.App.Writer, summary)
 	}
-	// A report names the same files as its logs, so it is as private as they are.
-	file, err := os.OpenFile(output, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
 	printGaps(c.App.ErrWriter, summary.Gaps)
-	return errors.Join(write(file, summary), file.Close())
+	// A report names the same files as its logs, so it is as private as they are.
+	return export.WriteFile(output, func(w io.Writer) error { return write(w, summary) })
 }
 
 // reportFormat returns the function that writes the report, and the observers that collect its data from the events.

@@ -8,29 +8,33 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"syscall"
 
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 )
 
+var descriptorPath = regexp.MustCompile(`^(/dev/std(out|err)|(/dev|/proc/self)/fd/\d+)$`)
+
 // WriteFile stores what write writes at path, atomically and with the mode of a log, 0600. It replaces an earlier file
-// unless that is a log. A pipe or device is written in place.
+// unless that is a log. A pipe, a device or a descriptor that the caller opened is written in place.
 func WriteFile(path string, write func(io.Writer) error) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
+	isDescriptor := descriptorPath.MatchString(path)
+	if target, err := filepath.EvalSymlinks(path); err == nil && !isDescriptor {
 		path = target
 	}
 	info, err := os.Stat(path)
 	switch {
 	case err == nil && info.IsDir():
 		return analysis.PathError(path, errors.New("it is a folder; name a file"))
-	case err == nil && !info.Mode().IsRegular():
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	case err == nil && (isDescriptor || !info.Mode().IsRegular()):
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		if err != nil {
 			return analysis.PathError(path, err)
 		}
 		return analysis.PathError(path, errors.Join(Buffered(file, write), file.Close()))
 	case analysis.IsLog(path):
-		return analysis.PathError(path, errors.New("an export never takes the place of a log; choose another name"))
+		return analysis.PathError(path, errors.New("the output never takes the place of a log; choose another name"))
 	}
 	return analysis.PathError(path, replace(path, write))
 }
