@@ -24,10 +24,18 @@ var moduleFolders = []string{"/site-packages/", "/dist-packages/", "/lib/python"
 // IsStartUpPath reports whether a name is that of a library, a Python module, or a file of the system or the launcher.
 func IsStartUpPath(name string) bool {
 	base, name := path.Base(name), name+"/"
-	return strings.HasSuffix(base, ".so") || strings.Contains(base, ".so.") || strings.HasSuffix(base, ".py") || strings.HasSuffix(base, ".pyc") ||
+	return IsLibraryPath(base) || strings.HasSuffix(base, ".py") || strings.HasSuffix(base, ".pyc") ||
 		slices.ContainsFunc(systemFolders, func(folder string) bool { return strings.HasPrefix(name, folder) }) ||
 		containsAny(name, moduleFolders) || containsAny(name, launcherNames)
 }
+
+// IsLibraryPath reports whether a name is that of a shared library.
+func IsLibraryPath(name string) bool {
+	return strings.HasSuffix(name, ".so") || strings.Contains(path.Base(name), ".so.")
+}
+
+// IsLauncherPath reports whether a name is one that an MPI library or its launcher makes for itself.
+func IsLauncherPath(name string) bool { return containsAny(name+"/", launcherNames) }
 
 func containsAny(name string, parts []string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) })
