@@ -61,7 +61,7 @@ func printReport(c *cli.Context) error {
 	if strings.HasSuffix(output, ".iot") {
 		return fmt.Errorf("-o %s: names that end in .iot are for logs; choose another name for the report", output)
 	}
-	summary, err := analysis.Analyze(query, append(observers, findings.New())...)
+	summary, err := analysis.Analyze(query, append([]analysis.Observer{findings.New()}, observers...)...)
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func writeLaterLog(t *testing.T, unknown int, withEvents bool) {
 }
 
 // blindSpot matches a blind spot in a text report or diff, and on the page.
-var blindSpot = regexp.MustCompile(`(?s)  blind spot: .*?wrote them[^\n]*\n|<ul><li><strong>Blind spot.*?</ul>`)
+var blindSpot = regexp.MustCompile(`(?s)  blind spot: .*?wrote them[^\n]*\n|<ul><li><strong>Blind spot.*?</ul>|"completeness" class="\w+"`)
 
 // withoutNotice removes from a command's output what tells of skipped operations.
 func withoutNotice(t *testing.T, output string) any {

@@ -57,6 +57,15 @@ func TestPage(t *testing.T) {
 	b.run("zoom", func(b tab) { zoom(b, ranks) })
 	b.run("file choice", func(b tab) { fileChoice(b, ranks, dir) })
 	b.run("sort and filter", func(b tab) { sortAndFilter(b, ranks, dir) })
+	b.run("cut table", cutTable)
+	overlapping := overlappingPage(t)
+	b.run("overlap", func(b tab) { overlap(b, overlapping) })
+	b.run("keyboard", func(b tab) { keyboard(b, overlapping) })
+	b.run("phone", func(b tab) { phone(b, overlapping) })
+	b.run("dark theme", func(b tab) { darkTheme(b, overlapping) })
+	b.run("printing", func(b tab) { printing(b, overlapping) })
+	b.run("mapped files", mappedFiles)
+	b.run("paused", paused)
 	b.run("policy", func(b tab) { policy(b, ranks) })
 	b.run("hostile names", hostileNames)
 	b.run("terse", terse)
@@ -87,20 +96,15 @@ func content(b tab, html string) {
 
 func zoom(b tab, html string) {
 	b.open(html)
-	span := func() (from, to float64) {
-		_, err := fmt.Sscanf(b.text("#zoom-span"), "%f s to %f s", &from, &to)
-		harness.Check(b, err)
-		return from, to
-	}
 	whole := map[string]string{}
 	for _, id := range []string{"heat", "bandwidth", "calls", "offsets"} {
 		whole[id] = b.picture(id)
 	}
-	start, end := span()
+	start, end := b.span()
 	left, y := b.point("#bandwidth .u-over", 0.25, 0.5)
 	right, _ := b.point("#bandwidth .u-over", 0.75, 0.5)
 	b.do(chromedp.DragAndDropXY(left, y, right, y, 3))
-	from, to := span()
+	from, to := b.span()
 	if from, to = (from-start)/(end-start), (to-start)/(end-start); from < 0.24 || from > 0.26 || to < 0.74 || to > 0.76 {
 		b.Errorf("a drag over the middle half shows %.3f to %.3f of the whole", from, to)
 	}
@@ -108,7 +112,7 @@ func zoom(b tab, html string) {
 		b.equal(id+" follows the zoom", b.picture(id) != picture, true)
 	}
 	b.click("#zoom-reset")
-	from, to = span()
+	from, to = b.span()
 	b.equal("the span after zooming out", []float64{from, to}, []float64{start, end})
 }
 
@@ -117,7 +121,7 @@ func fileChoice(b tab, html, dir string) {
 	var pictures []string
 	for rank := range 3 {
 		b.choose("offsets-file", fmt.Sprint(dir, "/out", rank))
-		b.equal("note", b.text("#offsets-note"), fmt.Sprint(100*(rank+1), " reads and writes."))
+		b.equal("note", b.text("#offsets-note"), fmt.Sprint(100*(rank+1), " writes."))
 		pictures = append(pictures, b.picture("offsets"))
 	}
 	b.equal("different pictures", len(slices.Compact(pictures)), 3)

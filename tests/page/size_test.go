@@ -19,14 +19,14 @@ const (
 	epoch     = int64(1_700_000_000e9)
 )
 
-func writeLog(b tab, dir string, h tracelog.Header, footer tracelog.Footer, events func(add func(tracelog.Event))) {
+func writeLog(t harness.T, dir string, h tracelog.Header, footer tracelog.Footer, events func(add func(tracelog.Event))) {
 	var log bytes.Buffer
 	h.Clock.Wall, footer.End = epoch, epoch+100e9
 	w, err := tracelog.NewWriter(&log, &h)
-	harness.Check(b, err)
-	events(func(e tracelog.Event) { harness.Check(b, w.Write(&e)) })
-	harness.Check(b, w.Close(&footer))
-	harness.Check(b, os.WriteFile(filepath.Join(dir, fmt.Sprint(h.Task, ".iot")), log.Bytes(), 0o600))
+	harness.Check(t, err)
+	events(func(e tracelog.Event) { harness.Check(t, w.Write(&e)) })
+	harness.Check(t, w.Close(&footer))
+	harness.Check(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(h.Task, ".iot")), log.Bytes(), 0o600))
 }
 
 func transfer(n int, at int64, file *tracelog.File) tracelog.Event {
@@ -92,7 +92,7 @@ func manyRanks(b tab) {
 	})
 	b.openAll(dir)
 	b.says("#ranks .note", "of 10,000")
-	b.says("#offsets-note", "A sample of 2,048 of 10,000")
+	b.says("#offsets-note", "A sample of 2,048 from 5,000 reads and 5,000 writes.")
 	b.equal("the note on groups is hidden", eval[bool](b, `document.getElementById("heat-grouped").hidden`), false)
 	b.hover("#heat .u-over", 0.5, 156.5/314) // 313 groups of 32 ranks, and the task
 	b.says("#heat-pointer", "ranks 49")

@@ -17,8 +17,8 @@ var assets embed.FS
 var (
 	scripts = []string{
 		"third_party/uplot/uPlot.iife.min.js",
-		"assets/dom.js", "assets/units.js", "assets/chart.js", "assets/zoom.js", "assets/rates.js", "assets/heat.js",
-		"assets/offsets.js", "assets/histograms.js", "assets/tables.js", "assets/main.js",
+		"assets/dom.js", "assets/theme.js", "assets/units.js", "assets/chart.js", "assets/gestures.js", "assets/zoom.js",
+		"assets/rates.js", "assets/heat.js", "assets/offsets.js", "assets/histograms.js", "assets/tables.js", "assets/main.js",
 	}
 	styles = []string{"third_party/uplot/uPlot.min.css", "assets/page.css"}
 )

@@ -69,3 +69,21 @@ func (s *series) sums(columns int) []int64 {
 	}
 	return sums
 }
+
+// run is the bins from its first number up to, but not including, its second.
+type run [2]int
+
+// runs returns the runs of bins that have a positive amount.
+func (s *series) runs() []run {
+	runs := []run{}
+	for bin, amount := range s.sums(bins) {
+		switch last := len(runs) - 1; {
+		case amount <= 0:
+		case last >= 0 && runs[last][1] == bin:
+			runs[last][1]++
+		default:
+			runs = append(runs, run{bin, bin + 1})
+		}
+	}
+	return runs
+}

@@ -9,10 +9,12 @@ import (
 type Page struct {
 	axis      axis
 	calls     [kinds][bins]int64
+	pagedIn   series // the bytes that page faults fetched from storage
 	heat      heat
 	offsets   offsets
 	marks     marks
 	latencies latencies
+	coverage  coverage
 	// The bin of the latest event, which most others share.
 	bin              int
 	binStart, binEnd int64
@@ -50,10 +52,18 @@ func (p *Page) Events(log int, events []tracelog.Event) {
 	task := int32(p.heat.headers[log].Task)
 	for i := range events {
 		e := &events[i]
-		if !e.Op.Kind().IsIO() || e.Flags&tracelog.InFlight != 0 {
+		if !e.Op.Kind().IsIO() {
 			if e.Op == tracelog.OpMark {
 				p.marks.add(&p.axis, e)
+				p.coverage.mark(e)
 			}
+			continue
+		}
+		lane := p.heat.lane(log, e.Rank)
+		busyFrom, end := lane.cover(e)
+		if e.Flags&tracelog.InFlight != 0 {
+			// A call that hangs takes time, but is counted only when it returns.
+			lane.row.time.spread(p.axis.place(busyFrom), p.axis.place(end), end-busyFrom)
 			continue
 		}
 		if e.Start < p.binStart || e.Start >= p.binEnd {
@@ -71,24 +81,23 @@ func (p *Page) Events(log int, events []tracelog.Event) {
 		} else {
 			read, written = p.addCall(e, task)
 		}
-		p.charted += calls
+		p.coverage.charted, p.coverage.lastCall = p.coverage.charted+calls, max(p.coverage.lastCall, e.Start)
 
-		lane := p.heat.lane(log, e.Rank)
 		if lane.bin != p.bin {
 			lane.flush()
 			lane.bin = p.bin
 		}
 		lane.calls += calls
-		if e.Start+int64(e.Duration) < p.binEnd {
+		if end < p.binEnd {
 			lane.read += read
 			lane.written += written
-			lane.time += int64(e.Duration)
+			lane.time += end - busyFrom
 			continue
 		}
-		from, to := p.axis.place(e.Start), p.axis.place(e.Start+int64(e.Duration))
+		from, to := p.axis.place(e.Start), p.axis.place(end)
 		lane.row.read.spread(from, to, read)
 		lane.row.written.spread(from, to, written)
-		lane.row.time.spread(from, to, int64(e.Duration))
+		lane.row.time.spread(p.axis.place(busyFrom), to, end-busyFrom)
 	}
 }
 
@@ -100,10 +109,16 @@ func (p *Page) addCall(e *tracelog.Event, task int32) (read, written int64) {
 	}
 	p.calls[series][p.bin]++
 	p.latencies.add(series, e.Duration)
+	if e.Op == tracelog.OpFault && e.Storage > 0 {
+		p.pagedIn.spread(p.axis.place(e.Start), p.axis.place(e.Start+int64(e.Duration)), e.Storage)
+	}
+	if series == kindMapped && e.Size > 0 && e.Errno == 0 {
+		p.offsets.add(&p.axis, e, e.Size, task)
+	}
 	if series > kindWrite || e.Bytes <= 0 {
 		return 0, 0
 	}
-	p.offsets.add(e, task)
+	p.offsets.add(&p.axis, e, e.Bytes, task)
 	if series == kindRead {
 		return e.Bytes, 0
 	}
@@ -111,14 +126,35 @@ func (p *Page) addCall(e *tracelog.Event, task int32) (read, written int64) {
 }
 
 // EndLog implements analysis.Observer.
-func (p *Page) EndLog(_ int, _ *analysis.Task, totals []tracelog.Total) {
-	p.heat.endLog()
+func (p *Page) EndLog(log int, task *analysis.Task, totals []tracelog.Total) {
+	var counted int64
 	for i := range totals {
 		if totals[i].Op.Kind().IsIO() {
-			p.counted += totals[i].Calls
+			counted += totals[i].Calls
 		}
 	}
+	for _, gap := range p.coverage.gaps(p.heat.headers[log], task, counted, p.axis.first+p.axis.span) {
+		if gap.to > max(gap.from, p.axis.first) && gap.from < p.axis.first+p.axis.span {
+			p.heat.addGap(log, int(p.axis.place(gap.from)), int(p.axis.place(gap.to)))
+		}
+	}
+	p.heat.endLog()
+	p.counted, p.charted, p.coverage = p.counted+counted, p.charted+p.coverage.charted, coverage{}
 }
 
-// Finish implements analysis.Observer. The page adds nothing to the summary.
-func (p *Page) Finish(*analysis.Summary) {}
+// Finish implements analysis.Observer. It shortens the summary's longest lists, so the page must be the last observer.
+func (p *Page) Finish(s *analysis.Summary) {
+	files := func(all []*analysis.File) []*analysis.File {
+		return shortlist(all, func(f *analysis.File) *analysis.Sums { return &f.Sums },
+			func(f *analysis.File) float64 { return float64(f.Tasks) },
+			func(f *analysis.File) float64 { return float64(f.Elapsed) })
+	}
+	s.Files, s.SharedFiles = files(s.Files), files(s.SharedFiles)
+	s.Folders = shortlist(s.Folders, func(f *analysis.Folder) *analysis.Sums { return &f.Tree.Sums },
+		func(f *analysis.Folder) float64 { return float64(f.Tree.Files) },
+		func(f *analysis.Folder) float64 { return float64(f.Tree.Elapsed) },
+		func(f *analysis.Folder) float64 { return float64(f.Files) },
+		func(f *analysis.Folder) float64 { return float64(f.Time) })
+	s.Families = shortlist(s.Families, func(f *analysis.Family) *analysis.Sums { return &f.Sums },
+		func(f *analysis.Family) float64 { return float64(f.Files) })
+}

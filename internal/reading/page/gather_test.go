@@ -85,8 +85,8 @@ func TestALateHeavyFileIsPlotted(t *testing.T) {
 			p.Events(0, []tracelog.Event{event(tracelog.OpRead, int64(n), 0, 0, heavy, 100)})
 		}
 	}
-	top := p.offsets.data(&p.axis)[0]
-	equal(t, "top file", []any{top.Path, top.Late, top.Seen > 9000, len(top.Accesses)}, []any{"/heavy", true, true, 20 * maxAccesses})
+	top := p.offsets.data(nil)[0]
+	equal(t, "top file", []any{top.Path, top.Late, top.Counts[accessRead] > 9000, len(top.Accesses)}, []any{"/heavy", true, true, 21 * maxAccesses})
 }
 
 func TestLatenciesFallBetweenTheirEdges(t *testing.T) {

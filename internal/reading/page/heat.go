@@ -25,8 +25,10 @@ type heat struct {
 	tasksPerRow int
 	rankShift   int
 	rows        map[rowKey]*heatRow
-	// These two belong to the current log.
+	gaps        map[int]*series // by rowKey.tasks; positive where events may be missing
+	// These belong to the current log.
 	ranksSeen map[int32]bool
+	busyUntil map[int32]*int64 // by rank
 	lanes     [1024]lane
 }
 
@@ -34,8 +36,17 @@ type heat struct {
 type lane struct {
 	row                        *heatRow
 	rank                       int32
+	busyUntil                  *int64 // the latest end of the rank's calls so far
 	bin                        int
 	read, written, time, calls int64
+}
+
+// cover returns the part of a call that overlaps no earlier call of the lane's rank, so that an instant counts once.
+func (l *lane) cover(e *tracelog.Event) (from, to int64) {
+	to = e.Start + int64(max(e.Duration, 0))
+	from = min(max(e.Start, *l.busyUntil), to)
+	*l.busyUntil = max(*l.busyUntil, to)
+	return from, to
 }
 
 func (l *lane) flush() {
@@ -71,6 +82,7 @@ func (r *heatRow) merge(other *heatRow) {
 
 func (h *heat) begin(headers []*tracelog.Header) {
 	h.headers, h.rows, h.ranksSeen = headers, map[rowKey]*heatRow{}, map[int32]bool{}
+	h.gaps, h.busyUntil = map[int]*series{}, map[int32]*int64{}
 	h.tasksPerRow = max(1, (len(headers)+maxTaskRows-1)/maxTaskRows)
 	for log := range headers {
 		// A task that did no I/O is worth seeing too.
@@ -100,6 +112,32 @@ func (h *heat) lane(log int, rank int32) *lane {
 func (h *heat) changeLane(l *lane, log int, rank int32) {
 	l.flush()
 	l.rank, l.row = rank, h.findRow(log, rank)
+	if h.tasksPerRow > 1 {
+		rank = tracelog.None // The row is a mean over tasks, whatever ranks they hold.
+	}
+	if h.busyUntil[rank] == nil {
+		h.busyUntil[rank] = new(int64)
+	}
+	l.busyUntil = h.busyUntil[rank]
+}
+
+// addGap notes that a log may lack events from one bin to another.
+func (h *heat) addGap(log, first, last int) {
+	tasks := log / h.tasksPerRow
+	if h.gaps[tasks] == nil {
+		h.gaps[tasks] = new(series)
+	}
+	h.gaps[tasks][first]++
+	h.gaps[tasks][last+1]--
+}
+
+// anyGaps returns the runs of bins in which any log may lack events.
+func (h *heat) anyGaps() []run {
+	var all series
+	for _, gaps := range h.gaps {
+		all.merge(gaps)
+	}
+	return all.runs()
 }
 
 func (h *heat) closeLanes() {
@@ -154,19 +192,21 @@ func (h *heat) widenRankGroups() {
 
 func (h *heat) endLog() {
 	clear(h.ranksSeen)
+	clear(h.busyUntil)
 	h.closeLanes()
 }
 
 // heatData has, for each measure, the cells row by row. A cell is the mean of the row's tasks or ranks, as the upper
-// half of a float32.
+// half of a float32. A cell of Calls is negative if it has no events and some may be missing.
 type heatData struct {
-	Labels  []string `json:"labels"`
-	Grouped bool     `json:"grouped"`
-	Columns int      `json:"columns"`
-	Read    []byte   `json:"read"`
-	Written []byte   `json:"written"`
-	Time    []byte   `json:"time"`
-	Calls   []byte   `json:"calls"`
+	Labels    []string `json:"labels"`
+	Grouped   bool     `json:"grouped"`
+	Launchers bool     `json:"launchers"` // some task has a row beside those of its ranks
+	Columns   int      `json:"columns"`
+	Read      []byte   `json:"read"`
+	Written   []byte   `json:"written"`
+	Time      []byte   `json:"time"`
+	Calls     []byte   `json:"calls"`
 }
 
 func (h *heat) data() heatData {
@@ -183,10 +223,17 @@ func (h *heat) data() heatData {
 		row := h.rows[key]
 		label, members := h.describe(key)
 		d.Labels, d.Grouped = append(d.Labels, label), d.Grouped || members > 1
+		d.Launchers = d.Launchers || key.ranks != tracelog.None && h.rows[rowKey{key.tasks, tracelog.None}] != nil
+		times, calls := row.time.sums(d.Columns), row.calls.sums(d.Columns)
 		d.Read = appendMeans(d.Read, row.read.sums(d.Columns), members)
 		d.Written = appendMeans(d.Written, row.written.sums(d.Columns), members)
-		d.Time = appendMeans(d.Time, row.time.sums(d.Columns), members)
-		d.Calls = appendMeans(d.Calls, row.calls.sums(d.Columns), members)
+		d.Time = appendMeans(d.Time, times, members)
+		d.Calls = appendMeans(d.Calls, calls, members)
+		for column, gaps := range cmp.Or(h.gaps[key.tasks], new(series)).sums(d.Columns) {
+			if gaps > 0 && calls[column] == 0 && times[column] <= 0 {
+				binary.LittleEndian.PutUint16(d.Calls[len(d.Calls)-2*(d.Columns-column):], uint16(math.Float32bits(-1)>>16))
+			}
+		}
 	}
 	return d
 }

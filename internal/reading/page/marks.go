@@ -2,7 +2,9 @@ package page
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/tracelog"
@@ -43,8 +45,22 @@ func (m *marks) add(a *axis, e *tracelog.Event) {
 	*slot = append(*slot, mark{at, words, 1})
 }
 
-func (m *marks) data() []mark {
+// data returns the marks, and with them the detected bursts and the ranks that were killed.
+func (m *marks) data(a *axis, s *analysis.Summary) []mark {
 	all := analysis.Map(slices.Concat(m.slots[:]...), func(one mark) mark { return mark{one.At, text(one.Text, 80), one.Count} })
+	add := func(sinceStart time.Duration, words string) {
+		all = append(all, mark{max(a.seconds(s.Start.Add(sinceStart).UnixNano()), 0), text(words, 80), 1})
+	}
+	for _, phase := range analysis.First(s.Phases, markSlots) {
+		if phase.Detected {
+			add(phase.Began, string(phase.Name))
+		}
+	}
+	for _, k := range s.Killed {
+		if k.Rank != nil {
+			add(k.At, fmt.Sprintf("(%s in rank %d)", k.Signal, *k.Rank))
+		}
+	}
 	slices.SortStableFunc(all, func(a, b mark) int { return cmp.Compare(a.At, b.At) })
 	return all
 }

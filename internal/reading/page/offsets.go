@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/hpc-iotrace/iotrace/internal/filesystem"
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -21,7 +22,7 @@ const (
 	maxPlottedAccesses      = 40_000 // of all files
 )
 
-// offsets samples the reads and writes of the files that move the most bytes. Which files those are is known only at
+// offsets samples the reads, writes, mappings and page faults of the files that move the most bytes. Which files those are is known only at
 // the end, so it keeps a set-associative cache of tracks. A track earns credit for the bytes that its file moves. An
 // access to a file without a track subtracts its bytes from the lowest credit in the set, and the file replaces that
 // track when the credit runs out.
@@ -40,9 +41,11 @@ type trackSet struct {
 type track struct {
 	file   *tracelog.File // the latest with that path
 	credit *int64
-	bytes  int64
+	bytes  int64 // with those of faults and mappings
+	moved  int64 // by reads and writes
 	// Small and large accesses are sampled apart, or a flood of small ones would hide where the bytes went.
 	samples [2]sample
+	counts  [accessKinds]int64
 	path    string
 	late    bool // it replaced another file's track, so earlier accesses may be missing
 }
@@ -53,17 +56,38 @@ type sample struct {
 }
 
 type access struct {
-	start, offset int64
-	bytes         float32 // negative for a write
-	who           int32
+	offset    int64
+	at, bytes float32 // at is in seconds
+	who       int32   // a rank, or -1 less the number of a task
+	kind      uint8
 }
+
+// The kinds of access; assets/offsets.js names them.
+const (
+	accessRead = iota
+	accessWrite
+	accessFault
+	accessMapping
+	accessKinds
+)
+
+// mappingWeight is what a mapping counts for in the choice of files, since its length says nothing of what was read.
+const mappingWeight = 4096
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func (o *offsets) add(e *tracelog.Event, task int32) {
-	file, bytes := e.File, e.Bytes
+func (o *offsets) add(a *axis, e *tracelog.Event, length int64, task int32) {
+	file, bytes, kind := e.File, length, uint8(accessRead)
 	if file == nil || e.Offset < 0 {
 		return
+	}
+	switch e.Op {
+	case tracelog.OpWrite:
+		kind = accessWrite
+	case tracelog.OpFault:
+		kind = accessFault
+	case tracelog.OpMmap:
+		kind, bytes = accessMapping, mappingWeight
 	}
 	slot := &o.recent[uint64(uintptr(unsafe.Pointer(file)))*0x9e3779b97f4a7c15>>52]
 	t := *slot
@@ -75,8 +99,11 @@ func (o *offsets) add(e *tracelog.Event, task int32) {
 	}
 	*t.credit += bytes
 	t.bytes += bytes
+	if t.counts[kind]++; kind <= accessWrite {
+		t.moved += bytes
+	}
 	s := &t.samples[0]
-	if bytes >= largeAccess {
+	if length >= largeAccess {
 		s = &t.samples[1]
 	}
 	s.seen++
@@ -97,12 +124,9 @@ func (o *offsets) add(e *tracelog.Event, task int32) {
 	}
 	who := e.Rank
 	if who == tracelog.None {
-		who = task
+		who = -1 - task
 	}
-	if e.Op == tracelog.OpWrite {
-		bytes = -bytes
-	}
-	s.kept[place] = access{e.Start, e.Offset, float32(bytes), who}
+	s.kept[place] = access{e.Offset, float32(a.seconds(e.Start)), float32(length), who, kind}
 }
 
 func (o *offsets) trackOf(path string, bytes int64) *track {
@@ -130,22 +154,32 @@ func (o *offsets) trackOf(path string, bytes int64) *track {
 	t := &set.tracks[weakest]
 	set.hashes[weakest], set.credits[weakest] = hash, 0
 	t.path, t.credit, t.late, t.bytes = path, &set.credits[weakest], t.path != "", 0
+	t.counts, t.moved = [accessKinds]int64{}, 0
 	for i := range t.samples {
 		t.samples[i].seen, t.samples[i].kept = 0, t.samples[i].kept[:0]
 	}
 	return t
 }
 
-// fileData has 20 bytes for each access: the offset as a float64, the time in seconds and the bytes as float32s, and
-// the rank or task as an int32.
-type fileData struct {
-	Path     string `json:"path"`
-	Seen     uint64 `json:"seen"`
-	Late     bool   `json:"late"`
-	Accesses []byte `json:"accesses"`
+// hasAllOf reports whether the track saw all that the summary counts for its file, which may be nil.
+func (t *track) hasAllOf(f *analysis.File) bool {
+	return f != nil && t.moved == f.Bytes() && t.counts[accessFault] == f.Faults && t.counts[accessMapping] == f.Mappings
 }
 
-func (o *offsets) data(a *axis) []fileData {
+// fileData has 21 bytes for each access: the offset as a float64, the time in seconds and the bytes as float32s, who
+// made it as an int32, and its kind.
+type fileData struct {
+	Path     string             `json:"path"`
+	Counts   [accessKinds]int64 `json:"counts"`
+	Late     bool               `json:"late"`
+	Accesses []byte             `json:"accesses"`
+}
+
+func (o *offsets) data(summed []*analysis.File) []fileData {
+	rows := map[string]*analysis.File{}
+	for _, f := range summed {
+		rows[string(cmp.Or(f.HostPath, f.Path))] = f
+	}
 	var tracks []*track
 	for i := range o.sets {
 		for j := range tracksPerSet {
@@ -154,19 +188,29 @@ func (o *offsets) data(a *axis) []fileData {
 			}
 		}
 	}
-	slices.SortFunc(tracks, func(a, b *track) int { return cmp.Or(cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.path, b.path)) })
+	// The job's own files come first, however large its libraries are.
+	place := func(t *track) int {
+		if row := rows[t.path]; row != nil && row.StartUp || row == nil && analysis.IsStartUpPath(t.path) {
+			return 1
+		}
+		return 0
+	}
+	slices.SortFunc(tracks, func(a, b *track) int {
+		return cmp.Or(cmp.Compare(place(a), place(b)), cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.path, b.path))
+	})
 	files, room := []fileData{}, maxPlottedAccesses
 	for _, t := range tracks[:min(len(tracks), maxPlottedFiles)] {
 		kept := slices.Concat(t.samples[0].kept, t.samples[1].kept)
 		if room -= len(kept); room < 0 {
 			break
 		}
-		file := fileData{Path: name(t.path, 400), Seen: t.samples[0].seen + t.samples[1].seen, Late: t.late}
+		file := fileData{Path: name(t.path, 400), Counts: t.counts, Late: t.late && !t.hasAllOf(rows[t.path])}
 		for _, s := range kept {
 			file.Accesses = binary.LittleEndian.AppendUint64(file.Accesses, math.Float64bits(float64(s.offset)))
-			for _, word := range []uint32{math.Float32bits(float32(a.seconds(s.start))), math.Float32bits(s.bytes), uint32(s.who)} {
+			for _, word := range []uint32{math.Float32bits(s.at), math.Float32bits(s.bytes), uint32(s.who)} {
 				file.Accesses = binary.LittleEndian.AppendUint32(file.Accesses, word)
 			}
+			file.Accesses = append(file.Accesses, s.kind)
 		}
 		files = append(files, file)
 	}

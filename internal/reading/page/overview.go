@@ -6,32 +6,27 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 )
 
 // overview is the top of the page, which needs no JavaScript.
 type overview struct {
-	Title, Command, Facts string
-	Filters               string
-	Complete              bool
-	Verdict               string
-	Problems, BlindSpots  cutList[string]
-	Figures               []figure
-	Shares                []share
-	Findings              cutList[finding]
+	Title, Command, Facts  string
+	Filters, Flags         string
+	State, Tone, Verdict   string // Tone is a class in page.css
+	Problems, Warnings     cutList[string]
+	BlindSpots, MinorSpots cutList[string]
+	Killed                 cutList[string]
+	KilledTone             string
+	Figures                []figure
+	Shares                 []share
+	Asides                 []string
+	Findings               cutList[finding]
+	NotChecked             []unchecked
 }
-
-type figure struct{ Name, Value string }
-
-type share struct {
-	Name, Value string
-	From, Width float64 // in percent
-}
-
-type finding struct{ ID, Where, Message, Advice, Stake string }
 
 // cutList is the first items of a list, and a note if there were more.
 type cutList[T any] struct {
@@ -48,7 +43,7 @@ func cut[From, To any](all []From, most int, convert func(From) To) (list cutLis
 }
 
 func newOverview(s *analysis.Summary) overview {
-	o := overview{Title: "iotrace report", Complete: s.Complete, Verdict: verdict(s), Facts: facts(s)}
+	o := overview{Title: "iotrace report", Verdict: verdict(s), Facts: facts(s)}
 	if len(s.Steps) > 0 {
 		// The step with the most tasks says most about a job.
 		step := slices.MaxFunc(s.Steps, func(a, b *analysis.Step) int { return cmp.Compare(a.Logs, b.Logs) })
@@ -62,35 +57,66 @@ func newOverview(s *analysis.Summary) overview {
 	}
 	o.Filters = text(o.Filters, 2000)
 	o.Problems = cut(s.Problems, 100, func(p analysis.Problem) string { return clip(p.String(), 500) })
-	o.BlindSpots = cut(s.BlindSpots, 30, func(b analysis.BlindSpot) string { return clip(b.String(), 600) })
-	o.Findings = cut(s.Findings, 50, func(f analysis.Finding) finding {
-		where := strings.TrimSpace(name(f.Path, 500) + "  " + text(f.Rank, 100))
-		return finding{text(strings.ReplaceAll(f.ID, "-", " "), 60), where, text(f.Message, 800), text(f.Advice, 800), duration(f.Stake)}
-	})
-	inIO := "of run time in I/O"
-	if s.Busy.Estimated {
-		inIO += ", estimated"
+	o.Warnings = cut(s.Warnings, 20, func(w analysis.Name) string { return text(w, 500) })
+	spots := func(minor bool) cutList[string] {
+		chosen := slices.DeleteFunc(slices.Clone(s.BlindSpots), func(b analysis.BlindSpot) bool { return b.Minor != minor })
+		return cut(chosen, 30, func(b analysis.BlindSpot) string {
+			return fmt.Sprintf("%s (%s in %s)", text(b.Message, 500), units.Counted(b.Count, "time"), units.Counted(b.Tasks, "task"))
+		})
 	}
-	o.Figures = []figure{
-		{"wall time", duration(s.Wall)}, {inIO, percent(s.Busy.Share)},
-		{"read", size(s.Total.BytesRead)}, {"written", size(s.Total.BytesWritten)},
-		{"calls", units.Count(s.Total.Calls)}, {"failed", units.Count(s.Total.Errors)}, {"files", units.Count(s.FileCount)},
+	o.BlindSpots, o.MinorSpots, o.Flags = spots(false), spots(true), unusualFlags(s.Steps)
+	switch o.State, o.Tone = "complete", "good"; {
+	case !s.Complete:
+		o.State, o.Tone = "incomplete", "bad"
+	case s.MissingLogs > 0:
+		o.State, o.Tone = "partial", "caution"
+	case len(o.Warnings.Items)+len(o.BlindSpots.Items) > 0:
+		o.Tone = "caution"
 	}
-	o.Shares = shares(&s.Busy)
+	o.Killed, o.KilledTone = killed(s)
+	o.Figures, o.Shares, o.Asides = figures(s), shares(&s.Busy), asides(s)
+	o.Findings = cut(s.Findings, 50, func(f analysis.Finding) finding { return newFinding(f, s) })
+	o.NotChecked = groupByReason(analysis.First(s.NotChecked, 50))
 	return o
 }
 
-func shares(b *analysis.Busy) (all []share) {
-	if b.Wall <= 0 {
-		return nil
+// unusualFlags returns the capture flags of the steps, apart from the defaults and where the logs went.
+func unusualFlags(steps []*analysis.Step) string {
+	var all []string
+	for _, step := range steps {
+		words := string(step.Flags)
+		if flags, err := options.Parse(words); err == nil {
+			flags.Dir, flags.Name = "", ""
+			words = flags.String()
+		}
+		if words != (options.Options{}).String() && !slices.Contains(all, words) && len(all) < 10 {
+			all = append(all, words)
+		}
 	}
-	from := 0.0
-	for kind, spent := range []time.Duration{kindRead: b.Read, kindWrite: b.Write, kindMetadata: b.Meta, kindSync: b.Sync} {
-		part := float64(spent) / float64(b.Wall)
-		all = append(all, share{kindNames[kind], percent(part), from, 100 * part})
-		from += 100 * part
+	return text(strings.Join(all, "; "), 600)
+}
+
+// killed lists the processes that a signal ended. Programs often end their own children, so only a rank's or a task's
+// end is an alarm.
+func killed(s *analysis.Summary) (list cutList[string], tone string) {
+	list.Items = analysis.Map(analysis.First(s.Killed, 20), func(k analysis.Killed) string {
+		who := fmt.Sprint("Process ", k.PID)
+		if k.Program != "" {
+			who += " (" + name(k.Program, 100) + ")"
+		}
+		if k.Rank != nil {
+			who += fmt.Sprint(" of rank ", *k.Rank)
+		}
+		return fmt.Sprintf("%s was killed by %s at %s, in %s.", who, text(k.Signal, 20), duration(k.At), text(k.Label, 100))
+	})
+	if total := max(s.KilledCount, len(s.Killed)); total > len(list.Items) {
+		list.LeftOut = fmt.Sprintf("Cut to %s of %s. For more, use --format json.", units.Count(len(list.Items)), units.Count(total))
 	}
-	return all
+	if slices.ContainsFunc(s.Ranks, func(r *analysis.Rank) bool { return r.Signal != "" }) ||
+		slices.ContainsFunc(s.Tasks, func(t *analysis.Task) bool { return t.Signal != "" }) {
+		tone = "bad"
+	}
+	return list, tone
 }
 
 func verdict(s *analysis.Summary) string {
@@ -130,13 +156,19 @@ func facts(s *analysis.Summary) string {
 }
 
 func ending(t *analysis.Task) string {
-	switch {
-	case t.Signal != "":
-		return "killed by " + t.Signal
-	case t.ExitCode != nil:
-		return fmt.Sprint("exit ", *t.ExitCode)
-	case !t.Finished:
+	if t.Signal == "" && t.ExitCode == nil && !t.Finished {
 		return "unfinished"
 	}
-	return "end not seen"
+	return cmp.Or(exit(t.ExitCode, t.Signal), "end not seen")
+}
+
+// exit says how a process ended, or returns "" if that is not known.
+func exit(code *int, signal string) string {
+	switch {
+	case signal != "":
+		return "killed by " + signal
+	case code != nil:
+		return fmt.Sprint("exit ", *code)
+	}
+	return ""
 }

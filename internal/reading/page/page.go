@@ -26,7 +26,9 @@ type timeline struct {
 	Seconds float64            `json:"seconds"`
 	Read    []int64            `json:"read"`
 	Written []int64            `json:"written"`
+	PagedIn []int64            `json:"pagedIn"`
 	Calls   [kinds][bins]int64 `json:"calls"`
+	Gaps    []run              `json:"gaps"` // when events may be missing
 	Heat    heatData           `json:"heat"`
 	Files   []fileData         `json:"files"`
 	Marks   []mark             `json:"marks"`
@@ -59,10 +61,12 @@ func (p *Page) timeline(s *analysis.Summary) *timeline {
 	}
 	t := &timeline{
 		Seconds: float64(p.axis.span) / 1e9,
+		PagedIn: p.pagedIn.sums(bins),
 		Calls:   p.calls,
+		Gaps:    p.heat.anyGaps(),
 		Heat:    p.heat.data(),
-		Files:   p.offsets.data(&p.axis),
-		Marks:   p.marks.data(),
+		Files:   p.offsets.data(s.Files),
+		Marks:   p.marks.data(&p.axis, s),
 	}
 	t.Read, t.Written = p.heat.bytes()
 	if !s.Start.IsZero() {
@@ -74,14 +78,16 @@ func (p *Page) timeline(s *analysis.Summary) *timeline {
 // notes say what the charts lack.
 func (p *Page) notes() (notes []string) {
 	switch {
+	case p.charted == 0 && p.counted == 0 && len(p.heat.gaps) > 0:
+		return []string{"There are no charts, because no events were recorded here. Whether there was I/O is not known."}
 	case p.charted == 0 && p.counted == 0:
-		return []string{"There are no charts, because there is no I/O to show."}
+		return []string{"There are no charts, because these logs have no calls to show."}
 	case p.charted == 0:
-		return []string{"These logs hold totals but no I/O events, as after a terse capture. Charts over time, sizes, " +
+		return []string{"These logs hold totals but no I/O events, as after a terse, paused or filtered capture. Charts over time, sizes, " +
 			"latencies and access patterns need events; trace the job again with them to see those."}
 	case p.charted < p.counted:
-		notes = append(notes, fmt.Sprintf("The charts show %s of %s calls. The rest have no event, because the capture's "+
-			"flags left them out or they were lost; the totals count them.", units.Count(p.charted), units.Count(p.counted)))
+		notes = append(notes, fmt.Sprintf("The charts show %s of %s calls. A call has no event if the capture left it "+
+			"out or lost it; the totals still count it.", units.Count(p.charted), units.Count(p.counted)))
 	}
 	if p.marks.leftOut > 0 {
 		notes = append(notes, units.Counted(p.marks.leftOut, "mark")+" left out, because too many are close together.")

@@ -43,16 +43,20 @@ func TestTheFullestPageIsUnder5MB(t *testing.T) {
 		Operations:  many(1000, &analysis.Operation{Op: string(long)}),
 		Mounts:      many(1000, &analysis.Mount{Point: short}),
 		Folders:     many(1000, &analysis.Folder{Path: short}),
-		Files:       many(1_000_000, file),
+		Files:       many(mostCandidates, file),
+		FileCount:   1_000_000,
 		SharedFiles: many(1000, file),
 		Families:    many(1000, &analysis.Family{Pattern: short}),
 		Slowest:     many(1000, &analysis.SlowCall{Path: short}),
 		Failures:    many(200, &analysis.Failure{Errno: string(long), Paths: many(10, analysis.FailedPath{Path: short})}),
 		CallSites:   many(1000, &analysis.CallSite{Stack: many(2, long)}),
-		Findings:    many(1000, analysis.Finding{ID: string(long), Path: long, Rank: long, Message: long, Advice: long}),
+		Findings:    many(1000, analysis.Finding{ID: string(long), Path: long, Rank: long, Message: long, Advice: long, CallSite: long}),
 	}
 	summary.Problems = many(5000, analysis.Problem{Log: long, Message: long})
 	summary.BlindSpots = many(5000, analysis.BlindSpot{ID: long, Message: long})
+	summary.BlindSpots = append(summary.BlindSpots, many(5000, analysis.BlindSpot{ID: long, Message: long, Minor: true})...)
+	summary.Warnings = many(5000, long)
+	summary.Killed = many(100, analysis.Killed{Label: long, Program: long, Signal: string(long), Rank: new(int32)})
 	var page bytes.Buffer
 	if err := p.Write(&page, summary); err != nil {
 		t.Fatal(err)
@@ -60,6 +64,6 @@ func TestTheFullestPageIsUnder5MB(t *testing.T) {
 	if t.Logf("%d bytes", page.Len()); page.Len() >= 5_000_000 {
 		t.Errorf("the page has %d bytes", page.Len())
 	}
-	equal(t, "lists that say that they were cut", strings.Count(page.String(), "Cut to "), 15+3)
+	equal(t, "lists that say that they were cut", strings.Count(page.String(), "Cut to "), 15+6)
 	equal(t, "the count of files is given", strings.Contains(page.String(), " of 1,000,000: "), true)
 }

@@ -2,7 +2,9 @@ package page
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -10,46 +12,58 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/reading/units"
 )
 
-const mostTime = "those with the most I/O time"
-
 func tables(s *analysis.Summary) []table {
-	files := tabulate(listing{"files", "Files", s.FileCount, 400, ""}, s.Files, fileRow)
+	files := tabulate(listing{"files", "Files", s.FileCount, 400}, s.Files, fileRow)
 	if u := &s.Unnamed; u.Calls > 0 {
-		files.Note += fmt.Sprintf(" On no file, or on one whose name was lost: %s calls, %s read, %s written.",
-			units.Count(u.Calls), size(u.BytesRead), size(u.BytesWritten))
+		files.Note += fmt.Sprintf(" On no file, or on one whose name was lost: %s, %s read, %s written.",
+			units.Counted(u.Calls, "call"), size(u.BytesRead), size(u.BytesWritten))
 	}
-	mounts := tabulate(listing{"mounts", "Mounts", 0, 40, ""}, s.Mounts, mountRow)
+	if len(files.Routine) == len(files.Rows) {
+		files.Routine = nil // With no other files, these are what the reader came for.
+	} else if len(files.Routine) > 0 {
+		files.Note += " Start-up files are grey, and appear once you sort, search or show all."
+	}
+	folders := tabulate(listing{"folders", "Folders", s.FolderCount, 100}, s.Folders, folderRow(s.Folders))
+	folders.Note += " Totals and times include the subfolders."
+	phases := tabulate(listing{"phases", "Phases", 0, 60}, s.Phases, phaseRow)
+	if len(s.Phases) > 0 && s.Phases[0].Detected {
+		phases.Note += " The trace has no marks, so these are the bursts of I/O that were found in it."
+	}
+	mounts := tabulate(listing{"mounts", "Mounts", 0, 40}, s.Mounts, mountRow)
 	for _, fsType := range analysis.First(s.StorageNotKnown, 10) {
 		mounts.Note += fmt.Sprintf(" What came from storage or the cache is not known on %s.", text(fsType, 60))
 	}
 	all := []table{
+		phases,
 		files,
-		tabulate(listing{"shared", "Shared files", s.SharedCount, 60, ""}, s.SharedFiles, sharedRow),
-		tabulate(listing{"families", "Files per rank", s.FamilyCount, 60, ""}, s.Families, familyRow),
-		tabulate(listing{"folders", "Folders", s.FolderCount, 100, ""}, s.Folders, folderRow),
+		tabulate(listing{"shared", "Shared files", s.SharedCount, 60}, s.SharedFiles, sharedRow),
+		tabulate(listing{"families", "Files per rank", s.FamilyCount, 60}, s.Families, familyRow),
+		folders,
 		mounts,
-		tabulate(listing{"operations", "Operations", 0, 30, ""}, s.Operations, operationRow),
-		tabulate(listing{"phases", "Phases", 0, 60, ""}, s.Phases, phaseRow),
-		tabulate(listing{"steps", "Steps", 0, 60, ""}, s.Steps, stepRow),
-		tabulate(listing{"balance", "Balance", 0, 30, ""}, s.BalancedSteps(), balanceRow),
-		tabulate(listing{"ranks", "Ranks", 0, 250, mostTime}, slowestFirst(s.Ranks, func(r *analysis.Rank) *analysis.Sums { return &r.Sums }), rankRow),
-		tabulate(listing{"tasks", "Tasks", 0, 300, mostTime}, slowestFirst(s.Tasks, func(t *analysis.Task) *analysis.Sums { return &t.Sums }), taskRow),
-		tabulate(listing{"slowest", "Slowest calls", 0, 50, ""}, s.Slowest, slowCallRow),
-		tabulate(listing{"errors", "Errors", 0, 20, ""}, s.Failures, failureRow),
+		tabulate(listing{"operations", "Operations", 0, 30}, s.Operations, operationRow),
+		tabulate(listing{"steps", "Steps", 0, 60}, s.Steps, stepRow),
+		tabulate(listing{"balance", "Balance", 0, 30}, s.BalancedSteps(), balanceRow),
+		tabulate(listing{"ranks", "Ranks", 0, 250}, busiestFirst(s.Ranks, func(r *analysis.Rank) *analysis.Busy { return &r.Busy }), rankRow),
+		tabulate(listing{"tasks", "Tasks", 0, 300}, busiestFirst(s.Tasks, func(t *analysis.Task) *analysis.Busy { return &t.Busy }), taskRow),
+		tabulate(listing{"slowest", "Slowest calls", 0, 50}, s.Slowest, slowCallRow),
+		tabulate(listing{"errors", "Errors", 0, 20}, s.Failures, failureRow),
 		failedPaths(s.Failures),
-		tabulate(listing{"sites", "Call sites", 0, 80, ""}, s.CallSites, callSiteRow),
+		tabulate(listing{"sites", "Call sites", 0, 80}, s.CallSites, callSiteRow),
 	}
 	return slices.DeleteFunc(all, func(t table) bool { return len(t.Rows) == 0 })
 }
 
-func slowestFirst[T any](items []T, sums func(T) *analysis.Sums) []T {
-	return slices.SortedStableFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(sums(b).Time, sums(a).Time) })
+func busiestFirst[T any](items []T, busy func(T) *analysis.Busy) []T {
+	return slices.SortedStableFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(busy(b).Time(), busy(a).Time()) })
 }
 
 func fileRow(r *row, f *analysis.File) {
+	r.routine = f.StartUp
 	r.path("File", f.Path)
+	r.text("Host", f.Host)
 	r.view = "Totals"
 	r.count("Tasks", int64(f.Tasks))
+	r.elapsed("Elapsed", f.Elapsed, &f.Sums)
 	r.sums(&f.Sums)
 	r.profile(f.Profile)
 	r.view = "Names"
@@ -66,22 +80,29 @@ func fileRow(r *row, f *analysis.File) {
 	if f.OutsideRoot {
 		notes = append(notes, "outside the task's root")
 	}
+	if f.Namesakes > 1 {
+		notes = append(notes, units.Count(f.Namesakes)+" different files had this name")
+	}
+	notes = append(notes, analysis.Map(f.OtherPaths, func(other analysis.Name) string { return "also " + name(other, pathRoom) })...)
 	notes = append(notes, analysis.Map(f.FormerPaths, func(former analysis.Name) string { return "was " + name(former, pathRoom) })...)
 	r.add("Notes", "path", clip(strings.Join(notes, "; "), pathRoom))
 }
 
 func sharedRow(r *row, f *analysis.File) {
+	r.routine = f.StartUp
 	r.path("File", f.Path)
 	r.view = "Totals"
 	shared := cmp.Or(f.Shared, &analysis.Sharing{})
 	r.count("Ranks", int64(shared.Ranks))
 	r.count("Writers", int64(shared.Writers))
 	r.count("Hosts", int64(shared.Hosts))
+	r.elapsed("Elapsed", f.Elapsed, &f.Sums)
 	r.sums(&f.Sums)
 	r.profile(f.Profile)
 }
 
 func familyRow(r *row, f *analysis.Family) {
+	r.routine = analysis.IsStartUpPath(string(f.Pattern))
 	r.path("Pattern", f.Pattern)
 	r.step(f.StepID)
 	r.view = "Totals"
@@ -92,25 +113,51 @@ func familyRow(r *row, f *analysis.Family) {
 	r.profile(f.Profile)
 }
 
-func folderRow(r *row, f *analysis.Folder) {
-	r.path("Folder", f.Path)
-	r.path("On the host", f.HostPath)
-	r.count("Files", int64(f.Files))
-	r.sums(&f.Sums)
-	r.profile(f.Profile)
+// folderRow returns what fills a folder's row. A folder whose files all lie in one subfolder only repeats that one's row.
+func folderRow(all []*analysis.Folder) func(*row, *analysis.Folder) {
+	mostInOneChild := map[string]int{}
+	for _, f := range all {
+		if parent := path.Dir(string(f.Path)); parent != string(f.Path) {
+			mostInOneChild[parent] = max(mostInOneChild[parent], f.Tree.Files)
+		}
+	}
+	return func(r *row, f *analysis.Folder) {
+		r.routine = analysis.IsStartUpPath(string(f.Path)) || f.Tree.Calls == f.Tree.Errors || f.Tree.Files == mostInOneChild[string(f.Path)]
+		r.path("Folder", f.Path)
+		r.path("On the host", f.HostPath)
+		r.view = "Totals"
+		r.count("Files", int64(f.Tree.Files))
+		r.elapsed("Elapsed", f.Tree.Elapsed, &f.Tree.Sums)
+		r.sums(&f.Tree.Sums)
+		r.view = "Own files"
+		r.count("Files", int64(f.Files))
+		r.time("Summed time", f.Time)
+		r.add("Read", "bytes", f.BytesRead)
+		r.add("Written", "bytes", f.BytesWritten)
+		r.count("Calls", f.Calls)
+		profile := cmp.Or(f.Profile, &analysis.Profile{})
+		r.latency("Other calls' ", profile.Other)
+		r.view = "Own reads"
+		r.transfers(profile.Read)
+		r.view = "Own writes"
+		r.transfers(profile.Write)
+	}
 }
 
 func mountRow(r *row, m *analysis.Mount) {
 	r.path("Mount", m.Point)
 	r.text("Type", m.FSType)
 	r.count("Files", int64(m.Files))
+	r.view = "Totals"
+	r.elapsed("Elapsed", m.Elapsed, &m.Sums)
 	r.sums(&m.Sums)
 	r.profile(m.Profile)
 }
 
 func operationRow(r *row, o *analysis.Operation) {
 	r.text("Operation", analysis.Name(o.Op))
-	r.time("I/O time", o.Time)
+	r.elapsed("Elapsed", o.Elapsed, &o.Sums)
+	r.time("Summed time", o.Time)
 	r.count("Calls", o.Calls)
 	r.count("Errors", o.Errors)
 	r.add("Bytes", "bytes", o.Bytes())
@@ -119,9 +166,19 @@ func operationRow(r *row, o *analysis.Operation) {
 
 func phaseRow(r *row, p *analysis.Phase) {
 	r.text("Phase", cmp.Or(p.Name, analysis.UnnamedPhase))
+	r.add("Start", "time", json.Number(fmt.Sprint(int64(p.Began)))) // Even a start at 0 is not blank.
+	r.time("Duration", p.Duration)
+	r.view = "Totals"
 	r.count("Tasks", int64(p.Tasks))
-	r.sums(&p.Sums)
-	r.activity(&p.Activity)
+	r.activity(&p.Activity, &p.Sums)
+	r.view = ""
+	var note analysis.Name
+	if p.Busy.NotKnown {
+		note = "I/O not known: no events"
+	} else if p.Busy.LowerBound {
+		note = "some calls have no event"
+	}
+	r.text("Note", note)
 }
 
 func stepRow(r *row, s *analysis.Step) {
@@ -136,7 +193,10 @@ func stepRow(r *row, s *analysis.Step) {
 	r.count("Missing logs", int64(s.MissingLogs))
 	r.count("Hosts", int64(s.Hosts))
 	r.time("Wall time", s.Wall)
-	r.share("In I/O", int64(s.Busy.Time()), int64(s.Busy.Wall))
+	r.busy("In I/O", &s.Busy, s.Busy.Share)
+	r.add("Busiest rank", "share", qualified(&s.Busy, known(ratio(s.Busy.Busiest, 1), s.Busy.Busiest > 0)))
+	r.view = "Totals"
+	r.elapsed("Elapsed", s.IOTime, &s.Sums)
 	r.sums(&s.Sums)
 }
 
@@ -150,12 +210,13 @@ func balanceRow(r *row, s *analysis.Step) {
 		r.add("Variation", "share", ratio(of.CV, 1))
 	}
 	r.step(s.StepID)
-	r.add("Across", "text", fmt.Sprintf("%s %ss", units.Count(b.Count), b.By))
-	spread("I/O time", "time", b.Time)
+	r.add("Across", "text", units.Counted(b.Count, b.By))
+	spread("Elapsed time", "time", b.Elapsed)
 	r.text("Slowest", b.Slowest)
 	r.time("Its first call", b.Start)
 	r.time("Its last call", b.End)
 	r.time("Median last call", b.MedianEnd)
+	spread("Summed time", "time", b.Time)
 	spread("Bytes", "bytes", b.Bytes)
 	spread("Calls", "count", b.Calls)
 }
@@ -164,15 +225,14 @@ func rankRow(r *row, rank *analysis.Rank) {
 	r.text("Rank", analysis.Name(fmt.Sprint(rank.Rank)))
 	r.step(rank.StepID)
 	r.text("Host", rank.Host)
-	r.sums(&rank.Sums)
-	r.activity(&rank.Activity)
+	r.text("End", analysis.Name(exit(rank.ExitCode, rank.Signal)))
+	r.activity(&rank.Activity, &rank.Sums)
 }
 
 func taskRow(r *row, t *analysis.Task) {
 	r.text("Task", t.Label)
 	r.step(t.StepID)
-	r.sums(&t.Sums)
-	r.activity(&t.Activity)
+	r.activity(&t.Activity, &t.Sums)
 	r.view = "Log"
 	r.text("End", analysis.Name(ending(t)))
 	r.time("Wall time", t.Wall)
@@ -193,6 +253,11 @@ func slowCallRow(r *row, c *analysis.SlowCall) {
 		result = "had not returned"
 	}
 	r.text("Result", analysis.Name(result))
+	var rank string
+	if c.Rank != nil {
+		rank = fmt.Sprint(*c.Rank)
+	}
+	r.text("Rank", analysis.Name(rank))
 	r.text("Task", c.Label)
 	r.step(c.StepID)
 	r.text("Thread", analysis.Name(fmt.Sprint(c.TID)))
@@ -201,7 +266,7 @@ func slowCallRow(r *row, c *analysis.SlowCall) {
 func failureRow(r *row, f *analysis.Failure) {
 	r.text("Error", analysis.Name(f.Errno))
 	r.count("Calls", f.Count)
-	r.time("I/O time", f.Time)
+	r.time("Summed time", f.Time)
 	r.count("Paths", int64(f.PathCount))
 }
 
@@ -219,7 +284,8 @@ func failedPaths(failures []*analysis.Failure) table {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b failed) int { return cmp.Compare(b.Count, a.Count) })
-	return tabulate(listing{"failed", "Failed paths", total, 60, "those that failed most often"}, all, func(r *row, f failed) {
+	return tabulate(listing{"failed", "Failed paths", total, 60}, analysis.First(all, mostCandidates), func(r *row, f failed) {
+		r.routine = analysis.IsStartUpPath(string(f.Path))
 		r.path("Path", f.Path)
 		r.text("Error", analysis.Name(f.errno))
 		r.count("Calls", f.Count)

@@ -23,6 +23,8 @@ func size(n int64) string {
 	return scaled(float64(n), 1024, " B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB")
 }
 
+func bandwidth(bytesPerSecond float64) string { return size(int64(min(bytesPerSecond, 1<<62))) + "/s" }
+
 func duration(d time.Duration) string { return scaled(float64(d), 1000, " ns", " µs", " ms", " s") }
 
 func percent(share float64) string {

@@ -1,4 +1,7 @@
-import { colour } from "./dom.js";
+import { colour, medium, onRestyle } from "./theme.js";
+
+/** The width of a chart on A4 or Letter paper. On other paper, page.css scales it to fit. */
+const printedWidth = 700;
 
 export const font = "12px system-ui, sans-serif";
 
@@ -7,8 +10,8 @@ export const font = "12px system-ui, sans-serif";
  * @returns {uPlot.Axis}
  */
 export function axis(more) {
-  const line = { stroke: colour("grid"), width: 1 };
-  return { font, stroke: colour("muted"), grid: line, ticks: { ...line, size: 4 }, ...more };
+  const line = { stroke: () => colour("grid"), width: 1 };
+  return { font, stroke: () => colour("muted"), grid: line, ticks: { ...line, size: 4 }, ...more };
 }
 
 /**
@@ -19,10 +22,18 @@ export function axis(more) {
  */
 export function chart(parent, options, data) {
   const plot = new uPlot({ ...options, width: parent.clientWidth }, data, parent);
-  new ResizeObserver(() => {
-    const width = parent.clientWidth;
+  const fit = () => {
+    const width = medium.printing ? printedWidth : parent.clientWidth;
     if (width > 0 && width !== plot.width) plot.setSize({ width, height: options.height });
-  }).observe(parent);
+  };
+  new ResizeObserver(fit).observe(parent);
+  // A batch draws at once, as it must before the browser prints.
+  onRestyle(() =>
+    plot.batch(() => {
+      fit();
+      plot.redraw(true, true);
+    }),
+  );
   return plot;
 }
 
@@ -39,4 +50,20 @@ export function within(plot, draw) {
   ctx.clip();
   draw(ctx);
   ctx.restore();
+}
+
+/**
+ * Returns the stripes that stand for a time of which nothing is known.
+ * @param {CanvasRenderingContext2D} canvas
+ */
+export function hatching(canvas) {
+  const side = Math.round(8 * uPlot.pxRatio);
+  const tile = Object.assign(document.createElement("canvas"), { width: side, height: side });
+  const pen = /** @type {CanvasRenderingContext2D} */ (tile.getContext("2d"));
+  pen.strokeStyle = colour("hatch");
+  pen.lineWidth = uPlot.pxRatio;
+  pen.moveTo(0, side);
+  pen.lineTo(side, 0);
+  pen.stroke();
+  return /** @type {CanvasPattern} */ (canvas.createPattern(tile, "repeat"));
 }

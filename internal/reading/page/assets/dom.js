@@ -27,8 +27,3 @@ export function selectById(id) {
 export function decode(base64) {
   return new DataView(Uint8Array.from(atob(base64), (c) => c.charCodeAt(0)).buffer);
 }
-
-/** @param {string} name of a colour in page.css */
-export function colour(name) {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-}

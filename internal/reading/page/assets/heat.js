@@ -1,17 +1,21 @@
+import { hatching } from "./chart.js";
 import { byId, decode, selectById } from "./dom.js";
-import { duration, formats } from "./units.js";
+import { colour } from "./theme.js";
+import { formats } from "./units.js";
 
-/** The heat map's colours, from low to high. page.css has the same ones for the legend. */
-const ramp = [
-  [253, 240, 196],
-  [250, 186, 96],
-  [226, 96, 62],
-  [150, 36, 92],
-  [52, 16, 84],
-];
+/** Returns the heat map's colours from low to high, each as red, green and blue. */
+function heatRamp() {
+  return [0, 1, 2, 3, 4].map((i) => {
+    const hex = colour(`heat-${i}`).trim();
+    return [1, 3, 5].map((at) => Number.parseInt(hex.slice(at, at + 2), 16));
+  });
+}
 
-/** @param {number} share from 0 to 1 */
-function shade(share) {
+/**
+ * @param {number[][]} ramp
+ * @param {number} share from 0 to 1
+ */
+function shade(ramp, share) {
   const at = share * (ramp.length - 1);
   const i = Math.min(Math.floor(at), ramp.length - 2);
   return `rgb(${ramp[i].map((low, c) => Math.round(low + (ramp[i + 1][c] - low) * (at - i))).join()})`;
@@ -30,26 +34,30 @@ function unpack(base64) {
  */
 export function showHeat(zoom, heat) {
   const rows = heat.labels.length;
-  const [read, written] = [unpack(heat.read), unpack(heat.written)];
+  const [read, written, calls] = [heat.read, heat.written, heat.calls].map(unpack);
   /** @type {Record<string, [Float32Array, (perSecond: number) => string]>} */
   const measures = {
-    time: [unpack(heat.time), (ns) => `${duration(ns)}/s`],
+    time: [unpack(heat.time), (ns) => `${formats.share(ns / 1e9)} of the time`],
     bytes: [read.map((n, i) => n + written[i]), formats.bandwidth],
     read: [read, formats.bandwidth],
     written: [written, formats.bandwidth],
-    calls: [unpack(heat.calls), formats.rate],
+    calls: [calls.map((n) => Math.max(n, 0)), formats.rate],
   };
   const choice = selectById("heat-measure");
   byId("heat-grouped").hidden = !heat.grouped;
 
   /**
+   * Returns a cell's value, or -1 if it has no events and some may be missing.
    * @param {number} row
    * @param {number} group
    * @param {{size: number, seconds: number}} groups
    */
   function rate(row, group, { size, seconds }) {
     const start = row * heat.columns + group * size;
-    return measures[choice.value][0].subarray(start, start + size).reduce((a, b) => a + b, 0) / seconds;
+    const value = measures[choice.value][0].subarray(start, start + size).reduce((a, b) => a + b, 0) / seconds;
+    if (value === 0 && calls.subarray(start, start + size).some((n) => n < 0)) return -1;
+    // Cells are rounded to 0.4%, and a task's other processes may add to the row of its only rank.
+    return choice.value === "time" && value > 0.996e9 ? 1e9 : value;
   }
 
   const height = Math.min(Math.max(rows * 18, 54), rows > 160 ? 512 : 320);
@@ -67,16 +75,17 @@ export function showHeat(zoom, heat) {
       const cells = heat.labels.map((_, row) =>
         Array.from({ length: groups.count }, (_, i) => rate(row, groups.first + i, groups)),
       );
-      const most = Math.max(...cells.map((row) => Math.max(...row)));
+      const most = Math.max(0, ...cells.map((row) => Math.max(...row)));
       byId("heat-most").textContent = measures[choice.value][1](most);
       const x = (/** @type {number} */ i) => Math.round(plot.valToPos((groups.first + i) * groups.seconds, "x", true));
       const y = (/** @type {number} */ row) => Math.round(plot.valToPos(row, "y", true));
       const gap = height / rows >= 8 ? 1 : 0;
+      const [ramp, unknown] = [heatRamp(), hatching(canvas)];
       cells.forEach((values, row) => {
         values.forEach((value, i) => {
-          if (value <= 0) return;
+          if (value === 0) return;
           // The square root keeps light activity visible beside a burst.
-          canvas.fillStyle = shade(Math.sqrt(value / most));
+          canvas.fillStyle = value < 0 ? unknown : shade(ramp, Math.sqrt(value / most));
           canvas.fillRect(x(i), y(row), x(i + 1) - x(i), y(row + 1) - y(row) - gap);
         });
       });
@@ -86,7 +95,8 @@ export function showHeat(zoom, heat) {
       const row = Math.max(0, Math.min(rows - 1, Math.floor(plot.posToVal(top, "y"))));
       const at = plot.posToVal(left, "x");
       const group = Math.min(Math.floor(at / groups.seconds), groups.first + groups.count - 1);
-      return `${heat.labels[row]} at ${zoom.time(at)}: ${measures[choice.value][1](rate(row, group, groups))}`;
+      const value = rate(row, group, groups);
+      return `${heat.labels[row]} at ${zoom.time(at)}: ${value < 0 ? "not known" : measures[choice.value][1](value)}`;
     },
   });
   choice.addEventListener("change", refresh);

@@ -1,5 +1,6 @@
 import { axis, chart } from "./chart.js";
-import { add, colour } from "./dom.js";
+import { add } from "./dom.js";
+import { colour } from "./theme.js";
 import { brief, formats } from "./units.js";
 
 /**

@@ -13,6 +13,7 @@ function showTimeline(timeline) {
   showRates(zoom, "bandwidth", "bandwidth", [
     ["read", timeline.read],
     ["write", timeline.written],
+    ["mapped", timeline.pagedIn],
   ]);
   const kinds = ["read", "write", "metadata", "sync", "mapped"];
   showRates(

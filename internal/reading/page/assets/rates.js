@@ -1,4 +1,4 @@
-import { colour } from "./dom.js";
+import { colour } from "./theme.js";
 import { binarySteps, formats } from "./units.js";
 
 /**
@@ -22,8 +22,9 @@ export function showRates(zoom, id, unit, all) {
       width: 1.25,
       paths: uPlot.paths.stepped?.({ align: 1 }),
       points: { show: false },
-      value: (_plot, n) => (n === null ? "–" : format(n)),
+      value: (_plot, n, _series, pointed) => (n !== null ? format(n) : pointed === null ? "–" : "not known"),
     })),
+    draw: (plot, canvas) => zoom.drawGaps(plot, canvas),
     data() {
       const { size, seconds, first, count } = zoom.groups(all[0][1].length);
       // An extra point after the last group draws the end of its step.
@@ -31,7 +32,8 @@ export function showRates(zoom, id, unit, all) {
       const rates = used.map(([, bins]) =>
         points.map((point) => {
           const start = Math.min(point, first + count - 1) * size;
-          return bins.slice(start, start + size).reduce((a, b) => a + b, 0) / seconds;
+          const amount = bins.slice(start, start + size).reduce((a, b) => a + b, 0);
+          return amount === 0 && zoom.hasGap(start, start + size) ? null : amount / seconds;
         }),
       );
       return [points.map((point) => point * seconds), ...rates];

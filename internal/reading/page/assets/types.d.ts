@@ -1,12 +1,15 @@
 // What page.go puts in the element "data". Binary fields are base64; the Go types describe their layout.
 
 type Unit = "text" | "path" | "count" | "bytes" | "time" | "bandwidth" | "rate" | "share";
-type Cell = string | number | null;
+/** A pair is a figure that is not exact, and the sign to put before it. */
+type Cell = string | number | [number, string] | null;
 
 interface Table {
   id: string;
   title: string;
   note: string;
+  leftOut: number;
+  routine: number[] | null;
   columns: { name: string; unit: Unit; view: string }[];
   rows: Cell[][];
 }
@@ -30,7 +33,7 @@ interface Heat {
 
 interface PlottedFile {
   path: string;
-  seen: number;
+  counts: number[];
   late: boolean;
   accesses: string;
 }
@@ -46,7 +49,9 @@ interface Timeline {
   seconds: number;
   read: number[];
   written: number[];
+  pagedIn: number[];
   calls: number[][];
+  gaps: number[][];
   heat: Heat;
   files: PlottedFile[];
   marks: Mark[];

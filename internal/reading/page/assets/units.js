@@ -50,8 +50,16 @@ export const formats = {
   time: duration,
   bandwidth: (n) => `${bytes(n)}/s`,
   rate: (n) => `${brief(n)}/s`,
-  share: (n) => `${threeDigits(100 * n)}%`,
+  share: (n) => (n > 0 && n < 1e-4 ? "<0.01%" : `${threeDigits(100 * n)}%`),
 };
+
+/**
+ * @param {number} n
+ * @param {string} noun gets an s unless n is 1
+ */
+export function counted(n, noun) {
+  return `${formats.count(n)} ${noun}${n === 1 ? "" : "s"}`;
+}
 
 /** Ticks that are round in binary units. */
 export const binarySteps = Array.from({ length: 63 }, (_, i) => 2 ** i);

@@ -1,5 +1,7 @@
-import { axis, chart, within } from "./chart.js";
-import { byId, colour } from "./dom.js";
+import { axis, chart, hatching, within } from "./chart.js";
+import { byId } from "./dom.js";
+import { moves, zoomByKeys, zoomByTouch } from "./gestures.js";
+import { colour } from "./theme.js";
 import { instant } from "./units.js";
 
 /** The span of time that all the charts over time show. */
@@ -9,12 +11,25 @@ export class Zoom {
     this.timeline = timeline;
     // The charts line up, so each leaves the room that the heat map's labels need.
     const letters = Math.max(...timeline.heat.labels.map((label) => label.split(" – ")[0].length));
-    this.gutter = Math.min(Math.max(116, 16 + 7 * letters), 260);
+    this.gutter = Math.min(Math.max(84, 16 + 7 * letters), 260);
     this.from = 0;
     this.to = timeline.seconds;
     /** @type {(() => void)[]} */
     this.listeners = [];
-    byId("zoom-reset").addEventListener("click", () => this.reset());
+    for (const [name, move] of Object.entries(moves)) byId(`zoom-${name}`).addEventListener("click", () => move(this));
+    zoomByKeys(this, byId("timeline"));
+  }
+
+  /** @param {number} factor by which the span grows around its middle */
+  scale(factor) {
+    const growth = ((this.to - this.from) * (factor - 1)) / 2;
+    this.show(this.from - growth, this.to + growth);
+  }
+
+  /** @param {number} share of the span by which it moves */
+  pan(share) {
+    const step = (this.to - this.from) * share;
+    this.show(this.from + step, this.to + step);
   }
 
   reset() {
@@ -31,7 +46,9 @@ export class Zoom {
     this.from = Math.max(0, Math.min(from, seconds - width));
     this.to = Math.min(seconds, this.from + width);
     byId("zoom-span").textContent = `${this.time(this.from)} to ${this.time(this.to)}`;
-    byId("zoom-reset").toggleAttribute("disabled", width >= seconds);
+    // A button that was really disabled would lose the focus, and the keys with it.
+    for (const name of Object.keys(moves))
+      byId(`zoom-${name}`).ariaDisabled = String(name !== "in" && width >= seconds);
     for (const listener of this.listeners) listener();
   }
 
@@ -65,7 +82,7 @@ export class Zoom {
   }
 
   /**
-   * Makes a chart over time. Dragging across it zooms all of them.
+   * Makes a chart over time. Zooming it zooms all of them.
    * @param {string} id
    * @param {object} parts
    * @param {number} parts.height
@@ -99,7 +116,7 @@ export class Zoom {
       byId(id),
       {
         height,
-        padding: [this.timeline.marks.length ? 20 : 10, 24, 0, 0],
+        padding: [this.timeline.marks.length ? 20 : 10, 16, 0, 0],
         scales: { x: { time: false, range: () => [this.from, this.to] }, y: yScale },
         axes: [
           axis({
@@ -108,7 +125,7 @@ export class Zoom {
             splits: (_plot, _axis, _min, _max, step) => this.ticks(step),
             values: (_plot, ticks, _axis, _space, step) => ticks.map((t) => instant(this.timeline.origin + t, step)),
           }),
-          axis({ size: this.gutter, ...yAxis }),
+          axis({ size: (plot) => Math.min(this.gutter, Math.round(0.4 * plot.width)), ...yAxis }),
         ],
         series: [
           { label: "time", value: (_plot, t) => (t === null ? "–" : this.time(t)) },
@@ -121,9 +138,33 @@ export class Zoom {
       current(),
     );
     plot.over.addEventListener("dblclick", () => this.reset());
+    zoomByTouch(this, plot);
     const refresh = () => plot.setData(current());
     this.listeners.push(refresh);
     return refresh;
+  }
+
+  /**
+   * Whether events may be missing in any of these bins.
+   * @param {number} first
+   * @param {number} end
+   */
+  hasGap(first, end) {
+    return this.timeline.gaps.some(([from, to]) => from < end && first < to);
+  }
+
+  /**
+   * @param {uPlot} plot
+   * @param {CanvasRenderingContext2D} canvas
+   */
+  drawGaps(plot, canvas) {
+    const { gaps, seconds, read } = this.timeline;
+    canvas.fillStyle = hatching(canvas);
+    canvas.globalCompositeOperation = "destination-over";
+    for (const gap of gaps) {
+      const [left, right] = gap.map((bin) => plot.valToPos((bin * seconds) / read.length, "x", true));
+      canvas.fillRect(left, plot.bbox.top, right - left, plot.bbox.height);
+    }
   }
 
   /** @param {uPlot} plot */
@@ -146,8 +187,12 @@ export class Zoom {
       ctx.fillRect(x, bbox.top - (labelled ? 15 : 3) * pixel, pixel, labelled ? bbox.height + 15 * pixel : 3 * pixel);
       if (!labelled) continue;
       ctx.globalAlpha = 1;
-      ctx.fillText(mark.text, x + 4 * pixel, bbox.top - 3 * pixel);
-      free = x + ctx.measureText(mark.text).width + 10 * pixel;
+      // A label near the right edge goes on the left of its line, if there is room.
+      const { width } = ctx.measureText(mark.text);
+      const before = x - width - 4 * pixel;
+      const left = x + width + 4 * pixel > ctx.canvas.width && before >= free ? before : x + 4 * pixel;
+      ctx.fillText(mark.text, left, bbox.top - 3 * pixel);
+      free = x + width + 10 * pixel;
       previous = mark.text;
     }
     ctx.restore();
