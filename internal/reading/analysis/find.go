@@ -43,9 +43,13 @@ func logsUnder(root string) (logs []string, problems []Problem, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if info.Mode().IsRegular() && isDarshanLog(root) {
+		return nil, nil, fmt.Errorf("this is a Darshan log, and %w", errDarshan)
+	}
 	if !info.IsDir() {
 		return []string{root}, nil, nil
 	}
+	darshanLogs := false
 	top := root + string(filepath.Separator) // so that the walk enters a link to a folder
 	err = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		switch {
@@ -55,10 +59,16 @@ func logsUnder(root string) (logs []string, problems []Problem, err error) {
 			problems = append(problems, unreadable(path, err))
 		case !entry.IsDir() && strings.HasSuffix(path, logSuffix):
 			logs = append(logs, path)
+		case !entry.IsDir() && !darshanLogs:
+			darshanLogs = darshanName.MatchString(path)
 		}
 		return nil
 	})
-	if err == nil && len(logs)+len(problems) == 0 {
+	switch {
+	case err != nil || len(logs)+len(problems) > 0:
+	case darshanLogs:
+		err = fmt.Errorf("this folder holds Darshan logs and no *%s, and %w", logSuffix, errDarshan)
+	default:
 		err = errors.New("no logs (*" + logSuffix + ") in this folder")
 	}
 	return logs, problems, err

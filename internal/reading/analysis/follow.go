@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -33,7 +34,9 @@ func Follow(ctx context.Context, paths []string, deliver func([]Followed) error)
 		progress, open := false, 0
 		for _, path := range paths {
 			found, _, err := Find([]string{path})
-			if err != nil {
+			if errors.Is(err, errDarshan) {
+				return err
+			} else if err != nil {
 				open++ // not there yet
 			}
 			for _, name := range found {
