@@ -43,8 +43,13 @@ func chosenFormat(c *cli.Context, formats ...string) (string, error) {
 	if format := strings.ToLower(c.String("format")); slices.Contains(formats, format) {
 		return format, nil
 	}
-	last := len(formats) - 1
-	return "", fmt.Errorf("unknown format %q; use %s or %s", c.String("format"), strings.Join(formats[:last], ", "), formats[last])
+	return "", fmt.Errorf("unknown format %q; use %s", c.String("format"), alternatives(formats))
+}
+
+// alternatives joins two or more words as in "a, b or c".
+func alternatives(words []string) string {
+	last := len(words) - 1
+	return strings.Join(words[:last], ", ") + " or " + words[last]
 }
 
 // checkTop validates --top.

@@ -5,25 +5,33 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/internal/reading/export"
 	"github.com/hpc-iotrace/iotrace/internal/reading/export/darshan"
 	"github.com/hpc-iotrace/iotrace/internal/reading/export/parquet"
 	"github.com/hpc-iotrace/iotrace/internal/reading/export/perfetto"
 )
 
-const exportFormats = "parquet, perfetto, darshan or dxt"
+type exportFormat struct {
+	name    string
+	write   func(io.Writer, *export.Logs) (notes []string, err error)
+	inParts bool // the tasks of srun can each write a part
+}
 
-type exporter func(io.Writer, *export.Logs) (notes []string, err error)
+var exportFormats = []exportFormat{
+	{"parquet", parquet.Write, true},
+	{"perfetto", perfetto.Write, false},
+	{"darshan", darshan.Write, false},
+	{"dxt", darshan.WriteDXT, false},
+}
 
-var exporters = map[string]exporter{
-	"parquet":  parquet.Write,
-	"perfetto": perfetto.Write,
-	"darshan":  darshan.Write,
-	"dxt":      darshan.WriteDXT,
+func exportFormatNames() []string {
+	return analysis.Map(exportFormats, func(f exportFormat) string { return f.name })
 }
 
 func exportCommand() *cli.Command {
@@ -34,30 +42,34 @@ func exportCommand() *cli.Command {
 		Description: pathsHelp + gapsHelp + " Under srun the tasks divide a parquet export between them, " +
 			"and OUT is a folder of their parts. Any other format is written by task 0 alone.",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: " + exportFormats},
+			&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: " + alternatives(exportFormatNames())},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `OUT`, or with - to standard output"},
+			&cli.BoolFlag{Name: "all-files", Usage: "darshan, dxt: also keep what Darshan would not record, such as /usr, /dev/shm and pipes"},
+			&cli.BoolFlag{Name: "all-calls", Usage: "darshan: also count reads and writes that have no event, which Drishti then calls random"},
 		},
 		Action: exportLogs,
 	}
 }
 
 func exportLogs(c *cli.Context) error {
-	format, err := chosenFormat(c, "parquet", "perfetto", "darshan", "dxt")
+	names := exportFormatNames()
+	name, err := chosenFormat(c, names...)
 	out := c.String("output")
 	switch {
 	case c.String("format") == "":
-		return errors.New("choose a --format: " + exportFormats)
+		return errors.New("choose a --format: " + alternatives(names))
 	case err != nil:
 		return err
 	case out == "":
 		return errors.New("name the output with -o")
 	}
+	format := exportFormats[slices.Index(names, name)]
 	share, isTask, err := export.SlurmShare()
 	if err != nil {
 		return err
 	}
 	toStdout := out == "-" || out == "/dev/stdout"
-	if info, err := os.Stat(out); format == "parquet" && !toStdout && (isTask || err == nil && info.IsDir()) {
+	if info, err := os.Stat(out); format.inParts && !toStdout && (isTask || err == nil && info.IsDir()) {
 		part, err := export.OpenPart(c.Args().Slice(), out, share)
 		if err != nil {
 			return err
@@ -66,7 +78,7 @@ func exportLogs(c *cli.Context) error {
 			fmt.Fprintf(c.App.ErrWriter, "iotrace: %d tasks share this export; the parts appear in %s when all have ended\n",
 				share.Tasks, eventfmt.Quote(out))
 		}
-		return runExport(c, exporters[format], part.Logs, part.Write)
+		return runExport(c, format, part.Logs, part.Write)
 	}
 	if share.Task != 0 {
 		return nil
@@ -75,7 +87,7 @@ func exportLogs(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return runExport(c, exporters[format], logs, func(write func(io.Writer) error) error {
+	return runExport(c, format, logs, func(write func(io.Writer) error) error {
 		if toStdout {
 			return export.Buffered(c.App.Writer, write)
 		}
@@ -84,11 +96,12 @@ func exportLogs(c *cli.Context) error {
 }
 
 // runExport converts the logs into the output that store opens, and then reports what the result lacks.
-func runExport(c *cli.Context, convert exporter, logs *export.Logs, store func(func(io.Writer) error) error) error {
+func runExport(c *cli.Context, format exportFormat, logs *export.Logs, store func(func(io.Writer) error) error) error {
 	logs.Progress = c.App.ErrWriter
+	logs.Keep = export.Keep{AllFiles: c.Bool("all-files"), AllCalls: c.Bool("all-calls")}
 	var notes []string
 	err := store(func(w io.Writer) (err error) {
-		notes, err = convert(w, logs)
+		notes, err = format.write(w, logs)
 		return err
 	})
 	if err != nil {

@@ -16,9 +16,7 @@ func init() { darshanChecks = append(darshanChecks, compareWithDXTParser, compar
 // parse returns what one of Darshan's tools prints for the export at path.
 func parse(t *testing.T, tool string, l *darshanLog, path string) string {
 	t.Helper()
-	if _, err := exec.LookPath(tool); err != nil {
-		t.Fatalf("%v: install darshan-util 3.5 or later, and put its programs on PATH", err)
-	}
+	tool = onPath(t, tool)
 	cmd := exec.Command(tool, path)
 	if l.partial != 0 {
 		cmd = exec.Command(tool, "--show-incomplete", path)

@@ -45,11 +45,11 @@ int main(void) {
 var darshanChecks []func(t *testing.T, log *darshanLog, path, text string)
 
 // exportDarshan returns the binary export, the text, and the notes.
-func exportDarshan(t *testing.T, logs harness.Logs) (log *darshanLog, text, notes string) {
+func exportDarshan(t *testing.T, logs harness.Logs, options ...string) (log *darshanLog, text, notes string) {
 	t.Helper()
 	out := filepath.Join(harness.TempDir(t), "out")
-	notes = logs.Read(t, "export", "--format", "darshan", "-o", out+".darshan").Stderr
-	logs.Read(t, "export", "--format", "dxt", "-o", out+".txt")
+	notes = logs.Read(t, exportArgs("darshan", out+".darshan", options...)...).Stderr
+	logs.Read(t, exportArgs("dxt", out+".txt", options...)...)
 	data, err := os.ReadFile(out + ".darshan")
 	harness.Check(t, err)
 	lines, err := os.ReadFile(out + ".txt")
@@ -59,6 +59,20 @@ func exportDarshan(t *testing.T, logs harness.Logs) (log *darshanLog, text, note
 		check(t, log, out+".darshan", string(lines))
 	}
 	return log, string(lines), notes
+}
+
+// dataDir returns a folder that Darshan does not exclude, as it would a $TMPDIR in /var.
+func dataDir(t *testing.T) string {
+	t.Helper()
+	return tempDirIn(t, "/tmp")
+}
+
+func tempDirIn(t *testing.T, parent string) string {
+	t.Helper()
+	dir, err := os.MkdirTemp(parent, "iot")
+	harness.Check(t, err)
+	t.Cleanup(func() { harness.Check(t, os.RemoveAll(dir)) })
+	return dir
 }
 
 func darshanSays(t *testing.T, text string, parts ...string) {
@@ -75,11 +89,11 @@ func TestDarshanCountsAProgram(t *testing.T) {
 	compile := exec.Command(harness.Tool(t, "cc"), "-o", program, "-x", "c", "-")
 	compile.Stdin = strings.NewReader(darshanProgram)
 	harness.Start(t, compile).Succeed(t)
-	trace := func(t *testing.T, flags string) (data string, log *darshanLog, text, notes string) {
-		dir := harness.TempDir(t)
+	trace := func(t *testing.T, flags string, options ...string) (data string, log *darshanLog, text, notes string) {
+		dir := dataDir(t)
 		logs, _ := harness.Shared(t).Trace(t, dir, flags, program)
-		log, text, notes = exportDarshan(t, logs)
-		log.expect(t, dir+"/data", 0, `OPENS=2 READS=8 WRITES=12 SEEKS=1 STATS=1 MMAPS=1 RENAME_SOURCES=1
+		log, text, notes = exportDarshan(t, logs, options...)
+		log.expect(t, dir+"/data", 0, `OPENS=2 SEEKS=1 STATS=1 MMAPS=1 RENAME_SOURCES=1
 			BYTES_READ=3572 BYTES_WRITTEN=241061 DUPS=-1 MEM_NOT_ALIGNED=-1`)
 		if log.records[darshanKey{dir + "/missing", 0}] != nil {
 			t.Error("a file that was never found has a record")
@@ -90,7 +104,7 @@ func TestDarshanCountsAProgram(t *testing.T) {
 	t.Run("typical", func(t *testing.T) {
 		before := time.Now().Unix()
 		data, log, text, notes := trace(t, "")
-		r := log.expect(t, data, 0, `FSYNCS=1 FDSYNCS=2 RENAME_TARGETS=0 MAX_BYTE_READ=11263 MAX_BYTE_WRITTEN=249999
+		r := log.expect(t, data, 0, `READS=8 WRITES=12 FSYNCS=1 FDSYNCS=2 RENAME_TARGETS=0 MAX_BYTE_READ=11263 MAX_BYTE_WRITTEN=249999
 			CONSEC_READS=2 SEQ_READS=7 CONSEC_WRITES=9 SEQ_WRITES=10 RW_SWITCHES=2 FILE_ALIGNMENT=4096 FILE_NOT_ALIGNED=7
 			SIZE_READ_0_100=5 SIZE_READ_100_1K=3 SIZE_READ_1K_10K=0 SIZE_WRITE_100_1K=1 SIZE_WRITE_1K_10K=10 SIZE_WRITE_100K_1M=1
 			STRIDE1_STRIDE=900 STRIDE1_COUNT=4 STRIDE2_STRIDE=9040 STRIDE3_STRIDE=4092 STRIDE4_COUNT=0
@@ -114,28 +128,63 @@ func TestDarshanCountsAProgram(t *testing.T) {
 			"\n X_POSIX       0  write       10           50000          200000 ")
 		darshanSays(t, notes, "failed calls")
 	})
+	const allPartial = 1<<posixModule | 1<<dxtModule | 1<<heatmapModule
 	t.Run("terse", func(t *testing.T) {
 		data, log, text, notes := trace(t, "terse")
-		log.expect(t, data, 0, "FSYNCS=3 SEQ_READS=-1 MAX_BYTE_WRITTEN=-1 SIZE_READ_0_100=-1 ACCESS1_COUNT=-1 RENAME_TARGETS=-1")
+		log.expect(t, data, 0, "FSYNCS=3 READS=0 SEQ_READS=0 SIZE_READ_0_100=0 FILE_NOT_ALIGNED=0 MAX_BYTE_WRITTEN=-1")
+		sameInDarshan(t, "partial", log.partial, 1<<posixModule)
+		darshanSays(t, text, "no DXT module data", "NOT CHECKED: 20 reads and writes")
+		darshanSays(t, notes, "20 reads and writes are not known, because their logs are terse", "--all-calls")
+	})
+	t.Run("terse with all calls", func(t *testing.T) {
+		data, log, text, notes := trace(t, "terse", "--all-calls")
+		log.expect(t, data, 0, "READS=8 WRITES=12 SEQ_READS=-1 MAX_BYTE_WRITTEN=-1 SIZE_READ_0_100=-1 ACCESS1_COUNT=-1 FILE_NOT_ALIGNED=-1")
 		sameInDarshan(t, "partial", log.partial, 0)
-		darshanSays(t, text, "no DXT module data")
-		darshanSays(t, notes, "have no event")
+		darshanSays(t, text, "NOT KNOWN: the sizes and order of 20")
+		darshanSays(t, notes, "Drishti will wrongly call them random")
 	})
 	t.Run("filtered", func(t *testing.T) {
 		data, log, text, notes := trace(t, "size=100k")
-		log.expect(t, data, 0, "SIZE_WRITE_100K_1M=1 SIZE_WRITE_1K_10K=0 SIZE_READ_0_100=-1")
-		sameInDarshan(t, "partial", log.partial, 1<<posixModule|1<<dxtModule|1<<heatmapModule)
+		log.expect(t, data, 0, "WRITES=0 SEQ_WRITES=0 SIZE_WRITE_100K_1M=0 FILE_NOT_ALIGNED=0 ACCESS1_COUNT=0 STRIDE1_COUNT=-1")
+		sameInDarshan(t, "segments", len(log.writes[darshanKey{data, 0}]), 1)
+		sameInDarshan(t, "partial", log.partial, allPartial)
 		darshanSays(t, text, "*WARNING*")
-		darshanSays(t, notes, "--show-incomplete")
+		darshanSays(t, notes, "20 reads and writes", "are filtered", "--show-incomplete")
+	})
+	t.Run("filtered with all calls", func(t *testing.T) {
+		data, log, _, _ := trace(t, "size=100k", "--all-calls")
+		log.expect(t, data, 0, "READS=8 WRITES=12 SIZE_WRITE_100K_1M=1 SIZE_WRITE_1K_10K=0 SIZE_READ_0_100=-1")
+		sameInDarshan(t, "partial", log.partial, allPartial)
 	})
 }
 
+// Drishti takes the calls that are counted, less the sequential ones, for random.
+func TestDarshanLetsNoCallWithoutAnEventPassForRandom(t *testing.T) {
+	dir := dataDir(t)
+	logs, _ := harness.Shared(t).Trace(t, dir, "paused", "sh", "-ec",
+		`"$1" append f 1500 10; "$2" ctl resume; "$1" append f 100 10`, "sh", harness.Workload(t), harness.Iotrace(t))
+	log, _, notes := exportDarshan(t, logs)
+	log.expect(t, dir+"/f", 0, "BYTES_WRITTEN=16000 WRITES=100 SEQ_WRITES=100 SIZE_WRITE_0_100=100")
+	sameInDarshan(t, "partial", log.partial>>posixModule&1, 1)
+	darshanSays(t, notes, "because their logs are paused")
+}
+
+func TestDarshanEmptyTransfersReachNoByte(t *testing.T) {
+	dir := dataDir(t)
+	harness.MakeFile(t, dir, "f", 1000)
+	logs, _ := harness.Shared(t).Trace(t, dir, "", "sh", "-ec",
+		`dd if=f of=/dev/null bs=1000; dd if=f of=/dev/null bs=1M skip=1728 || :; "$1" write g 1 10; "$1" pwrite-append g 5000 0`, "sh", harness.Workload(t))
+	log, _, _ := exportDarshan(t, logs)
+	log.expect(t, dir+"/f", 0, "READS=3 BYTES_READ=1000 MAX_BYTE_READ=999")
+	log.expect(t, dir+"/g", 0, "WRITES=2 MAX_BYTE_WRITTEN=9")
+}
+
 func TestDarshanSharesAFileAmongLauncherRanks(t *testing.T) {
-	dir := harness.TempDir(t)
+	dir := dataDir(t)
 	const forged = "a\n X_POSIX forged\x1b[0m\xff\\"
 	logs, _ := harness.Shared(t).Trace(t, dir, "", "sh", "-c", `printf 12345 >"$1"
 		for r in 0 1 2; do RANK=$r sh -c 'printf "%0$((RANK * 3 + 1))d" 0 >>all; [ $RANK = 0 ] || printf x >>some'; done`, "sh", forged)
-	log, text, _ := exportDarshan(t, logs)
+	log, text, _ := exportDarshan(t, logs, "--all-files")
 
 	sameInDarshan(t, "ranks", log.job.Ranks, 3)
 	all := log.expect(t, dir+"/all", -1, "OPENS=3 WRITES=3 BYTES_WRITTEN=12 MAX_BYTE_WRITTEN=11 ACCESS1_ACCESS=7 ACCESS3_ACCESS=1")

@@ -5,11 +5,11 @@ package export
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/internal/reading/progress"
+	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 // Logs are the logs to export, in order of job, step and task.
@@ -17,6 +17,13 @@ type Logs struct {
 	*analysis.Trace
 	// Progress, if it is a terminal, shows how far Each has come.
 	Progress io.Writer
+	Keep     Keep
+}
+
+// Keep overrides what a format leaves out by default. Only Darshan's formats leave out anything.
+type Keep struct {
+	AllFiles bool // also the files that Darshan itself would not record
+	AllCalls bool // also count the reads and writes that have no event
 }
 
 // Open finds the logs that paths name. One that cannot be read shows in Gaps; it is an error only if none can.
@@ -43,12 +50,18 @@ func (l *Logs) Each(visit func(i int, log *analysis.Log) error) error {
 	})
 }
 
+// HasFlag reports whether a log was captured with a flag that starts with prefix. Unlike parsing, it also works on the
+// flags of a later release.
+func HasFlag(h *tracelog.Header, prefix string) bool {
+	return strings.Contains(","+h.Flags, ","+prefix)
+}
+
 // TotalsOnly is for formats that hold events and no totals. It returns a note if some logs kept no events, so that
 // an empty export does not pass for an idle job.
 func (l *Logs) TotalsOnly() (notes []string) {
 	terse, headers := 0, l.Headers()
 	for _, h := range headers {
-		if slices.Contains(strings.Split(h.Flags, ","), "level=terse") {
+		if HasFlag(h, "level=terse") {
 			terse++
 		}
 	}

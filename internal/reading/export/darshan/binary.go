@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/internal/version"
 )
 
@@ -16,7 +17,6 @@ var order = binary.LittleEndian
 
 const (
 	formatVersion   = "3.41"
-	magic           = 6567223
 	zlibCompression = 0
 	moduleSlots     = 64
 	headerSize      = 4*8 + 16 + moduleSlots*(16+4)
@@ -37,7 +37,7 @@ type module struct {
 // modules returns the Darshan modules that have data, in the order in which the log stores them.
 func (j *job) modules() []module {
 	return slices.DeleteFunc([]module{
-		{1, "POSIX", 4, &j.posix, j.gaps.lacksTotals() || j.gaps.partlySeen},
+		{1, "POSIX", 4, &j.posix, j.lacksCounts()},
 		{8, "LUSTRE", 2, &j.lustre, false},
 		{10, "DXT_POSIX", 1, &j.dxt, j.gaps.lacksEvents()},
 		{15, "HEATMAP", 1, &j.heat, j.gaps.lacksEvents()},
@@ -59,7 +59,7 @@ func (j *job) writeBinary(out *bufio.Writer) error {
 			partial |= 1 << m.slot
 		}
 	}
-	header := appendInts(appendPadded(nil, formatVersion, 8), magic, zlibCompression, partial, namesAt, j.names.size())
+	header := appendInts(appendPadded(nil, formatVersion, 8), analysis.DarshanMagic, zlibCompression, partial, namesAt, j.names.size())
 	out.Write(append(appendInts(header, places[:]...), versions[:]...))
 	for _, r := range j.regions() {
 		if _, err := io.Copy(out, r.reader()); err != nil {
@@ -103,7 +103,8 @@ func (j *job) command() string {
 func (j *job) metadata() [][2]string {
 	// PyDarshan splits each line at "=", and its summary needs lib_ver.
 	value := func(text string) string { return shorten(strings.ReplaceAll(escape(text), "=", `\x3d`), 200) }
-	return [][2]string{{"lib_ver", value("iotrace-" + version.String())}, {"iotrace_job", value(j.lead.Job)}}
+	// Drishti prints the MPI-IO hints, h, above its findings. No other text of ours reaches its reader.
+	return [][2]string{{"lib_ver", value("iotrace-" + version.String())}, {"iotrace_job", value(j.lead.Job)}, {"h", j.caveats()}}
 }
 
 // appendPadded appends a C string in a field of the given size.

@@ -8,7 +8,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/reading/export"
 )
 
-// Write writes a binary log. The notes tell the user what the format could not hold.
+// Write writes a binary log. The notes tell the user what was left out, and what the format could not hold.
 func Write(w io.Writer, logs *export.Logs) (notes []string, err error) {
 	return write(w, logs, (*job).writeBinary)
 }
@@ -19,7 +19,7 @@ func WriteDXT(w io.Writer, logs *export.Logs) (notes []string, err error) {
 }
 
 func write(w io.Writer, logs *export.Logs, render func(*job, *bufio.Writer) error) ([]string, error) {
-	j := newJob(logs.Headers())
+	j := newJob(logs)
 	defer j.close()
 	if err := logs.Each(j.addLog); err != nil {
 		return nil, err

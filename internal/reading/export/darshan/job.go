@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/export"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -19,6 +20,8 @@ type job struct {
 	mountTable []*mount
 	heatmaps   map[int64]*heatmap
 	gaps       gaps
+	options    export.Keep
+	leftOut    leftOut
 
 	records                                      spool // each record is followed by the offset of its file's previous record
 	description, names, posix, lustre, dxt, heat region
@@ -34,8 +37,9 @@ type file struct {
 
 const noRecord = -1
 
-func newJob(headers []*tracelog.Header) *job {
-	j := &job{ranks: 1, files: map[uint64]*file{}, mounts: map[string]*mount{}, heatmaps: map[int64]*heatmap{}}
+func newJob(logs *export.Logs) *job {
+	headers := logs.Headers()
+	j := &job{options: logs.Keep, ranks: 1, files: map[uint64]*file{}, mounts: map[string]*mount{}, heatmaps: map[int64]*heatmap{}}
 	j.lead = &tracelog.Header{UID: tracelog.None}
 	for _, h := range headers {
 		j.start = analysis.Earliest(j.start, max(h.Clock.Wall, 0))

@@ -190,15 +190,12 @@ func share(ranks []*record) *record {
 	return &shared
 }
 
-// frequencies count the first 32 distinct values other than zero, as many as Darshan follows.
+// frequencies count the first 32 distinct values, as many as Darshan follows.
 type frequencies []frequency
 
 type frequency struct{ value, count int64 }
 
 func (f *frequencies) add(value, count int64) {
-	if value == 0 {
-		return
-	}
 	if i := slices.IndexFunc(*f, func(known frequency) bool { return known.value == value }); i >= 0 {
 		(*f)[i].count += count
 	} else if len(*f) < 32 {
@@ -206,8 +203,9 @@ func (f *frequencies) add(value, count int64) {
 	}
 }
 
-// store writes the commonest values, and after them their counts.
+// store writes the commonest values other than zero, and after them their counts.
 func (f frequencies) store(counters []int64) {
+	f = slices.DeleteFunc(f, func(known frequency) bool { return known.value == 0 })
 	slices.SortFunc(f, func(a, b frequency) int {
 		return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(b.value, a.value))
 	})

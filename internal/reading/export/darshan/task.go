@@ -3,23 +3,27 @@ package darshan
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/hpc-iotrace/iotrace/internal/filesystem"
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
+	"github.com/hpc-iotrace/iotrace/internal/reading/export"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
 // A task converts one log.
 type task struct {
 	*job
-	host     string
-	ownRank  int64 // for processes that have no rank from a launcher
-	mounted  filesystem.Mounts
-	usages   []*usage
-	byKey    map[usageKey]*usage
-	last     *usage
-	segments segmentStore
-	renames  int64 // renames that are in the totals but have had no event so far
+	host      string
+	ownRank   int64 // for processes that have no rank from a launcher
+	mounted   filesystem.Mounts
+	excluded  *exclusions
+	treatment treatment
+	usages    []*usage
+	byKey     map[usageKey]*usage
+	last      *usage
+	segments  segmentStore
+	renames   int64 // renames that are in the totals but have had no event so far
 }
 
 type usageKey struct {
@@ -52,11 +56,24 @@ func (j *job) addLog(_ int, log *analysis.Log) error {
 		j.gaps.incompleteLogs++
 	}
 	j.gaps.missingLogs--
-	return t.finish()
+	before := j.gaps.missingTransfers
+	if err = t.finish(); j.gaps.missingTransfers > before {
+		j.gaps.addCauses(log.Header(), footer)
+	}
+	return err
 }
 
 func (j *job) newTask(h *tracelog.Header, totals []tracelog.Total) *task {
 	t := &task{job: j, host: escape(h.Host), byKey: map[usageKey]*usage{}, mounted: filesystem.NewMounts(h.Mounts)}
+	if !j.options.AllFiles {
+		t.excluded = newExclusions(totals)
+	}
+	switch {
+	case j.options.AllCalls:
+		t.treatment = countAll
+	case export.HasFlag(h, "slow=") || export.HasFlag(h, "size="):
+		t.treatment = countNone
+	}
 	lowest := int64(math.MaxInt64)
 	for _, total := range totals {
 		if rank := int64(total.Rank); rank >= 0 {
@@ -111,6 +128,11 @@ func (t *task) use(f *tracelog.File, rank int32) *usage {
 }
 
 func (t *task) addTotals(totals []tracelog.Total) {
+	totals = slices.DeleteFunc(totals, func(total tracelog.Total) bool {
+		why := t.excluded.reason(total.File, total.Rank)
+		t.leftOut.add(&total, why)
+		return why != included
+	})
 	// As in Darshan, a file gets a record only if a call that Darshan counts succeeded on it.
 	for _, total := range totals {
 		if _, counted := counterOf[total.Op]; counted && total.Calls > total.Errors {
@@ -138,8 +160,11 @@ func (t *task) addEvent(e *tracelog.Event) error {
 		read, write := e.SplitCopy()
 		return cmp.Or(t.addEvent(&read), t.addEvent(&write))
 	}
+	if t.excluded.reason(e.File, e.Rank) != included {
+		return nil
+	}
 	kind, timed := timerOf(e.Op)
-	if e.Op == tracelog.OpRead || e.Op == tracelog.OpWrite {
+	if isTransfer(e.Op) {
 		return t.addTransfer(e, kind, s)
 	}
 	if u := t.find(e.File, e.Rank); u != nil && timed {
@@ -162,7 +187,9 @@ func (t *task) addOther(u *usage, e *tracelog.Event, s span) {
 		u.counters[fsyncs]--
 		u.counters[fdatasyncs]++
 	case e.Op == tracelog.OpRename:
-		t.renames--
+		if t.renames--; t.excluded.reason(e.File2, e.Rank) != included {
+			return
+		}
 		target := t.use(e.File2, e.Rank)
 		target.counters[renameTargets]++
 		target.counters[renamedFrom] = cmp.Or(target.counters[renamedFrom], int64(u.id))
@@ -175,8 +202,14 @@ func (t *task) addTransfer(e *tracelog.Event, direction int, s span) error {
 	}
 	u, length := t.use(e.File, e.Rank), max(e.Bytes, 0)
 	u.discountOverlap(direction, s)
-	u.addTransfer(direction, e.Offset, length, s)
-	t.heatmapOf(u.rank).add(direction, length, s)
+	offset := e.Offset
+	if e.File.IsStream() {
+		offset = tracelog.None
+	}
+	u.addTransfer(direction, offset, length, s)
+	if length > 0 {
+		t.heatmapOf(u.rank).add(direction, length, s)
+	}
 	t.segments.add(&u.tracks[direction], segment{e.Offset, length, s})
 	if u.tracks[reading].count+u.tracks[writing].count == maxSegments {
 		return t.putSegments(u)
@@ -186,11 +219,11 @@ func (t *task) addTransfer(e *tracelog.Event, direction int, s span) error {
 
 func (t *task) finish() error {
 	for _, u := range t.usages {
-		u.finish()
+		t.gaps.addUsage(u, t.treatment)
+		u.finish(t.treatment)
 		if t.renames > 0 {
 			u.counters[renameTargets] = unknown
 		}
-		t.gaps.addUsage(u)
 		t.keep(u.file, &u.record)
 		if err := t.putSegments(u); err != nil {
 			return err

@@ -11,13 +11,15 @@ type span struct{ start, end int64 }
 // A usage builds the record of one file and rank in one log: counts from the totals, patterns from the events.
 type usage struct {
 	record
-	file           *file
-	events         [directions]int64
-	lastByte       [directions]int64
-	lastDirection  int
-	busyUntil      [timerKinds]int64
-	strides, sizes frequencies
-	tracks         [directions]track
+	file          *file
+	events        [directions]int64
+	lastByte      [directions]int64
+	lastDirection int
+	busyUntil     [timerKinds]int64
+	misaligned    [directions]int64
+	strides       frequencies
+	sizes         [directions]frequencies
+	tracks        [directions]track
 }
 
 // counterOf has the operations that Darshan counts.
@@ -27,10 +29,11 @@ var counterOf = map[tracelog.Op]int{
 	tracelog.OpRename: renameSources,
 }
 
-// timerOf returns the timer that an operation's time goes to. Darshan counts a sync as writing, and times neither
-// mappings nor page faults.
+// timerOf returns the timer that an operation's time goes to. Darshan counts a sync as writing, and times no call that
+// it does not wrap. Were an unlink timed, the rank that removes a shared file would pass for a straggler.
 func timerOf(op tracelog.Op) (timer int, timed bool) {
-	timed = op.Kind().IsIO() && op.Class() != tracelog.ClassMmap
+	_, counted := counterOf[op]
+	timed = counted && op != tracelog.OpMmap || op == tracelog.OpClose
 	switch op.Kind() {
 	case tracelog.OpKindRead:
 		return reading, timed
@@ -48,7 +51,7 @@ func (u *usage) addTotal(t *tracelog.Total) {
 	if timed {
 		u.times[timeSpent+kind] += t.Time.Seconds()
 	}
-	if t.Op == tracelog.OpRead || t.Op == tracelog.OpWrite {
+	if isTransfer(t.Op) {
 		u.counters[bytesMoved+kind] += t.Bytes
 	}
 }
@@ -68,50 +71,96 @@ func (u *usage) addTransfer(direction int, offset, length int64, s span) {
 	u.lastDirection = direction
 	u.events[direction]++
 	u.counters[histograms+direction*buckets+analysis.SizeBin(length)]++
-	u.sizes.add(length, 1)
+	u.sizes[direction].add(length, 1)
 	u.stamp(stampData+direction, seconds(s.start), seconds(s.end))
 	u.noteLongest(direction, seconds(s.end-s.start), length)
 	if offset < 0 {
+		// A call without an offset, as on a pipe, goes on from the last. Left uncounted, it would pass for random.
+		if u.events[direction] > 1 {
+			u.counters[sequential+direction]++
+			u.counters[consecutive+direction]++
+		}
 		return
 	}
 	// As in Darshan, the last byte is 0 after an open, so an access at offset 0 is never sequential.
+	stride := int64(0)
 	if last := u.lastByte[direction]; offset > last {
 		u.counters[sequential+direction]++
 		if offset == last+1 {
 			u.counters[consecutive+direction]++
 		} else if last != 0 {
-			u.strides.add(offset-last-1, 1)
+			stride = offset - last - 1
 		}
 	}
+	u.strides.add(stride, 1)
 	u.lastByte[direction] = offset + length - 1
-	u.counters[maxByte+direction] = max(u.counters[maxByte+direction], u.lastByte[direction])
+	if length > 0 {
+		u.counters[maxByte+direction] = max(u.counters[maxByte+direction], u.lastByte[direction])
+	}
 	if unit := u.counters[fileAlignment]; unit != unknown && offset%unit != 0 {
-		u.counters[fileMisaligned]++
+		u.misaligned[direction]++
 	}
 }
 
-// finish stores the most common strides and sizes, and marks as unknown the counters that need events if the log has
-// none.
-func (u *usage) finish() {
-	u.strides.store(u.counters[commonStrides:])
-	u.sizes.store(u.counters[commonSizes:])
+// A treatment says what becomes of a direction in which some calls have no event.
+//
+// Drishti takes every counted call that is not counted as sequential for a random one, and heeds neither -1 nor the
+// partial flag. So by default the only calls that are counted are those whose patterns are.
+type treatment int
+
+const (
+	countEvents treatment = iota // the events come in runs, as in a capped log, so their patterns are real
+	countNone                    // the events were picked one by one, as by slow=, so their patterns would mislead
+	countAll
+)
+
+// finish stores the counters that are common to both directions, and marks those that are not known.
+func (u *usage) finish(how treatment) {
 	for _, counter := range []int{filenos, dups, mode, memoryMisaligned, memoryAlignment} {
 		u.counters[counter] = unknown
 	}
-	if u.counters[fileAlignment] == unknown && u.events != [directions]int64{} {
+	u.strides.store(u.counters[commonStrides:])
+	var sizes frequencies
+	unmeasured := false
+	for direction, events := range u.events {
+		if events < u.counters[transfers+direction] {
+			u.treat(direction, how)
+			unmeasured = unmeasured || how == countAll && events == 0
+		}
+		u.counters[fileMisaligned] += u.misaligned[direction]
+		for _, size := range u.sizes[direction] {
+			sizes.add(size.value, size.count)
+		}
+	}
+	if sizes.store(u.counters[commonSizes:]); unmeasured {
+		u.forget(commonSizes, 2*commonCount)
+	}
+	if unmeasured || u.counters[fileAlignment] == unknown && u.events != [directions]int64{} {
 		u.counters[fileMisaligned] = unknown
 	}
-	for direction := range directions {
-		if u.events[direction] > 0 || u.counters[transfers+direction] == 0 {
-			continue
-		}
-		for _, counter := range []int{maxByte, consecutive, sequential, longestSize} {
-			u.counters[counter+direction] = unknown
-		}
-		u.times[longestTime+direction] = unknown
-		u.counters[switches], u.counters[fileMisaligned] = unknown, unknown
-		u.forget(histograms+direction*buckets, buckets)
-		u.forget(commonStrides, 2*commonCount)
-		u.forget(commonSizes, 2*commonCount)
+}
+
+func (u *usage) treat(direction int, how treatment) {
+	u.forget(commonStrides, 2*commonCount) // a call without an event would look like a stride
+	events, histogram := u.events[direction], histograms+direction*buckets
+	switch {
+	case how == countEvents:
+		u.counters[transfers+direction] = events
+	case how == countNone:
+		u.counters[transfers+direction], u.counters[consecutive+direction], u.counters[sequential+direction] = 0, 0, 0
+		u.misaligned[direction], u.sizes[direction], u.counters[switches] = 0, nil, unknown
+		clear(u.counters[histogram:][:buckets])
+	case events == 0:
+		u.counters[consecutive+direction], u.counters[sequential+direction] = unknown, unknown
+		u.forget(histogram, buckets)
+	}
+	if events > 0 {
+		return
+	}
+	u.counters[maxByte+direction], u.counters[longestSize+direction], u.counters[switches] = unknown, unknown, unknown
+	u.times[longestTime+direction] = unknown
+	// Darshan's tools take the higher of the two last bytes for the file's size.
+	if other := 1 - direction; u.counters[bytesMoved+other] == 0 {
+		u.counters[maxByte+other] = unknown
 	}
 }
