@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 
@@ -51,6 +52,11 @@ func printEvents(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := trace.Select(filter, analysis.AsRecorded); errors.Is(err, analysis.ErrNoLog) {
+		fmt.Fprintln(c.App.ErrWriter, "iotrace: warning:", err)
+	} else if err != nil {
+		return err
+	}
 	if !follow {
 		headers := trace.Headers()
 		p.begin(headers...)
@@ -86,9 +92,6 @@ func (p *eventPrinter) begin(headers ...*tracelog.Header) {
 }
 
 func (p *eventPrinter) print(h *tracelog.Header, e *tracelog.Event) error {
-	if p.began = analysis.Earliest(p.began, e.Start); !p.filter.Picks(h, e, p.began) {
-		return nil
-	}
 	formatter := p.formatters[h]
 	if formatter == nil {
 		formatter = p.layout.Formatter(h)
@@ -103,6 +106,9 @@ func (p *eventPrinter) printFollowed(events []analysis.Followed) error {
 		if p.formatters == nil {
 			p.begin(events[i].Header)
 		}
+		if p.began = analysis.Earliest(p.began, events[i].Start); !p.filter.Picks(events[i].Header, &events[i].Event, p.began) {
+			continue
+		}
 		if err := p.print(events[i].Header, &events[i].Event); err != nil {
 			return err
 		}
@@ -113,6 +119,9 @@ func (p *eventPrinter) printFollowed(events []analysis.Followed) error {
 func printGaps(w io.Writer, gaps analysis.Gaps) {
 	for _, problem := range gaps.Problems {
 		fmt.Fprintln(w, "iotrace:", problem)
+	}
+	for _, warning := range gaps.Warnings {
+		fmt.Fprintln(w, "iotrace: warning:", eventfmt.Printable(string(warning)))
 	}
 	for _, spot := range gaps.BlindSpots {
 		fmt.Fprintln(w, "iotrace: blind spot:", spot)

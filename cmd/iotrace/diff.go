@@ -19,7 +19,7 @@ func diffCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "format", Value: "text", Usage: "write `FORMAT`: text or json"},
 			&cli.IntFlag{Name: "top", Value: 10, Usage: "list the `N` files that changed most, or all if 0", Action: checkTop},
-			&cli.StringSliceFlag{Name: "path", Usage: "only files at or under these `PATHS`"},
+			&cli.StringSliceFlag{Name: "path", Usage: pathUsage},
 		},
 		Action: printDiff,
 	}

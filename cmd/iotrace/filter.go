@@ -16,12 +16,14 @@ func filterFlags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "op", Usage: "only these `OPERATIONS`, such as read,write"})
 }
 
+const pathUsage = "only files at or under these `PATHS`, which may be patterns such as '*.h5'"
+
 // scopeFlags are the filters that cat and report have in common.
 func scopeFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "step", Usage: "only these `STEPS`, such as 0,batch or 1234.0"},
 		&cli.StringSliceFlag{Name: "task", Usage: "only these `TASKS`, such as 0-3,8"},
-		&cli.StringSliceFlag{Name: "path", Usage: "only files at or under these `PATHS`"},
+		&cli.StringSliceFlag{Name: "path", Usage: pathUsage},
 		&cli.StringFlag{Name: "since", Usage: "only from `TIME` on: an RFC 3339 time, or the time since the trace began, such as 1.5s"},
 		&cli.StringFlag{Name: "until", Usage: "only up to `TIME`"},
 	}

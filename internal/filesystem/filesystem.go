@@ -25,11 +25,13 @@ const (
 	Striped
 	// Pseudo means that it holds no user's files, as with proc and sysfs.
 	Pseudo
+	// Local means that each node has its own files, even under the same path.
+	Local
 )
 
 const (
-	disk    = CountsFetches | FaultsFromCache
-	memory  = CountsFetches // nothing is fetched, but from swap
+	disk    = CountsFetches | FaultsFromCache | Local
+	memory  = CountsFetches | Local // nothing is fetched, but from swap
 	kernel  = memory | Pseudo
 	cluster = Shared | SharedInodes
 )
@@ -38,9 +40,9 @@ var known = map[string]Traits{
 	"ext2": disk, "ext3": disk, "ext4": disk, "xfs": disk, "btrfs": disk, "f2fs": disk, "vfat": disk,
 	"tmpfs": memory, "ramfs": memory, "hugetlbfs": memory,
 	// These decompress, or hand a read on to a layer that may be of any type.
-	"squashfs": FaultsFromCache, "erofs": FaultsFromCache, "overlay": FaultsFromCache,
+	"squashfs": FaultsFromCache, "erofs": FaultsFromCache, "overlay": FaultsFromCache | Local,
 
-	"nfs": disk | cluster, "nfs4": disk | cluster,
+	"nfs": CountsFetches | FaultsFromCache | cluster, "nfs4": CountsFetches | FaultsFromCache | cluster,
 	"lustre": cluster | FaultsFromCache | Striped,
 	"ceph":   cluster | FaultsFromCache, "cifs": cluster | FaultsFromCache, "9p": cluster | FaultsFromCache,
 	"gpfs": cluster, "beegfs": cluster, "panfs": cluster, "wekafs": cluster, "pvfs2": cluster, "dvs": cluster,

@@ -103,7 +103,7 @@ func TestSums(t *testing.T) {
 	equal(t, []*Rank{{StepID: StepID{Job: "42", Step: "2"}, Rank: 5, Host: "n1", Sums: Sums{Calls: 1, Reads: 1, BytesRead: 200, Time: 1000}}}, s.Ranks)
 
 	s = summarize(t, ByTime, 2, dir)
-	equal(t, []Name{"/in", "/dir"}, Map(s.Files, pathOf))
+	equal(t, []Name{"/in", "/out"}, Map(s.Files, pathOf))
 	equal(t, 3, s.FileCount)
 }
 
@@ -124,8 +124,8 @@ func TestMappingsAndMounts(t *testing.T) {
 	equal(t, Sums{Calls: 9, Errors: 2, Reads: 1, Stats: 1, BytesRead: 100, Mappings: 3, Faults: 3,
 		Storage: Fetched{Bytes: 1<<20 + 8192}, FaultStorage: Fetched{Bytes: 1 << 20}, Time: 9000}, s.Tasks[0].Sums)
 	equal(t, []*Mount{
-		{"/a", "xfs", 3, Sums{Calls: 6, Mappings: 3, Faults: 3, Storage: Fetched{Bytes: 1 << 20}, FaultStorage: Fetched{Bytes: 1 << 20}, Time: 6000}, 0, nil},
-		{"/b", "xfs", 1, Sums{Calls: 2, Errors: 1, Reads: 1, Stats: 1, BytesRead: 100, Storage: Fetched{Bytes: 8192}, Time: 2000}, 0, nil},
+		{"/a", "xfs", 3, Sums{Calls: 6, Mappings: 3, Faults: 3, Storage: Fetched{Bytes: 1 << 20}, FaultStorage: Fetched{Bytes: 1 << 20}, Time: 6000}, 1000, nil},
+		{"/b", "xfs", 1, Sums{Calls: 2, Errors: 1, Reads: 1, Stats: 1, BytesRead: 100, Storage: Fetched{Bytes: 8192}, Time: 2000}, 1000, nil},
 	}, summarize(t, ByBytes, 1, dir).Mounts)
 }
 
@@ -160,8 +160,8 @@ func TestRenamedWhileOpen(t *testing.T) {
 	s := summarize(t, ByBytes, 0, dir)
 	equal(t, []Name{"/final", "/tmp", "/other", "/link1", "/link2", "/x", "/y"}, Map(s.Files, pathOf))
 	equal(t, []Name{"/mid", "/tmp"}, s.Files[0].FormerPaths)
-	equal(t, Sums{Calls: 4, Opens: 1, Writes: 3, BytesWritten: 123, Time: 4000}, s.Files[0].Sums)
-	equal(t, Sums{Calls: 3, Opens: 1, Writes: 1, BytesWritten: 9, Time: 3000}, s.Files[1].Sums)
+	equal(t, Sums{Calls: 5, Opens: 1, Writes: 3, BytesWritten: 123, Time: 5000}, s.Files[0].Sums)
+	equal(t, Sums{Calls: 2, Opens: 1, Writes: 1, BytesWritten: 9, Time: 2000}, s.Files[1].Sums)
 }
 
 func TestGaps(t *testing.T) {
@@ -218,7 +218,7 @@ func TestBlindSpotsLeaveTheTraceComplete(t *testing.T) {
 	writeLog(t, dir+"/b.iot", "0", 1, footer)
 	s := summarize(t, ByBytes, 0, dir)
 	equal(t, true, s.Complete)
-	equal(t, []BlindSpot{{"page-faults", "unseen", 6, 2, false}}, s.BlindSpots)
+	equal(t, []BlindSpot{{"page-faults", "unseen", 6, 2, true}}, s.BlindSpots)
 }
 
 func TestFindLogs(t *testing.T) {

@@ -1,7 +1,7 @@
 package analysis
 
 import (
-	"slices"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,14 +33,14 @@ type logEnd struct {
 var batches = sync.Pool{New: func() any { return &batch{events: make([]tracelog.Event, 0, batchSize)} }}
 
 // broadcast decodes several logs in parallel and passes them, in order, to the observers. Each observer has a goroutine.
-func broadcast(logs []*Log, q *Query, window span, observers []Observer) (gaps Gaps) {
+func broadcast(logs []*Log, progressTo io.Writer, observers []Observer) (gaps Gaps) {
 	work := len(logs) // the progress meter counts the end of each log, and the batches of those that are finished
 	for _, log := range logs {
 		if footer := log.Footer(); footer != nil {
 			work += int(footer.Events / batchSize)
 		}
 	}
-	meter := progress.Start(q.Progress, "iotrace: reading logs", work)
+	meter := progress.Start(progressTo, "iotrace: reading logs", work)
 	defer meter.Done()
 
 	var running sync.WaitGroup
@@ -53,8 +53,7 @@ func broadcast(logs []*Log, q *Query, window span, observers []Observer) (gaps G
 	go func() {
 		defer close(decoding)
 		for i, log := range logs {
-			d := &decoder{log: log, index: i, filter: &q.Filter, window: window, meter: meter, out: make(chan *batch, batchesAhead),
-				rowOf: map[totalKey]int{}}
+			d := &decoder{log: log, index: i, meter: meter, out: make(chan *batch, batchesAhead)}
 			decoding <- d.out
 			go d.run()
 		}
@@ -92,18 +91,11 @@ func observe(o Observer, inbox <-chan *batch) {
 
 // decoder turns one log into batches.
 type decoder struct {
-	log    *Log
-	index  int
-	filter *Filter
-	window span
-	meter  *progress.Meter
-	out    chan *batch
-
-	batch        *batch
-	events, lost int64
-	// Where the filter is too fine for the log's own totals, these take their place.
-	totals []tracelog.Total
-	rowOf  map[totalKey]int
+	log   *Log
+	index int
+	meter *progress.Meter
+	out   chan *batch
+	batch *batch
 }
 
 func (d *decoder) run() {
@@ -116,20 +108,25 @@ func (d *decoder) run() {
 	d.out <- &batch{log: d.index, end: end}
 }
 
+// read reads the whole log even after the chosen time has ended, because damage is found only in frames that are read.
 func (d *decoder) read() (end *logEnd, err error) {
-	if err := d.sendEvents(); err != nil {
+	var events int64
+	for e, err := range d.log.Events() {
+		if err != nil {
+			return nil, err
+		}
+		if e.Start != d.log.selector.window.first || !beginsPhase(e) { // an earlier mark is only a reminder
+			events++
+		}
+		d.send(e)
+	}
+	if d.batch != nil {
+		d.out <- d.batch
+	}
+	end = &logEnd{task: d.newTask(events)}
+	if end.totals, err = d.log.Totals(); err != nil {
 		return nil, err
 	}
-	end = &logEnd{task: d.newTask(), totals: d.totals}
-	if d.filter.needsEvents() {
-		err = d.log.Verify()
-	} else {
-		end.totals, err = d.log.Totals()
-	}
-	if err != nil {
-		return nil, err
-	}
-	end.totals = slices.DeleteFunc(end.totals, func(t tracelog.Total) bool { return !d.filter.picksFile(t.File) })
 	for i := range end.totals {
 		if end.totals[i].Op.Kind().IsIO() {
 			end.task.add(&end.totals[i])
@@ -140,48 +137,6 @@ func (d *decoder) read() (end *logEnd, err error) {
 	return end, nil
 }
 
-// sendEvents sends the events that the filter picks. It reads the whole log even after the chosen time has ended,
-// because damage is found only in frames that are read.
-func (d *decoder) sendEvents() error {
-	var earlierMark *tracelog.Event
-	f, read := d.filter, 0
-	for e, err := range d.log.Events() {
-		if err != nil {
-			return err
-		}
-		if read++; read%batchSize == 0 && d.log.Footer() != nil {
-			d.meter.Add(1)
-		}
-		if e.Op == tracelog.OpLost {
-			d.lost += max(e.Arg, 0)
-		}
-		switch {
-		case !f.picksCall(e):
-			continue
-		case e.Start < d.window.first:
-			if beginsPhase(e) {
-				earlierMark = new(*e)
-			}
-			continue
-		case earlierMark != nil:
-			earlierMark.Start = d.window.first
-			d.send(earlierMark)
-			earlierMark = nil
-		}
-		if e.Start <= d.window.last && (f.picksFile(e.File) || f.picksFile(e.File2) || e.Op == tracelog.OpMark) {
-			d.events++
-			d.send(e)
-			if f.needsEvents() {
-				d.recount(e)
-			}
-		}
-	}
-	if d.batch != nil {
-		d.out <- d.batch
-	}
-	return nil
-}
-
 func (d *decoder) send(e *tracelog.Event) {
 	if d.batch == nil {
 		d.batch = batches.Get().(*batch)
@@ -189,44 +144,21 @@ func (d *decoder) send(e *tracelog.Event) {
 	}
 	if d.batch.events = append(d.batch.events, *e); len(d.batch.events) == batchSize {
 		d.out <- d.batch
-		d.batch = nil
+		if d.batch = nil; d.log.Footer() != nil {
+			d.meter.Add(1)
+		}
 	}
 }
 
-type totalKey struct {
-	file *tracelog.File
-	rank int32
-	op   tracelog.Op
-}
-
-// recount adds an event to totals that are made from the chosen events.
-func (d *decoder) recount(e *tracelog.Event) {
-	e.Tally(func(file *tracelog.File, op tracelog.Op, c tracelog.Counts) {
-		key := totalKey{file, e.Rank, op}
-		if row, known := d.rowOf[key]; known {
-			d.totals[row].Add(c)
-			return
-		}
-		d.rowOf[key] = len(d.totals)
-		d.totals = append(d.totals, tracelog.Total{File: file, Op: op, Rank: e.Rank, Counts: c})
-	})
-}
-
-func (d *decoder) newTask() *Task {
+func (d *decoder) newTask(events int64) *Task {
 	h, footer := d.log.Header(), d.log.Footer()
 	task := &Task{Label: Name(h.Label()), StepID: StepOf(h), Task: h.Task, Host: Name(h.Host), Log: Name(d.log.path),
-		Events: d.events, LostEvents: d.lost}
+		Events: events, LostEvents: d.log.selector.lost}
 	if footer == nil {
 		return task
 	}
 	task.Finished, task.LostEvents = true, footer.Losses.Events
 	task.Wall = time.Duration(max(footer.End-h.Clock.Wall, 0))
-	switch exit := footer.Exit; {
-	case exit == nil:
-	case exit.Signal != 0:
-		task.Signal = exit.SignalName()
-	default:
-		task.ExitCode = new(exit.Code)
-	}
+	task.ExitCode, task.Signal = describeExit(footer.Exit)
 	return task
 }

@@ -58,33 +58,50 @@ func (a *actor) see(s span) {
 	a.active = a.active.join(s)
 }
 
-func (a *actor) count(c *sample) {
-	a.calls++
-	a.add(c)
+// busyPart returns the Busy of a part of a log, which only its events can tell. If dark, some calls may have none.
+func (a *actor) busyPart(wall time.Duration, dark bool) Busy {
+	busy := Busy{Wall: wall, Read: a.busy[tracelog.OpKindRead], Write: a.busy[tracelog.OpKindWrite],
+		Meta: a.busy[tracelog.OpKindMeta], Sync: a.busy[tracelog.OpKindSync], LowerBound: dark && a.seen, NotKnown: dark && !a.seen}
+	busy.setShare()
+	return busy
 }
 
-// activity computes the Activity. If some calls have no event, it estimates the busy time from the sums.
-func (a *actor) activity(sums *Sums, wall time.Duration, origin int64) Activity {
-	busy := Busy{Wall: wall, Read: a.busy[tracelog.OpKindRead], Write: a.busy[tracelog.OpKindWrite],
-		Meta: a.busy[tracelog.OpKindMeta], Sync: a.busy[tracelog.OpKindSync]}
-	if a.calls < sums.Calls {
-		scale := 1.0
-		if sums.Time > wall {
-			scale = float64(wall) / float64(sums.Time)
-		}
-		part := func(d time.Duration) time.Duration { return time.Duration(float64(d) * scale) }
-		busy = Busy{Wall: wall, Read: part(sums.ReadTime), Write: part(sums.WriteTime), Meta: part(sums.MetaTime),
-			Sync: part(sums.SyncTime), Estimated: true}
+// spreadOver returns a Busy whose parts add up to elapsed, in the proportions of the summed durations.
+func spreadOver(sums *Sums, elapsed, wall time.Duration) Busy {
+	part := func(d time.Duration) time.Duration {
+		return time.Duration(float64(d) * (float64(elapsed) / float64(max(sums.Time, 1))))
 	}
+	busy := Busy{Wall: wall, Read: part(sums.ReadTime), Write: part(sums.WriteTime), Meta: part(sums.MetaTime), Sync: part(sums.SyncTime)}
 	busy.setShare()
-	activity := Activity{Busy: busy, Profile: a.profile(sums)}
+	return busy
+}
+
+// activity computes the Activity of a task or rank in one log, without its profile. If some of the calls in sums have
+// no event, it estimates the busy time from the sums.
+func (a *actor) activity(sums *Sums, log *logState, origin int64) (activity Activity) {
+	wall := log.span.length()
+	if activity.Busy = a.busyPart(wall, log.spanIsDark); a.calls < sums.Calls {
+		activity.Busy = spreadOver(sums, min(sums.Time, wall), wall)
+		activity.Busy.Estimated = true
+	}
 	if a.seen {
 		activity.Start, activity.End = time.Duration(a.active.first-origin), time.Duration(a.active.last-origin)
 	}
 	return activity
 }
 
+// merge adds the Busy of another rank.
 func (b *Busy) merge(other *Busy) {
+	if *b == (Busy{}) || b.Wall == 0 && other.Wall > 0 {
+		*b = *other
+		return
+	}
+	if other.Wall == 0 {
+		return
+	}
+	b.Busiest = max(b.Busiest, b.Share, other.Busiest, other.Share)
+	b.LowerBound = b.LowerBound || other.LowerBound || b.NotKnown != other.NotKnown
+	b.NotKnown = b.NotKnown && other.NotKnown
 	b.Wall += other.Wall
 	b.Read += other.Read
 	b.Write += other.Write

@@ -23,7 +23,7 @@ func (s *slowCalls) consider(e *tracelog.Event, h *tracelog.Header, origin int64
 		return
 	}
 	call := &SlowCall{Start: time.Duration(e.Start - origin), Duration: e.Duration, Label: Name(h.Label()), StepID: StepOf(h),
-		TID: e.TID, Op: e.Op.String(), Call: e.Call.String(), Path: Name(eventfmt.OrNoFile(e.File).Path),
+		Rank: optionalRank(e.Rank), TID: e.TID, Op: e.Op.String(), Call: e.Call.String(), Path: Name(eventfmt.OrNoFile(e.File).Path),
 		Bytes: max(e.Bytes, 0), Errno: e.Errno.String(), InFlight: e.Flags&tracelog.InFlight != 0}
 	// A call that hung is logged again when it returns.
 	list := slices.DeleteFunc(*s, func(c *SlowCall) bool {
@@ -103,6 +103,6 @@ func frameText(f tracelog.StackFrame) string {
 
 func (t *summarizer) listSites() []*CallSite {
 	return OrEmpty(slices.SortedFunc(maps.Values(t.sites), func(a, b *CallSite) int {
-		return cmp.Or(ByTime.compare(&a.Sums, &b.Sums), slices.Compare(a.Stack, b.Stack))
+		return cmp.Or(ByTime.compareRows(row{Sums: &a.Sums}, row{Sums: &b.Sums}), slices.Compare(a.Stack, b.Stack))
 	}))
 }

@@ -1,7 +1,7 @@
 package analysis
 
 import (
-	"time"
+	"math"
 
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -9,11 +9,17 @@ import (
 // logState is the summarizer's state for the log that it is reading.
 type logState struct {
 	header     *tracelog.Header
-	span       span
+	machine    string
+	span       span // within the chosen time
+	spanIsDark bool // only part of the log is chosen, and calls in that part may have no event
 	task       *actor
-	ranks      map[int32]*actor
-	phase      *phaseBuilder
-	phaseStart int64
+	members    map[int32]*member
+	recent     *member
+	taskPhase  string
+	taskMarked int64
+	timelines  [everyLane + 1]timeline
+	bursts     burstFinder
+	operations [math.MaxUint8 + 1]timer
 	uses       map[*tracelog.File]*fileUse
 	cursors    map[cursorKey]*cursor
 	sites      map[*tracelog.Stack]*CallSite
@@ -22,8 +28,10 @@ type logState struct {
 // fileUse accumulates one log's events on one name of a file.
 type fileUse struct {
 	profiler
-	ends  [2]int64 // the offsets at which the last read and write ended, by any thread
-	ahead int64    // bytes that read-ahead fetched and the program has not read yet
+	ends     [2]int64 // the offsets at which the last read and write ended, by any thread
+	ahead    int64    // bytes that read-ahead fetched and the program has not read yet
+	isData   bool     // and so it can be in a burst
+	sessions *sessions
 }
 
 type cursorKey struct {
@@ -40,14 +48,20 @@ type cursor [2]struct {
 // mostCached bounds the maps that are only caches. A full one is cleared, at little cost in accuracy or time.
 const mostCached = 1 << 17
 
+const majorFault = 2 // in the Arg of a fault
+
 func (t *summarizer) enter(log int) {
 	if t.now != nil {
 		return
 	}
 	l := t.logs[log]
-	t.now = &logState{header: l.header, span: l.span, task: new(actor), ranks: map[int32]*actor{}, phaseStart: l.span.first,
-		uses: map[*tracelog.File]*fileUse{}, cursors: map[cursorKey]*cursor{}, sites: map[*tracelog.Stack]*CallSite{}}
-	t.enterPhase("", l.span.first)
+	t.now = &logState{header: l.header, machine: l.machine, span: l.span.within(t.window), task: new(actor), members: map[int32]*member{},
+		bursts: newBurstFinder(t.Wall), uses: map[*tracelog.File]*fileUse{}, cursors: map[cursorKey]*cursor{}, sites: map[*tracelog.Stack]*CallSite{}}
+	t.now.taskMarked = t.now.span.first
+	t.now.member(tracelog.None)
+	for i := range t.now.timelines {
+		t.now.timelines[i].longest = int64(t.Wall / resolution)
+	}
 }
 
 func (t *summarizer) Begin([]*tracelog.Header, int64, int64) {}
@@ -58,45 +72,61 @@ func (t *summarizer) Events(log int, events []tracelog.Event) {
 	for i := range events {
 		e := &events[i]
 		if beginsPhase(e) {
-			t.enterPhase(e.Text, e.Start)
+			now.mark(e)
 		}
 		if !e.Op.Kind().IsIO() {
 			continue
 		}
+		m := now.member(e.Rank)
 		now.task.cover(e, now.span)
-		now.phase.cover(e, now.span)
-		var rank *actor
-		if e.Rank != tracelog.None {
-			rank = entry(now.ranks, e.Rank)
-			rank.cover(e, now.span)
-		}
+		m.cover(e, now.span)
+		m.now.cover(e, now.span)
 		t.slowest.consider(e, now.header, t.origin)
-		if e.Op.Kind() == tracelog.OpKindCopy {
-			read, write := e.SplitCopy()
-			t.addCall(&read, rank)
-			t.addCall(&write, rank)
-		} else {
-			t.addCall(e, rank)
+		switch {
+		case e.Op.Kind() == tracelog.OpKindCopy:
+			t.addCopy(e, m)
+		case e.Flags&firstNotPicked == 0:
+			t.addCall(e, e, m)
 		}
 	}
 }
 
-// addCall counts an event, or one side of a copy.
-func (t *summarizer) addCall(e *tracelog.Event, rank *actor) {
-	if e.Flags&tracelog.InFlight != 0 || !t.query.Filter.picksFile(e.File) {
+func (t *summarizer) addCopy(e *tracelog.Event, m *member) {
+	read, write := e.SplitCopy()
+	if e.Flags&firstNotPicked == 0 {
+		t.addCall(&read, e, m)
+	}
+	if e.Flags&secondNotPicked == 0 {
+		t.addCall(&write, e, m)
+	}
+}
+
+// addCall counts an event, or one side of a copy. Both sides take the whole copy's span.
+func (t *summarizer) addCall(e, whole *tracelog.Event, m *member) {
+	now, call := t.now, &tracelog.Total{File: e.File, Op: e.Op, Counts: e.Counts()}
+	u := now.use(e.File)
+	c := sample{timing: timing{span: spanOf(whole).within(now.span), lane: noLane}}
+	returned := e.Flags&tracelog.InFlight == 0
+	if returned {
+		now.describe(&c, e, call, u)
+		if c.lane != noLane && whole.Duration == 0 && (whole.File.IsStream() || whole.File2.IsStream()) || e.File.IsStream() {
+			c.span, c.bytes, c.untimedBytes = span{c.first, c.first}, 0, c.bytes
+		}
+	}
+	now.time(&c.timing, u, m)
+	if !returned {
 		return
 	}
-	now, call := t.now, &tracelog.Total{File: e.File, Op: e.Op, Counts: e.Counts()}
-	u := entry(now.uses, call.File)
-	c := now.sample(e, call, u)
-	u.add(&c)
-	now.task.count(&c)
-	if rank != nil {
-		rank.count(&c)
-	}
-	now.phase.count(&c)
-	now.phase.sums.add(call)
+	u.addShape(&c)
+	m.now.addShape(&c)
+	now.task.calls++
+	m.calls++
+	m.now.sums.add(call)
+	now.operations[call.Op].add(&timing{span: c.span, lane: noLane, load: c.load, summed: c.summed})
 	t.latencies[call.Op].add(call.Time)
+	if u.isData {
+		now.bursts.add(u, call, &c.timing)
+	}
 	if e.Errno != 0 {
 		t.failures.add(e.Errno.String(), call.File, 1, call.Time)
 	}
@@ -105,23 +135,76 @@ func (t *summarizer) addCall(e *tracelog.Event, rank *actor) {
 	}
 }
 
-func (l *logState) sample(e *tracelog.Event, call *tracelog.Total, u *fileUse) sample {
-	c := sample{direction: directionOf(e.Op), duration: call.Time, size: uncounted, pattern: uncounted, cache: uncounted}
+func (l *logState) use(f *tracelog.File) *fileUse {
+	u := l.uses[f]
+	if u == nil {
+		u = &fileUse{isData: hasWholePath(f) && !f.IsStream() && !IsStartUpPath(f.Path)}
+		l.uses[f] = u
+	}
+	return u
+}
+
+// time passes a call to the stopwatches of its file, rank, phase and task, and to the log's timelines.
+func (l *logState) time(c *timing, u *fileUse, m *member) {
+	c.load = u.timer.all.uncovered(c.span)
+	l.timelines[everyLane].add(c.span, c.load)
+	if c.lane != noLane {
+		c.laneLoad = u.timer.lane(c.lane).uncovered(c.span)
+		l.timelines[c.lane].add(c.span, c.laneLoad)
+	}
+	u.timer.add(c)
+	m.timer.add(c)
+	m.now.timer.add(c)
+	l.task.timer.add(c)
+}
+
+// laneOf returns the lane of a call, and the bytes that it moved there.
+func (u *fileUse) laneOf(e *tracelog.Event) (lane, int64) {
+	written := u.flows[writing] != nil
+	switch e.Op {
+	case tracelog.OpRead:
+		return readLane, max(e.Bytes, 0)
+	case tracelog.OpWrite:
+		return writeLane, max(e.Bytes, 0)
+	case tracelog.OpFault:
+		if e.Storage > 0 || e.Arg > 0 && e.Arg&majorFault != 0 {
+			return faultLane, max(e.Storage, 0)
+		}
+	case tracelog.OpSync:
+		// Another task may have written the file, unless this one reads it or syncs it through a mapping.
+		others := e.File == nil || e.Call == tracelog.CallSyncfs ||
+			e.File.Kind != tracelog.KindDirectory && u.flows[reading] == nil && e.Call != tracelog.CallMsync
+		if written || others {
+			return writeLane, 0
+		}
+	case tracelog.OpClose: // NFS flushes here
+		if written {
+			return writeLane, 0
+		}
+	}
+	return noLane, 0
+}
+
+// describe fills in the sample of a call that returned.
+func (l *logState) describe(c *sample, e *tracelog.Event, call *tracelog.Total, u *fileUse) {
+	c.direction, c.summed, c.size, c.pattern, c.cache = directionOf(e.Op), call.Time, uncounted, uncounted, uncounted
+	if c.lane, c.bytes = u.laneOf(e); e.Op == tracelog.OpSync {
+		c.synced = call.Time
+	}
 	if e.Op == tracelog.OpClose {
 		delete(l.cursors, cursorKey{u, e.TID})
 	}
 	// The read that finds the end of a file says nothing of sizes or patterns.
 	if c.direction == noDirection || call.Bytes == 0 {
-		return c
+		return
 	}
 	c.size = SizeBin(call.Bytes)
 	if e.Offset != tracelog.None {
 		c.pattern = l.pattern(u, e.TID, c.direction, e.Offset, call.Bytes)
 	}
 	if c.direction == reading {
-		u.measureCache(&c, e, call)
+		u.measureCache(c, e, call)
 	}
-	return c
 }
 
 // pattern classifies an access as sequential, strided or random. It compares the offset with the thread's last access
@@ -153,40 +236,4 @@ func entry[K comparable, V any](m map[K]*V, key K) *V {
 		m[key] = value
 	}
 	return value
-}
-
-// phaseBuilder accumulates one phase across all tasks.
-type phaseBuilder struct {
-	actor
-	sums    Sums
-	wall    time.Duration
-	began   int64
-	tasks   int
-	lastLog *tracelog.Header
-}
-
-func beginsPhase(e *tracelog.Event) bool {
-	return e.Op == tracelog.OpMark && e.Arg == tracelog.MarkText
-}
-
-func (t *summarizer) enterPhase(name string, at int64) {
-	now := t.now
-	at = min(max(at, now.span.first), now.span.last)
-	now.leavePhase(at)
-	phase := entry(t.phases, name)
-	if phase.tasks == 0 || at < phase.began {
-		phase.began = at
-	}
-	if phase.lastLog != now.header {
-		phase.lastLog = now.header
-		phase.tasks++
-	}
-	now.phase, now.phaseStart, phase.covered = phase, at, at
-}
-
-// leavePhase ends the current phase at that time, or later if a call that began in the phase was still running.
-func (l *logState) leavePhase(at int64) {
-	if l.phase != nil {
-		l.phase.wall += span{l.phaseStart, max(at, l.phase.covered)}.length()
-	}
 }

@@ -3,32 +3,19 @@ package analysis
 import (
 	"cmp"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/hpc-iotrace/iotrace/internal/filesystem"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-// place identifies a file or folder: by its path, and by its path outside the task's container if that differs.
-type place struct{ path, host string }
-
-// folder returns the place of the file's folder. If the file has another base name on the host, it was bind-mounted on
-// its own, and the folder has no host path.
-func (p place) folder() place {
-	folder := place{path: filesystem.Folder(p.path)}
-	if p.host != "" && path.Base(p.host) == path.Base(p.path) {
-		folder.host = filesystem.Folder(p.host)
-	}
-	return folder
-}
-
 func (f *File) place() place { return place{string(f.Path), string(f.HostPath)} }
 
 type fileBuilder struct {
 	File
+	identity    identity
+	number      int       // in order of appearance
 	profiler    *profiler // nil without events
 	layout      *tracelog.Layout
 	mountKnown  bool        // the kernel reported the mount; otherwise it was looked up from the path
@@ -40,8 +27,8 @@ type fileBuilder struct {
 	sharers     *sharers // nil while lastMember is alone in its step
 }
 
-func (t *summarizer) addFiles(log *logState, task *Task, totals []tracelog.Total, members map[int32]*stepMember) {
-	lastNames, mounts := renamedWhileOpen(totals), filesystem.NewMounts(log.header.Mounts)
+func (t *summarizer) addFiles(log *logState, task *Task, totals []tracelog.Total, members map[int32]*stepMember, origins map[*tracelog.File]origin) {
+	mounts := filesystem.NewMounts(log.header.Mounts)
 	// A file counts its ranks by comparing each with the previous one, so the rows of a rank must be consecutive.
 	order := make([]int32, len(totals))
 	for i := range order {
@@ -50,36 +37,57 @@ func (t *summarizer) addFiles(log *logState, task *Task, totals []tracelog.Total
 	if members[tracelog.None] == nil {
 		slices.SortFunc(order, func(a, b int32) int { return cmp.Or(cmp.Compare(totals[a].Rank, totals[b].Rank), cmp.Compare(a, b)) })
 	}
-	for _, i := range order {
-		total := &totals[i]
-		if !total.Op.Kind().IsIO() {
-			continue
-		}
-		if !isNamed(total.File) {
-			t.Unnamed.add(total)
-			continue
-		}
-		file := t.file(cmp.Or(lastNames[total.File.ID], total.File), task, mounts)
-		file.add(total)
-		if name := Name(total.File.Path); name != file.Path {
-			file.FormerPaths = append(file.FormerPaths, name)
-		}
-		if u := log.uses[total.File]; u != nil {
-			delete(log.uses, total.File)
-			if file.profiler == nil {
-				file.profiler = &u.profiler
-			} else {
-				file.profiler.merge(&u.profiler)
+	// Calls that only named a path go to the last file that had the name, so they come second.
+	for _, withID := range []bool{true, false} {
+		for _, i := range order {
+			total := &totals[i]
+			if !total.Op.Kind().IsIO() || withID != (total.File != nil && hasID(total.File)) {
+				continue
+			}
+			if !isNamed(total.File) {
+				t.Unnamed.add(total)
+				continue
+			}
+			file := t.file(total.File, log.machine, task, mounts)
+			file.add(total)
+			file.addOrigin(origins[total.File])
+			if u := log.uses[total.File]; u != nil {
+				delete(log.uses, total.File)
+				file.addEvents(&u.profiler)
+			}
+			if who := members[total.Rank]; who != nil && total.Bytes > 0 && directionOf(total.Op) != noDirection {
+				file.movedBy(who, total.Op == tracelog.OpWrite)
 			}
 		}
-		if who := members[total.Rank]; who != nil && total.Bytes > 0 && directionOf(total.Op) != noDirection {
-			file.movedBy(who, total.Op == tracelog.OpWrite)
+	}
+	// In a text log, only the totals have ids, so the events' files are others than theirs.
+	for f, u := range log.uses {
+		if isNamed(f) && t.files.latest[placeOf(f)] != nil {
+			t.files.latest[placeOf(f)].addEvents(&u.profiler)
 		}
 	}
 }
 
-func (t *summarizer) file(f *tracelog.File, user *Task, mounts filesystem.Mounts) *fileBuilder {
-	file := entry(t.files, place{f.Path, f.HostPath})
+func (f *fileBuilder) addEvents(p *profiler) {
+	if f.profiler == nil {
+		f.profiler = p
+	} else {
+		f.profiler.merge(p)
+	}
+}
+
+func (f *File) addOrigin(o origin) {
+	list := &f.OtherPaths
+	if o.renamed {
+		list = &f.FormerPaths
+	}
+	if n := len(*list); o.path != "" && o.path != f.Path && (n == 0 || (*list)[n-1] != o.path) {
+		*list = append(*list, o.path)
+	}
+}
+
+func (t *summarizer) file(f *tracelog.File, machine string, user *Task, mounts filesystem.Mounts) *fileBuilder {
+	file := t.files.find(f, machine)
 	switch {
 	case f.Mount != "" && !file.mountKnown:
 		file.Mount, file.FSType, file.mountKnown = Name(f.Mount), Name(fullType(f, mounts)), true
@@ -94,7 +102,7 @@ func (t *summarizer) file(f *tracelog.File, user *Task, mounts filesystem.Mounts
 	file.PathCut = file.PathCut || f.Flags&tracelog.PathCut != 0
 	file.OutsideRoot = file.OutsideRoot || f.Flags&tracelog.OutsideRoot != 0
 	if file.lastTask != user {
-		file.Path, file.HostPath, file.lastTask = cmp.Or(file.Path, Name(f.Path)), Name(f.HostPath), user
+		file.lastTask = user
 		file.Tasks++
 	}
 	return file
@@ -110,47 +118,40 @@ func fullType(f *tracelog.File, mounts filesystem.Mounts) string {
 }
 
 func (t *summarizer) listFiles(s *Summary) {
-	order := t.query.Order
-	byPath := func(a, b *Sums, x, y Name) int {
-		if c := order.compare(a, b); c != 0 {
-			return c
-		}
-		return cmp.Compare(x, y)
-	}
-	files := slices.SortedFunc(maps.Values(t.files), func(a, b *fileBuilder) int {
-		return cmp.Or(byPath(&a.Sums, &b.Sums, a.Path, b.Path), strings.Compare(string(a.HostPath), string(b.HostPath)))
-	})
-	s.Files, s.SharedFiles = make([]*File, len(files)), []*File{}
-	folders := map[place]*Folder{}
-	for i, file := range files {
+	order, files := t.query.Order, t.files.rows()
+	var startUp timer
+	for _, file := range files {
 		// If more was written than the layout had room for, the file may have gained wider components since.
 		if file.layout != nil && file.BytesWritten <= file.layout.Reach() {
 			widest := file.layout.Widest()
 			file.Layout = &Layout{StripeSize: widest.StripeSize, StripeCount: len(widest.Targets)}
 		}
-		file.StartUp = file.isStartUp(s.Wall)
+		if file.Elapsed, file.StartUp = file.profiler.elapsed(&file.Sums, &t.clock), file.isStartUp(s.Wall); file.StartUp {
+			s.StartUp.Files++
+			if s.StartUp.Merge(&file.Sums); file.profiler != nil {
+				startUp.mergeAll(&file.profiler.timer)
+			}
+		}
+	}
+	s.StartUp.Elapsed = startUp.elapsed(&s.StartUp.Sums, &t.clock)
+	slices.SortFunc(files, func(a, b *fileBuilder) int {
+		return cmp.Or(order.compareRows(row{&a.Sums, a.Elapsed, a.Path, a.HostPath}, row{&b.Sums, b.Elapsed, b.Path, b.HostPath}), cmp.Compare(a.number, b.number))
+	})
+	t.listed, s.Files, s.SharedFiles = files, make([]*File, len(files)), []*File{}
+	for i, file := range files {
 		if s.Files[i] = &file.File; file.Shared != nil {
 			s.SharedFiles = append(s.SharedFiles, &file.File)
 		}
-		if at := file.place().folder(); at.path != "" {
-			folder := entry(folders, at)
-			folder.Path, folder.HostPath = Name(at.path), Name(at.host)
-			folder.Files++
-			folder.merge(&file.Sums)
-		}
 	}
-	s.Folders = OrEmpty(slices.SortedFunc(maps.Values(folders), func(a, b *Folder) int {
-		return cmp.Or(byPath(&a.Sums, &b.Sums, a.Path, b.Path), strings.Compare(string(a.HostPath), string(b.HostPath)))
-	}))
-	t.families = findFamilies(files)
+	s.Folders, t.families = t.listFolders(files), findFamilies(files)
 	s.Families = OrEmpty(slices.SortedFunc(maps.Keys(t.families), func(a, b *Family) int {
-		return cmp.Or(byPath(&a.Sums, &b.Sums, a.Pattern, b.Pattern), a.Compare(b.StepID))
+		return cmp.Or(order.compareRows(row{Sums: &a.Sums, name: a.Pattern}, row{Sums: &b.Sums, name: b.Pattern}), a.Compare(b.StepID))
 	}))
-	s.Mounts = sumMounts(files, order)
+	s.Mounts = sumMounts(files, order, &t.clock)
 	s.FileCount, s.FolderCount, s.SharedCount, s.FamilyCount = len(s.Files), len(s.Folders), len(s.SharedFiles), len(s.Families)
 }
 
-func sumMounts(files []*fileBuilder, order Order) []*Mount {
+func sumMounts(files []*fileBuilder, order Order, job *clock) []*Mount {
 	type mountBuilder struct {
 		Mount
 		profiler profiler
@@ -160,40 +161,43 @@ func sumMounts(files []*fileBuilder, order Order) []*Mount {
 		if file.Mount != "" {
 			mount := entry(builders, [2]Name{file.Mount, file.FSType})
 			mount.Files++
-			mount.merge(&file.Sums)
+			mount.Merge(&file.Sums)
 			mount.profiler.merge(file.profiler)
 		}
 	}
 	mounts := []*Mount{}
 	for key, mount := range builders {
-		mount.Point, mount.FSType, mount.Profile = key[0], key[1], mount.profiler.profile(&mount.Sums)
+		mount.Point, mount.FSType, mount.Profile = key[0], key[1], mount.profiler.profile(&mount.Sums, job)
+		mount.Elapsed = mount.profiler.elapsed(&mount.Sums, job)
 		mounts = append(mounts, &mount.Mount)
 	}
 	slices.SortFunc(mounts, func(a, b *Mount) int {
-		return cmp.Or(order.compare(&a.Sums, &b.Sums), cmp.Compare(a.Point, b.Point), cmp.Compare(a.FSType, b.FSType))
+		return order.compareRows(row{&a.Sums, a.Elapsed, a.Point, a.FSType}, row{&b.Sums, b.Elapsed, b.Point, b.FSType})
 	})
 	return mounts
 }
 
 // describeFiles adds profiles and base64 paths to the rows that the summary lists.
 func (t *summarizer) describeFiles(s *Summary) {
-	for _, file := range slices.Concat(s.Files, s.SharedFiles) {
-		if file.Profile == nil {
-			file.Profile = t.files[file.place()].profiler.profile(&file.Sums)
-			file.finishNames()
-		}
+	shown := map[*File]bool{}
+	for _, file := range slices.Concat(s.Files, s.SharedFiles, s.DataFiles) {
+		shown[file] = true
 	}
 	folders := map[place]*profiler{}
 	for _, folder := range s.Folders {
 		folders[place{string(folder.Path), string(folder.HostPath)}] = new(profiler)
 	}
-	for at, file := range t.files {
-		if folder := folders[at.folder()]; folder != nil {
+	for _, file := range t.listed {
+		if shown[&file.File] {
+			file.Profile = file.profiler.profile(&file.Sums, &t.clock)
+			file.finishNames()
+		}
+		if folder := folders[file.place().folder()]; folder != nil {
 			folder.merge(file.profiler)
 		}
 	}
 	for _, folder := range s.Folders {
-		if folder.Profile = folders[place{string(folder.Path), string(folder.HostPath)}].profile(&folder.Sums); isInvalid(folder.Path) {
+		if folder.Profile = folders[place{string(folder.Path), string(folder.HostPath)}].profile(&folder.Sums, &t.clock); isInvalid(folder.Path) {
 			folder.PathBase64 = []byte(folder.Path)
 		}
 	}
@@ -202,7 +206,7 @@ func (t *summarizer) describeFiles(s *Summary) {
 		for _, file := range t.families[family] {
 			all.merge(file.profiler)
 		}
-		family.Profile = all.profile(&family.Sums)
+		family.Profile = all.profile(&family.Sums, &t.clock)
 	}
 }
 
@@ -210,7 +214,8 @@ func isInvalid(n Name) bool { return !utf8.ValidString(string(n)) }
 
 func (f *File) finishNames() {
 	slices.Sort(f.FormerPaths)
-	f.FormerPaths = slices.Compact(f.FormerPaths)
+	slices.Sort(f.OtherPaths)
+	f.FormerPaths, f.OtherPaths = slices.Compact(f.FormerPaths), slices.Compact(f.OtherPaths)
 	if isInvalid(f.Path) {
 		f.PathBase64 = []byte(f.Path)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -18,8 +17,10 @@ type Filter struct {
 	Steps        []string // "0", "batch", or with the job, "1234.0"
 	Tasks, PIDs  []options.Range
 	Ops          []tracelog.Op
-	Folders      []string // absolute
+	Folders      []string // absolute paths, and glob patterns
 	Since, Until *Moment
+
+	resolved map[string]string // each of Folders, with symbolic links resolved
 }
 
 // Moment is a time of day, or a time after the trace began.
@@ -65,13 +66,8 @@ func ParseOps(names []string) (ops []tracelog.Op, err error) {
 	return ops, nil
 }
 
-// AddFolder adds a folder to the filter, both as given and with this machine's symbolic links resolved.
-func (f *Filter) AddFolder(folder string) {
-	absolute, _ := filepath.Abs(folder)
-	f.Folders = append(f.Folders, cmp.Or(absolute, folder), canonical(folder))
-}
-
-// Picks reports whether the filter keeps an event of the log with header h. Relative times count from began.
+// Picks reports whether the filter keeps an event of the log with header h. Relative times count from began. It is for
+// logs that still grow: unlike [Trace.Select], it cannot know what a file will be renamed to.
 func (f *Filter) Picks(h *tracelog.Header, e *tracelog.Event, began int64) bool {
 	window := f.window(began)
 	return f.PicksLog(h) && f.picksCall(e) && (f.picksFile(e.File) || f.picksFile(e.File2)) && window.first <= e.Start && e.Start <= window.last
@@ -86,13 +82,6 @@ func (f *Filter) PicksLog(h *tracelog.Header) bool {
 
 func (f *Filter) picksCall(e *tracelog.Event) bool {
 	return (f.PIDs == nil || options.InRanges(f.PIDs, int(e.PID))) && (f.Ops == nil || slices.Contains(f.Ops, e.Op))
-}
-
-func (f *Filter) picksFile(file *tracelog.File) bool {
-	return f.Folders == nil ||
-		file != nil && slices.ContainsFunc(f.Folders, func(folder string) bool {
-			return options.Within(file.Path, folder) || file.HostPath != "" && options.Within(file.HostPath, folder)
-		})
 }
 
 // needsEvents reports whether totals are too coarse for the filter.
@@ -123,7 +112,7 @@ func (f *Filter) describe() []Name {
 	add("--task", Map(f.Tasks, rangeText)...)
 	add("--pid", Map(f.PIDs, rangeText)...)
 	add("--op", Map(f.Ops, tracelog.Op.String)...)
-	add("--path", slices.Compact(slices.Clone(f.Folders))...)
+	add("--path", f.Folders...)
 	if f.Since != nil {
 		add("--since", f.Since.String())
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Order says which files come first.
@@ -27,12 +28,25 @@ func ParseOrder(name string) (Order, error) {
 	return 0, fmt.Errorf("unknown order %q; use bytes or time", name)
 }
 
-func (o Order) compare(a, b *Sums) int {
-	first, second := cmp.Compare(b.weight(), a.weight()), cmp.Compare(b.Time, a.Time)
+// row is what orders a row of a list.
+type row struct {
+	*Sums
+	elapsed      time.Duration
+	name, second Name
+}
+
+// time is the elapsed time, or the summed one where that is not known.
+func (r row) time() time.Duration { return cmp.Or(r.elapsed, r.Time) }
+
+func (o Order) compareRows(a, b row) int {
+	first, second := cmp.Compare(b.weight(), a.weight()), cmp.Compare(b.time(), a.time())
 	if o == ByTime {
 		first, second = second, first
 	}
-	return cmp.Or(first, second)
+	if c := cmp.Or(first, second, cmp.Compare(b.Time, a.Time)); c != 0 {
+		return c
+	}
+	return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.second, b.second))
 }
 
 func compareNumbers(a, b Name) int {

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
@@ -55,6 +56,23 @@ type BlindSpot struct {
 func (b BlindSpot) String() string {
 	return fmt.Sprintf("%s: %s (count %d, tasks %d)",
 		eventfmt.Quote(string(b.ID)), eventfmt.Printable(string(b.Message)), b.Count, b.Tasks)
+}
+
+// weighBlindSpots marks those that cannot change what the summary says of the job's data.
+func (s *Summary) weighBlindSpots() {
+	ofData := func(count func(*File) int64) bool {
+		return slices.ContainsFunc(s.Files, func(f *File) bool { return !f.StartUp && count(f) > 0 })
+	}
+	for i := range s.BlindSpots {
+		switch spot := &s.BlindSpots[i]; spot.ID {
+		case "page-faults":
+			spot.Minor = !ofData(func(f *File) int64 { return f.Mappings })
+		case "renames":
+			spot.Minor = len(s.Filters) == 0 && !ofData(func(f *File) int64 { return f.Bytes() })
+		case "implicit-closes":
+			spot.Minor = true
+		}
+	}
 }
 
 // Gaps lists what a set of logs lacks.

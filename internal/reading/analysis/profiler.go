@@ -107,8 +107,8 @@ func directionOf(op tracelog.Op) direction {
 
 // sample is what one call adds to a profiler.
 type sample struct {
+	timing
 	direction                  direction
-	duration                   time.Duration
 	size, pattern, cache       int // indexes of flow.counts
 	measuredBytes, cachedBytes int64
 }
@@ -130,6 +130,7 @@ type flow struct {
 type profiler struct {
 	flows [2]*flow // by direction
 	other histogram
+	timer timer
 }
 
 func (s *profiler) flow(k direction) *flow {
@@ -139,13 +140,14 @@ func (s *profiler) flow(k direction) *flow {
 	return s.flows[k]
 }
 
-func (s *profiler) add(c *sample) {
+// addShape adds all of a call but its timing.
+func (s *profiler) addShape(c *sample) {
 	if c.direction == noDirection {
-		s.other.add(c.duration)
+		s.other.add(c.summed)
 		return
 	}
 	f := s.flow(c.direction)
-	f.add(c.duration)
+	f.add(c.summed)
 	f.counts[c.size]++
 	f.counts[c.pattern]++
 	f.counts[c.cache]++
@@ -154,9 +156,13 @@ func (s *profiler) add(c *sample) {
 }
 
 func (s *profiler) merge(other *profiler) {
-	if other == nil {
-		return
+	if other != nil {
+		s.mergeShape(other)
+		s.timer.merge(&other.timer)
 	}
+}
+
+func (s *profiler) mergeShape(other *profiler) {
 	s.other.merge(&other.other)
 	for k, from := range other.flows {
 		if from == nil {
@@ -173,7 +179,7 @@ func (s *profiler) merge(other *profiler) {
 }
 
 // profile computes the Profile. A nil profiler stands for no events.
-func (s *profiler) profile(sums *Sums) *Profile {
+func (s *profiler) profile(sums *Sums, job *clock) *Profile {
 	if s == nil {
 		s = new(profiler)
 	}
@@ -184,8 +190,23 @@ func (s *profiler) profile(sums *Sums) *Profile {
 	}
 	if p.Read != nil {
 		p.Read.describeCache(s.flows[reading], sums)
+		p.Read.Elapsed, p.Read.ElapsedBandwidth = s.timer.rate(readLane, sums, job)
+	}
+	if p.Write != nil {
+		p.Write.Elapsed, p.Write.ElapsedBandwidth = s.timer.rate(writeLane, sums, job)
+	}
+	if elapsed, rate := s.timer.rate(faultLane, sums, job); elapsed > 0 {
+		p.Mapped = &Mapped{Elapsed: elapsed, ElapsedBandwidth: rate}
 	}
 	return p
+}
+
+// elapsed returns the time in which any call was in progress, or 0 if that is not known. A nil profiler stands for no events.
+func (s *profiler) elapsed(sums *Sums, job *clock) time.Duration {
+	if s == nil {
+		return 0
+	}
+	return s.timer.elapsed(sums, job)
 }
 
 func (f *flow) transfers(calls, bytes int64, took time.Duration) *Transfers {

@@ -75,7 +75,7 @@ func findFamilies(files []*fileBuilder) map[*Family][]*fileBuilder {
 		family := &Family{Pattern: patternOf(group), StepID: k.step.StepID, Files: len(group)}
 		owners, hosts := map[*stepMember]bool{}, map[int]bool{}
 		for _, file := range group {
-			family.merge(&file.Sums)
+			family.Merge(&file.Sums)
 			owners[file.owner], hosts[file.owner.host] = true, true
 		}
 		family.Ranks, family.Hosts = len(owners), len(hosts)

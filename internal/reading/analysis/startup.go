@@ -23,10 +23,12 @@ var moduleFolders = []string{"/site-packages/", "/dist-packages/", "/lib/python"
 
 // IsStartUpPath reports whether a name is that of a library, a Python module, or a file of the system or the launcher.
 func IsStartUpPath(name string) bool {
-	base, name := path.Base(name), name+"/"
-	return IsLibraryPath(base) || strings.HasSuffix(base, ".py") || strings.HasSuffix(base, ".pyc") ||
-		slices.ContainsFunc(systemFolders, func(folder string) bool { return strings.HasPrefix(name, folder) }) ||
-		containsAny(name, moduleFolders) || containsAny(name, launcherNames)
+	return IsLibraryPath(name) || strings.HasSuffix(name, ".py") || strings.HasSuffix(name, ".pyc") ||
+		isSystemPath(name) || containsAny(name+"/", moduleFolders) || IsLauncherPath(name)
+}
+
+func isSystemPath(name string) bool {
+	return slices.ContainsFunc(systemFolders, func(folder string) bool { return strings.HasPrefix(name, folder) || name == folder[:len(folder)-1] })
 }
 
 // IsLibraryPath reports whether a name is that of a shared library.
@@ -48,8 +50,6 @@ func (f *File) isStartUp(wall time.Duration) bool {
 	if f.Calls == f.Errors && f.Calls <= routineLookups*int64(f.Tasks) && f.Time <= wall/100 {
 		return true
 	}
-	if name := string(f.Path); !IsStartUpPath(name) || containsAny(name, launcherNames) {
-		return containsAny(name, launcherNames)
-	}
-	return f.BytesWritten < muchData && f.BytesRead/max(f.Opens, 1) < muchData
+	name := string(f.Path)
+	return IsLauncherPath(name) || IsStartUpPath(name) && f.BytesWritten < muchData && f.BytesRead/max(f.Opens, 1) < muchData
 }

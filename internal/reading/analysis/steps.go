@@ -18,6 +18,7 @@ type stepBuilder struct {
 	ranks map[int32]*rankBuilder
 	// peers counts the step's members so far.
 	peers int
+	timer timer
 }
 
 type rankBuilder struct {
@@ -42,12 +43,13 @@ func newStepBuilder(h *tracelog.Header, missing int) *stepBuilder {
 }
 
 // addLog adds a log to the step, and returns its members by rank. A launcher that started several ranks is not a member.
-func (s *stepBuilder) addLog(log *logState, task *Task, totals []tracelog.Total, origin int64) map[int32]*stepMember {
+func (s *stepBuilder) addLog(log *logState, task *Task, totals []tracelog.Total, ends map[int32]*rankEnd, origin int64) map[int32]*stepMember {
 	if s.Logs++; s.Logs == 1 {
 		s.span = log.span
 	}
 	s.span, s.tasks = s.span.join(log.span), append(s.tasks, task)
-	s.merge(&task.Sums)
+	s.Merge(&task.Sums)
+	s.timer.merge(&log.task.timer)
 	if _, known := s.hosts[task.Host]; !known {
 		s.hosts[task.Host] = len(s.hosts)
 	}
@@ -57,12 +59,20 @@ func (s *stepBuilder) addLog(log *logState, task *Task, totals []tracelog.Total,
 			entry(sums, total.Rank).add(total)
 		}
 	}
+	for number, end := range ends {
+		if end.exit != nil && end.exit.Signal != 0 {
+			entry(sums, number) // a killed rank is listed, even if none of its calls is picked
+		}
+	}
 	members, own := map[int32]*stepMember{}, &stepMember{s, s.hosts[task.Host]}
 	for number, sum := range sums {
-		events := entry(log.ranks, number)
+		events := &entry(log.members, number).actor
 		rank := entry(s.ranks, number)
 		rank.StepID, rank.Rank.Rank, rank.Host = task.StepID, number, task.Host
-		rank.include(sum, events, events.activity(sum, log.span.length(), origin))
+		rank.include(sum, events, events.activity(sum, log, origin))
+		if end := ends[number]; end != nil && rank.Signal == "" {
+			rank.ExitCode, rank.Signal = describeExit(end.exit)
+		}
 		own = new(*own)
 		members[number] = own
 	}
@@ -74,9 +84,10 @@ func (s *stepBuilder) addLog(log *logState, task *Task, totals []tracelog.Total,
 }
 
 func (r *rankBuilder) include(sums *Sums, events *actor, activity Activity) {
-	r.merge(sums)
+	r.Merge(sums)
 	r.profiler.merge(&events.profiler)
 	r.Busy.merge(&activity.Busy)
+	r.Busy.Busiest = 0 // it is one rank, though in several logs
 	if !events.seen {
 		return
 	}
@@ -95,11 +106,11 @@ type peer struct {
 
 // finish completes the step and returns its launcher ranks. The balance compares ranks if there are more of them than
 // tasks, and otherwise tasks.
-func (s *stepBuilder) finish() []*Rank {
-	s.Hosts, s.Wall = len(s.hosts), s.span.length()
+func (s *stepBuilder) finish(job *clock) []*Rank {
+	s.Hosts, s.Wall, s.IOTime = len(s.hosts), s.span.length(), s.timer.elapsed(&s.Sums, job)
 	ranks := Map(slices.Sorted(maps.Keys(s.ranks)), func(number int32) *Rank {
 		rank := s.ranks[number]
-		rank.Profile = rank.profiler.profile(&rank.Sums)
+		rank.Profile = rank.profiler.profile(&rank.Sums, job)
 		return &rank.Rank
 	})
 	by, peers := "task", Map(s.tasks, func(t *Task) peer { return peer{t.Label, &t.Sums, &t.Activity} })
@@ -123,12 +134,13 @@ func (s *Summary) BalancedSteps() []*Step {
 }
 
 func balance(by string, peers []peer) *Balance {
-	slowest := slices.MaxFunc(peers, func(a, b peer) int { return cmp.Compare(a.Time, b.Time) })
+	slowest := slices.MaxFunc(peers, func(a, b peer) int { return cmp.Compare(a.Busy.Time(), b.Busy.Time()) })
 	ends := Map(peers, func(p peer) time.Duration { return p.End })
 	slices.Sort(ends)
 	return &Balance{
 		By: by, Count: len(peers),
 		Time:    spread(Map(peers, func(p peer) int64 { return int64(p.Time) })),
+		Elapsed: spread(Map(peers, func(p peer) int64 { return int64(p.Busy.Time()) })),
 		Bytes:   spread(Map(peers, func(p peer) int64 { return p.Bytes() })),
 		Calls:   spread(Map(peers, func(p peer) int64 { return p.Calls })),
 		Slowest: slowest.name, Start: slowest.Start, End: slowest.End, MedianEnd: ends[(len(ends)-1)/2],

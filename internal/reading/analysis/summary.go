@@ -62,6 +62,8 @@ type Summary struct {
 	Folders     []*Folder    `json:"folders"`
 	FileCount   int          `json:"file_count"` // like the other counts, of all rows, even if the list is cut
 	Files       []*File      `json:"files"`
+	// DataFiles is Files without those of start-up, cut on its own.
+	DataFiles   []*File      `json:"-"`
 	Unnamed     Sums         `json:"unnamed"` // on no file, or on one whose name was lost
 	SharedCount int          `json:"shared_file_count"`
 	SharedFiles []*File      `json:"shared_files"`

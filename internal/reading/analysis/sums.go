@@ -65,7 +65,8 @@ func (s *Sums) add(t *tracelog.Total) {
 	}
 }
 
-func (s *Sums) merge(other *Sums) {
+// Merge adds other to s.
+func (s *Sums) Merge(other *Sums) {
 	s.Calls += other.Calls
 	s.Errors += other.Errors
 	s.Opens += other.Opens

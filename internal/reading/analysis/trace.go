@@ -18,9 +18,11 @@ func workers() int { return min(runtime.GOMAXPROCS(0), 8) }
 
 // Trace is a set of logs. Read it once, either merged by time with Events or log by log with Each, and then ask Gaps.
 type Trace struct {
-	logs     []*Log
-	problems []Problem // of folders and files that could not be opened
-	wasRead  bool
+	logs      []*Log
+	problems  []Problem // of folders and files that could not be opened
+	warnings  []Name
+	selection *selection // nil for everything, as recorded
+	wasRead   bool
 }
 
 // OpenTrace opens the logs that paths name. A log that cannot be read shows in Gaps; it is an error only if none can.
@@ -33,7 +35,8 @@ func OpenTrace(paths []string) (*Trace, error) {
 	return t, t.RequireLog()
 }
 
-// NewTrace opens the log files that [Find] returned. Those that cannot be opened join its problems.
+// NewTrace opens the log files that [Find] returned. Those that cannot be opened join its problems, and copies of
+// another are left out with a warning.
 func NewTrace(files []string, problems []Problem) *Trace {
 	t := &Trace{logs: Map(files, func(path string) *Log { return &Log{path: path} }), problems: slices.Clone(problems)}
 	t.inParallel((*Log).open)
@@ -43,6 +46,7 @@ func NewTrace(files []string, problems []Problem) *Trace {
 		}
 		return log.err != nil
 	})
+	t.dropCopies()
 	return t
 }
 
@@ -78,6 +82,9 @@ func (t *Trace) SortByTask() {
 	})
 }
 
+// Paths returns the file of each log.
+func (t *Trace) Paths() []string { return Map(t.logs, func(l *Log) string { return l.path }) }
+
 // Headers returns the header of each log.
 func (t *Trace) Headers() []*tracelog.Header {
 	return Map(t.logs, func(l *Log) *tracelog.Header { return l.header })
@@ -87,10 +94,15 @@ func (t *Trace) Headers() []*tracelog.Header {
 func (t *Trace) Events() iter.Seq2[int, *tracelog.Event] {
 	return func(yield func(int, *tracelog.Event) bool) {
 		t.wasRead = true
+		var from int
+		give := func(e *tracelog.Event) bool { return yield(from, e) }
+		for _, log := range t.logs {
+			log.begin()
+		}
 		for entry, err := range tracelog.Merge(Map(t.logs, func(l *Log) *tracelog.Reader { return l.Reader })...) {
 			if log := t.logs[entry.Log]; err != nil {
 				log.err = err
-			} else if log.admit(entry.Event) && !yield(entry.Log, entry.Event) {
+			} else if from = entry.Log; !log.admit(entry.Event, give) {
 				return
 			}
 		}
@@ -117,8 +129,19 @@ func (t *Trace) Gaps() Gaps {
 	}
 	gaps := Gaps{Problems: slices.Clone(t.problems)}
 	for _, log := range t.logs {
+		if log.Reader != nil && t.selection != nil && len(t.selection.paths.unmatched()) > 0 {
+			_, _ = log.Totals() // a path may match a file that has no events; finish meets the same errors
+		}
 		log.finish()
 		gaps.merge(log.gaps)
 	}
+	gaps.Warnings = t.allWarnings()
 	return gaps
+}
+
+func (t *Trace) allWarnings() []Name {
+	if t.selection == nil {
+		return t.warnings
+	}
+	return slices.Concat(t.warnings, t.selection.warnings(t.logs))
 }
