@@ -124,8 +124,8 @@ func TestMappingsAndMounts(t *testing.T) {
 	equal(t, Sums{Calls: 9, Errors: 2, Reads: 1, Stats: 1, BytesRead: 100, Mappings: 3, Faults: 3,
 		Storage: Fetched{Bytes: 1<<20 + 8192}, FaultStorage: Fetched{Bytes: 1 << 20}, Time: 9000}, s.Tasks[0].Sums)
 	equal(t, []*Mount{
-		{"/a", "xfs", 3, Sums{Calls: 6, Mappings: 3, Faults: 3, Storage: Fetched{Bytes: 1 << 20}, FaultStorage: Fetched{Bytes: 1 << 20}, Time: 6000}, 1000, nil},
-		{"/b", "xfs", 1, Sums{Calls: 2, Errors: 1, Reads: 1, Stats: 1, BytesRead: 100, Storage: Fetched{Bytes: 8192}, Time: 2000}, 1000, nil},
+		{"/a", "xfs", 3, true, Sums{Calls: 6, Mappings: 3, Faults: 3, Storage: Fetched{Bytes: 1 << 20}, FaultStorage: Fetched{Bytes: 1 << 20}, Time: 6000}, 1000, nil},
+		{"/b", "xfs", 1, true, Sums{Calls: 2, Errors: 1, Reads: 1, Stats: 1, BytesRead: 100, Storage: Fetched{Bytes: 8192}, Time: 2000}, 1000, nil},
 	}, summarize(t, ByBytes, 1, dir).Mounts)
 }
 

@@ -13,6 +13,7 @@ import (
 const (
 	mostBursts       = 1 << 12 // of one kind, while they are collected
 	mostListedBursts = 100
+	lightSession     = 64 << 10 // bytes
 )
 
 // burstKind is what a burst does. The first three are the lanes.
@@ -82,7 +83,9 @@ type burstFinder struct {
 	openGap   int64 // the longest pause within a burst while its file is open
 	closedGap int64 // and between files
 	margin    int64 // the longest wait after an open, or before a sync or close
-	found     [burstKinds][]*burst
+	// Sessions that move little are kept apart until it is clear that they add up to something. Otherwise a line of
+	// output just after a burst would lengthen it.
+	found, light [burstKinds][]*burst
 }
 
 func newBurstFinder(wall time.Duration) burstFinder {
@@ -92,39 +95,52 @@ func newBurstFinder(wall time.Duration) burstFinder {
 
 // addAlone takes a call that is in no file's session.
 func (f *burstFinder) addAlone(kind burstKind, call *tracelog.Total, c *timing) {
-	if list := f.found[kind]; len(list) > 0 && f.touches(list[len(list)-1].span, c.span) {
+	if list := f.light[kind]; len(list) > 0 && f.touches(list[len(list)-1].span, c.span) {
 		list[len(list)-1].add(call, c)
 		return
 	}
 	b := &burst{kind: kind}
 	b.add(call, c)
-	f.insert(b)
+	f.insert(&f.light[kind], b)
+}
+
+func (f *burstFinder) listFor(session *burst) *[]*burst {
+	if session.bytes() < lightSession {
+		return &f.light[session.kind]
+	}
+	return &f.found[session.kind]
 }
 
 func (f *burstFinder) touches(a, b span) bool {
 	return b.first-a.last <= f.closedGap && a.first-b.last <= f.closedGap
 }
 
-func (f *burstFinder) insert(b *burst) {
-	list := f.found[b.kind]
-	if n := len(list); n > 0 && f.touches(list[n-1].span, b.span) {
-		list[n-1].merge(b)
-	} else if f.found[b.kind] = append(list, b); n >= 2*mostBursts {
-		f.settle(b.kind)
+func (f *burstFinder) insert(list *[]*burst, b *burst) {
+	if n := len(*list); n > 0 && f.touches((*list)[n-1].span, b.span) {
+		(*list)[n-1].merge(b)
+	} else if *list = append(*list, b); n >= 2*mostBursts {
+		*list = f.settle(*list)
 	}
 }
 
-// settle joins the bursts of a kind that touch, and leaves the largest in order of time.
-func (f *burstFinder) settle(kind burstKind) {
-	var joined []*burst
-	for _, b := range inOrder(f.found[kind]) {
+// settle joins the bursts that touch, and returns the largest in order of time.
+func (f *burstFinder) settle(bursts []*burst) (joined []*burst) {
+	for _, b := range inOrder(bursts) {
 		if n := len(joined); n > 0 && f.touches(joined[n-1].span, b.span) {
 			joined[n-1].merge(b)
 		} else {
 			joined = append(joined, b)
 		}
 	}
-	f.found[kind] = largest(joined, mostBursts)
+	return largest(joined, mostBursts)
+}
+
+// lists returns the lists of every kind, light or not.
+func (f *burstFinder) lists() (lists []*[]*burst) {
+	for kind := range burstKinds {
+		lists = append(lists, &f.found[kind], &f.light[kind])
+	}
+	return lists
 }
 
 func inOrder(bursts []*burst) []*burst {
@@ -142,32 +158,39 @@ func largest(bursts []*burst, most int) []*burst {
 
 // include takes over the bursts of one log.
 func (f *burstFinder) include(log *burstFinder) {
-	for kind := range burstKinds {
-		log.settle(kind)
-		for _, b := range log.found[kind] {
+	into := f.lists()
+	for i, list := range log.lists() {
+		for _, b := range log.settle(*list) {
 			b.tasks = 1
-			f.insert(b)
+			f.insert(into[i], b)
 		}
 	}
 }
 
-// finish drops the bursts that are trifles beside the largest.
+// finish drops the bursts that are trifles beside the largest, and then joins the light ones with the others.
 func (f *burstFinder) finish() {
-	const trifle, leastTime = 50, 5 * time.Millisecond
+	const leastTime = 5 * time.Millisecond
 	var mostBytes int64
 	var mostTime time.Duration
-	for kind := range burstKinds {
-		f.settle(kind)
-		for _, b := range f.found[kind] {
-			mostBytes, mostTime = max(mostBytes, b.bytes()), max(mostTime, min(b.sums.Time, b.length()))
+	for _, list := range f.lists() {
+		*list = f.settle(*list)
+		for _, b := range *list {
+			mostBytes, mostTime = max(mostBytes, b.bytes()), max(mostTime, b.time())
 		}
 	}
-	for kind := range f.found {
-		f.found[kind] = slices.DeleteFunc(f.found[kind], func(b *burst) bool {
-			return b.bytes() <= mostBytes/trifle && min(b.sums.Time, b.length()) < max(mostTime/10, leastTime)
-		})
+	trifleBytes := mostBytes / 50
+	if mostTime >= 10*leastTime {
+		trifleBytes = max(trifleBytes, lightSession)
+	}
+	for kind := range burstKinds {
+		f.found[kind] = f.settle(slices.DeleteFunc(append(f.found[kind], f.light[kind]...), func(b *burst) bool {
+			return b.bytes() <= trifleBytes && b.time() < max(mostTime/20, leastTime)
+		}))
 	}
 }
+
+// time is about how long the burst's calls were in progress.
+func (b *burst) time() time.Duration { return min(b.sums.Time, b.length()) }
 
 // rate returns the bytes of a lane over the length of its bursts. own is the rate of the calls alone: if that is not
 // known, events are missing and so is this.

@@ -18,6 +18,7 @@ type fileBuilder struct {
 	number      int       // in order of appearance
 	profiler    *profiler // nil without events
 	layout      *tracelog.Layout
+	isProgram   bool
 	mountKnown  bool        // the kernel reported the mount; otherwise it was looked up from the path
 	ownerShares bool        // another member of the owner's step moved bytes too
 	owner       *stepMember // the first to move bytes
@@ -41,6 +42,9 @@ func (t *summarizer) addFiles(log *logState, task *Task, totals []tracelog.Total
 	for _, withID := range []bool{true, false} {
 		for _, i := range order {
 			total := &totals[i]
+			if total.Op == tracelog.OpExec && !withID && isNamed(total.File) && t.files.latest[placeOf(total.File)] != nil {
+				t.files.latest[placeOf(total.File)].isProgram = true
+			}
 			if !total.Op.Kind().IsIO() || withID != (total.File != nil && hasID(total.File)) {
 				continue
 			}
@@ -119,21 +123,15 @@ func fullType(f *tracelog.File, mounts filesystem.Mounts) string {
 
 func (t *summarizer) listFiles(s *Summary) {
 	order, files := t.query.Order, t.files.rows()
-	var startUp timer
 	for _, file := range files {
 		// If more was written than the layout had room for, the file may have gained wider components since.
 		if file.layout != nil && file.BytesWritten <= file.layout.Reach() {
 			widest := file.layout.Widest()
 			file.Layout = &Layout{StripeSize: widest.StripeSize, StripeCount: len(widest.Targets)}
 		}
-		if file.Elapsed, file.StartUp = file.profiler.elapsed(&file.Sums, &t.clock), file.isStartUp(s.Wall); file.StartUp {
-			s.StartUp.Files++
-			if s.StartUp.Merge(&file.Sums); file.profiler != nil {
-				startUp.mergeAll(&file.profiler.timer)
-			}
-		}
+		file.Elapsed = file.profiler.elapsed(&file.Sums, &t.clock)
 	}
-	s.StartUp.Elapsed = startUp.elapsed(&s.StartUp.Sums, &t.clock)
+	t.markStartUp(s, files)
 	slices.SortFunc(files, func(a, b *fileBuilder) int {
 		return cmp.Or(order.compareRows(row{&a.Sums, a.Elapsed, a.Path, a.HostPath}, row{&b.Sums, b.Elapsed, b.Path, b.HostPath}), cmp.Compare(a.number, b.number))
 	})
@@ -161,6 +159,7 @@ func sumMounts(files []*fileBuilder, order Order, job *clock) []*Mount {
 		if file.Mount != "" {
 			mount := entry(builders, [2]Name{file.Mount, file.FSType})
 			mount.Files++
+			mount.HasData = mount.HasData || !file.StartUp
 			mount.Merge(&file.Sums)
 			mount.profiler.merge(file.profiler)
 		}

@@ -1,6 +1,10 @@
 package analysis
 
-import "github.com/hpc-iotrace/iotrace/tracelog"
+import (
+	"time"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
 
 // sessions are the bursts of one file of one log that are still growing. Each reaches from the open to the close, but
 // ends at a long gap.
@@ -78,15 +82,15 @@ func (f *burstFinder) close(u *fileUse) {
 }
 
 func (f *burstFinder) end(session **burst) {
-	if b := *session; b != nil && !f.isTrickle(b) {
-		f.insert(b)
+	if b := *session; b != nil && !isTrickle(b) {
+		f.insert(f.listFor(b), b)
 	}
 	*session = nil
 }
 
 // isTrickle reports whether a session is slow and light, like a program's progress log. It would join all bursts into one.
-func (f *burstFinder) isTrickle(b *burst) bool {
-	const leastBytesPerSecond, leastBusyShare = 256 << 10, 0.01
+func isTrickle(b *burst) bool {
+	const leastLength, leastBytesPerSecond, leastBusyShare = 10 * time.Millisecond, 256 << 10, 0.01
 	length := b.length()
-	return int64(length) > f.openGap && float64(b.bytes()) < leastBytesPerSecond*length.Seconds() && float64(b.sums.Time) < leastBusyShare*float64(length)
+	return length > leastLength && float64(b.bytes()) < leastBytesPerSecond*length.Seconds() && float64(b.sums.Time) < leastBusyShare*float64(length)
 }

@@ -10,13 +10,13 @@ import (
 // systemFolders hold what every program reads to start, and what the kernel and Slurm keep for it.
 var systemFolders = []string{
 	"/usr/", "/lib/", "/lib32/", "/lib64/", "/etc/", "/bin/", "/sbin/", "/proc/", "/sys/",
-	"/var/spool/slurm", "/var/lib/slurm", "/run/munge/", "/run/nscd/", "/var/run/", "/var/lib/sss/",
+	"/var/spool/slurm", "/var/lib/slurm", "/run/munge/", "/run/nscd/", "/run/udev/", "/var/run/", "/var/lib/sss/",
 }
 
 // launcherNames start the names of the folders and files that MPI libraries and their launchers make for themselves.
 var launcherNames = []string{
 	"/ompi.", "/openmpi-sessions-", "/open_mpi.", "/.openmpi/", "/.pmix/", "/prte.", "/prterun.", "/pmix.", "/pmix_dstor_", "/spmix_appdir_",
-	"/vader_segment.", "/sm_segment.", "/sem.OMPIO_", "/mpich_shar_tmp", "/mpich_shm_", "/ucx_shm_posix_", "/psm2_shm.", "/Intel_MPI_",
+	"/vader_segment.", "/sm_segment.", "/shm/sem.", "/mpich_shar_tmp", "/mpich_shm_", "/ucx_shm_posix_", "/psm2_shm.", "/Intel_MPI_",
 }
 
 var moduleFolders = []string{"/site-packages/", "/dist-packages/", "/lib/python", "/__pycache__/", "/glibc-hwcaps/"}
@@ -44,12 +44,38 @@ func containsAny(name string, parts []string) bool {
 }
 
 // isStartUp reports whether a file is no part of the job's data. A file in a system folder is data after all if the job
-// wrote or read much of it, and a name that was looked for in vain is if that was more than routine.
-func (f *File) isStartUp(wall time.Duration) bool {
-	const muchData, routineLookups = 16 << 20, 16
-	if f.Calls == f.Errors && f.Calls <= routineLookups*int64(f.Tasks) && f.Time <= wall/100 {
-		return true
-	}
+// wrote or read much of it.
+func (f *fileBuilder) isStartUp() bool {
+	const muchData = 16 << 20
 	name := string(f.Path)
-	return IsLauncherPath(name) || IsStartUpPath(name) && f.BytesWritten < muchData && f.BytesRead/max(f.Opens, 1) < muchData
+	return IsLauncherPath(name) || (f.isProgram || IsStartUpPath(name)) && f.BytesWritten < muchData && f.BytesRead/max(f.Opens, 1) < muchData
+}
+
+// markStartUp sets File.StartUp, and sums those files. Names that were only looked up count too, if they are too few
+// and too quick to be more than every program's search for its settings.
+func (t *summarizer) markStartUp(s *Summary, files []*fileBuilder) {
+	const routineNames, routineShare = 400, 20
+	var lookedUp []*fileBuilder
+	var lookupTime time.Duration
+	for _, f := range files {
+		if f.StartUp = f.isStartUp(); !f.StartUp && (f.Calls == f.Errors || f.Calls == f.Stats) {
+			lookedUp, lookupTime = append(lookedUp, f), lookupTime+f.Time
+		}
+	}
+	if len(lookedUp) <= routineNames && lookupTime <= s.Busy.Wall/routineShare {
+		for _, f := range lookedUp {
+			f.StartUp = true
+		}
+	}
+	var all timer
+	for _, f := range files {
+		if !f.StartUp {
+			continue
+		}
+		s.StartUp.Files++
+		if s.StartUp.Merge(&f.Sums); f.profiler != nil {
+			all.mergeAll(&f.profiler.timer)
+		}
+	}
+	s.StartUp.Elapsed = all.elapsed(&s.StartUp.Sums, &t.clock)
 }

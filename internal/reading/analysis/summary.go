@@ -183,9 +183,10 @@ type Operation struct {
 
 // Mount is the files that lie on one mount point, across all tasks.
 type Mount struct {
-	Point  Name `json:"mount"`
-	FSType Name `json:"fstype"`
-	Files  int  `json:"files"`
+	Point   Name `json:"mount"`
+	FSType  Name `json:"fstype"`
+	Files   int  `json:"files"`
+	HasData bool `json:"-"` // not all of its files are of start-up
 	Sums
 	Elapsed time.Duration `json:"elapsed_io_ns,omitempty"`
 	Profile *Profile      `json:"profile,omitempty"`
