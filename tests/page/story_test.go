@@ -3,6 +3,10 @@
 package page
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,6 +37,13 @@ func overlappingPage(t harness.T) string {
 
 func overlap(b tab, html string) {
 	b.open(html)
+	b.equal("figures", b.texts("#summary .value")[:3], []string{"100 s", "30%", "22.5 MiB/s"})
+	b.says("#summary", "40% for the busiest rank", "900 MiB read in 40 s", "calls on 1 file")
+	b.equal("the file's times", []string{b.column("#files", "Elapsed")[0], b.column("#files", "Summed time")[0]}, []string{"40 s", "340 s"})
+	b.equal("the ranks of the slowest calls", b.column("#slowest", "Rank")[7:], []string{"0", "1"})
+	b.says("#phases", "bursts", "10 s", "40 s")
+	b.hover("#heat .u-over", 0.9, 0.5)
+	b.says("#heat-pointer", "rank 0", ": 0% of the time")
 	b.equal("the heat map's highest value", b.text("#heat-most"), "100% of the time")
 	b.choose("offsets-colour", "Colour by rank")
 	b.equal("the key", b.texts("#offsets-key .key"), []string{"rank 0", "rank 1"})
@@ -40,38 +51,69 @@ func overlap(b tab, html string) {
 		.map((key) => getComputedStyle(key, "::before").backgroundColor)).size`), 2)
 }
 
-func mappedFiles(b tab) {
+func mappedAndRenamed(b tab) {
 	dir := harness.TempDir(b)
 	harness.MakeFile(b, dir, "mapped", 1<<20)
-	b.open(trace(b.T, dir, "", `"$1" map-read mapped 0 1048576; printf x >one`, harness.Workload(b)))
+	b.open(trace(b.T, dir, "", `"$1" map-read mapped 0 1048576; printf x >draft; mv draft one; cat one >/dev/null`, harness.Workload(b)))
 	b.choose("offsets-file", dir+"/mapped")
 	b.says("#offsets-note", "1 mapping.")
 	b.choose("offsets-file", dir+"/one")
-	b.equal("note", b.text("#offsets-note"), "1 write.")
+	b.equal("note", b.text("#offsets-note"), "1 read and 1 write.")
+	b.lacks("#offsets-file", "draft")
 }
 
-// paused has a run of 100 s that is paused from 40 s to 60 s, and idle but traced from 80 s.
+// In paused, the phase "unseen" has calls but no events.
 func paused(b tab) {
-	dir, file := harness.TempDir(b), regular("/data/f")
-	writeLog(b, dir, tracelog.Header{Job: "7", Step: "0", Tasks: 1}, tracelog.Footer{}, func(add func(tracelog.Event)) {
-		mark := func(at time.Duration, kind int64, text string) {
-			e := call(tracelog.OpMark, at*time.Second, 0, nil)
-			e.Arg, e.Text = kind, text
-			add(e)
-		}
-		add(call(tracelog.OpStat, 10*time.Second, time.Second, file))
-		mark(40, tracelog.MarkPause, "")
-		mark(41, tracelog.MarkText, "unseen")
-		mark(59, tracelog.MarkText, "seen")
-		mark(60, tracelog.MarkResume, "")
-		add(call(tracelog.OpStat, 70*time.Second, time.Second, file))
-	})
-	b.open(harness.Logs(dir).Read(b, "report", "--format", "html").Stdout)
+	dir := harness.TempDir(b)
+	b.open(trace(b.T, dir, "", `echo x >a; "$I" ctl pause; "$I" ctl mark unseen; echo x >b; sleep 0.3
+		"$I" ctl mark seen; "$I" ctl resume; echo x >c`))
 	b.says("#gaps", "not known")
-	b.hover("#heat .u-over", 0.5, 0.5)
+	row := slices.Index(b.column("#phases", "Phase"), "unseen")
+	b.equal("the paused phase's share and bytes", []string{b.column("#phases", "In I/O")[row], b.column("#phases", "Written")[row]},
+		[]string{"not known", "–"})
+	middle := eval[float64](b, `(({marks, seconds}) =>
+		marks.filter(({text}) => text.endsWith("seen")).reduce((sum, {at}) => sum + at, 0) / 2 / seconds)(JSON.parse(data.textContent).timeline)`)
+	b.hover("#heat .u-over", middle, 0.5)
 	b.says("#heat-pointer", "not known")
-	b.hover("#heat .u-over", 0.9, 0.5)
-	b.says("#heat-pointer", ": 0% of the time")
-	b.hover("#bandwidth .u-over", 0.5, 0.5)
+	b.hover("#bandwidth .u-over", middle, 0.5)
 	b.says("#bandwidth .u-legend", "not known")
+}
+
+// ranksOutOfStep has two ranks that mark their own phases. Rank 1 is killed, and the log is given twice.
+func ranksOutOfStep(b tab) {
+	dir := harness.TempDir(b)
+	writeLog(b, dir, tracelog.Header{Job: "7", Step: "0", Tasks: 1}, tracelog.Footer{}, func(add func(tracelog.Event)) {
+		for n, phase := range []string{"a", "a", "b", "b"} {
+			at, rank := time.Duration(n+1)*10*time.Second, int32(n%2)
+			mark := call(tracelog.OpMark, at, 0, nil)
+			mark.Rank, mark.PID, mark.Arg, mark.Text = rank, 100+rank, tracelog.MarkText, phase
+			write := call(tracelog.OpWrite, at, time.Second, regular(fmt.Sprint("/data/t/", phase, "/", rank)))
+			write.Rank, write.PID, write.Offset, write.Bytes = rank, 100+rank, 0, int64(n/2+1)<<20
+			add(mark)
+			add(write)
+		}
+		exit := call(tracelog.OpExit, 50*time.Second, 0, nil)
+		exit.Rank, exit.PID, exit.Arg = 1, 101, 9
+		add(exit)
+	})
+	log, err := os.ReadFile(filepath.Join(dir, "0.iot"))
+	harness.Check(b, err)
+	harness.Check(b, os.WriteFile(filepath.Join(dir, "copy.iot"), log, 0o600))
+	b.open(harness.Logs(dir).Read(b, "report", "--format", "html").Stdout)
+	b.says("#completeness.caution", "Warning:")
+	b.says("#killed.bad", "1 process was killed", "rank 1: SIGKILL at 50 s")
+	b.equal("how the ranks ended", slices.Sorted(slices.Values(b.column("#ranks", "End"))), []string{"", "killed by SIGKILL"})
+	b.equal("phases", [][]string{b.column("#phases", "Phase"), b.column("#phases", "Start"), b.column("#phases", "Written")},
+		[][]string{{"a", "b"}, {"10 s", "30 s"}, {"2 MiB", "4 MiB"}})
+	b.equal("the first phase's duration", b.column("#phases", "Duration")[0], "20 s")
+	b.equal("the first folder", []string{b.column("#folders", "Folder")[0], b.column("#folders", "Written")[0]}, []string{"/data/t", "6 MiB"})
+}
+
+func startUp(b tab, html, dir string) {
+	b.open(html)
+	b.says("#summary", "Start-up: ")
+	b.lacks("#files tbody", "libc.so")
+	b.equal("the first file of the offsets", b.texts("#offsets-file option")[0], dir+"/out2")
+	b.search("#files", "libc.so")
+	b.says("#files tbody", "libc.so")
 }

@@ -132,6 +132,11 @@ func (d *decoder) read() (end *logEnd, err error) {
 			end.task.add(&end.totals[i])
 		}
 	}
+	for _, dark := range d.log.selector.coverage.darkness(d.log) {
+		if dark = dark.within(d.log.span); dark.length() > 0 {
+			end.task.Dark = append(end.task.Dark, [2]int64{dark.first, dark.last})
+		}
+	}
 	end.gaps.add(d.log)
 	end.task.Complete = len(end.gaps.Problems) == 0
 	return end, nil

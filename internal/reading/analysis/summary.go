@@ -143,6 +143,8 @@ type Task struct {
 	Wall       time.Duration `json:"wall_ns,omitempty"`
 	Events     int64         `json:"events"`
 	LostEvents int64         `json:"lost_events"`
+	// Dark is the spans in which calls may have no event, in nanoseconds since the Unix epoch.
+	Dark [][2]int64 `json:"-"`
 	Sums
 	Activity
 }

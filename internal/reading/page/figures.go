@@ -68,10 +68,12 @@ func busySign(b *analysis.Busy) string {
 
 func transferFigure(verb string, bytes int64, t *analysis.Transfers, b *analysis.Busy) figure {
 	switch {
-	case bytes == 0 && b.NotKnown:
+	case bytes == 0 && (b.NotKnown || b.LowerBound):
 		return figure{notKnown, "bytes " + verb, ""}
 	case bytes == 0 || t == nil:
 		return figure{size(bytes), verb, ""}
+	case t.ElapsedBandwidth == nil && t.Bandwidth > 0:
+		return figure{size(bytes), verb + ", elapsed bandwidth not known", bandwidth(t.Bandwidth) + " over summed time"}
 	case t.ElapsedBandwidth == nil:
 		return figure{size(bytes), verb, "bandwidth not known"}
 	}
@@ -91,7 +93,7 @@ func shares(b *analysis.Busy) (all []share) {
 	}
 	from := 0.0
 	for kind, spent := range []time.Duration{kindRead: b.Read, kindWrite: b.Write, kindMetadata: b.Meta, kindSync: b.Sync} {
-		if spent == 0 && b.LowerBound {
+		if spent == 0 && busySign(b) != "" {
 			continue
 		}
 		part := float64(spent) / float64(b.Wall)

@@ -1,6 +1,8 @@
 package page
 
 import (
+	"cmp"
+
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -14,7 +16,7 @@ type Page struct {
 	offsets   offsets
 	marks     marks
 	latencies latencies
-	coverage  coverage
+	lastCall  int64 // the start of the current log's latest call
 	// The bin of the latest event, which most others share.
 	bin              int
 	binStart, binEnd int64
@@ -55,7 +57,6 @@ func (p *Page) Events(log int, events []tracelog.Event) {
 		if !e.Op.Kind().IsIO() {
 			if e.Op == tracelog.OpMark {
 				p.marks.add(&p.axis, e)
-				p.coverage.mark(e)
 			}
 			continue
 		}
@@ -81,7 +82,7 @@ func (p *Page) Events(log int, events []tracelog.Event) {
 		} else {
 			read, written = p.addCall(e, task)
 		}
-		p.coverage.charted, p.coverage.lastCall = p.coverage.charted+calls, max(p.coverage.lastCall, e.Start)
+		p.charted, p.lastCall = p.charted+calls, max(p.lastCall, e.Start)
 
 		if lane.bin != p.bin {
 			lane.flush()
@@ -127,19 +128,20 @@ func (p *Page) addCall(e *tracelog.Event, task int32) (read, written int64) {
 
 // EndLog implements analysis.Observer.
 func (p *Page) EndLog(log int, task *analysis.Task, totals []tracelog.Total) {
-	var counted int64
 	for i := range totals {
 		if totals[i].Op.Kind().IsIO() {
-			counted += totals[i].Calls
+			p.counted += totals[i].Calls
 		}
 	}
-	for _, gap := range p.coverage.gaps(p.heat.headers[log], task, counted, p.axis.first+p.axis.span) {
-		if gap.to > max(gap.from, p.axis.first) && gap.from < p.axis.first+p.axis.span {
-			p.heat.addGap(log, int(p.axis.place(gap.from)), int(p.axis.place(gap.to)))
-		}
+	if task == nil || !task.Finished {
+		// Other tasks may have run on after this log was cut.
+		p.heat.addGap(log, int(p.axis.place(p.lastCall)), bins-1)
+	}
+	for _, dark := range cmp.Or(task, &analysis.Task{}).Dark {
+		p.heat.addGap(log, int(p.axis.place(dark[0])), int(p.axis.place(dark[1])))
 	}
 	p.heat.endLog()
-	p.counted, p.charted, p.coverage = p.counted+counted, p.charted+p.coverage.charted, coverage{}
+	p.lastCall = p.axis.first
 }
 
 // Finish implements analysis.Observer. It shortens the summary's longest lists, so the page must be the last observer.

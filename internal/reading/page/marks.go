@@ -57,7 +57,7 @@ func (m *marks) data(a *axis, s *analysis.Summary) []mark {
 		}
 	}
 	for _, k := range s.Killed {
-		if k.Rank != nil {
+		if k.Rank != nil && !analysis.IsRoutineSignal(k.Signal) {
 			add(k.At, fmt.Sprintf("(%s in rank %d)", k.Signal, *k.Rank))
 		}
 	}

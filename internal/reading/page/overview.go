@@ -14,18 +14,18 @@ import (
 
 // overview is the top of the page, which needs no JavaScript.
 type overview struct {
-	Title, Command, Facts  string
-	Filters, Flags         string
-	State, Tone, Verdict   string // Tone is a class in page.css
-	Problems, Warnings     cutList[string]
-	BlindSpots, MinorSpots cutList[string]
-	Killed                 cutList[string]
-	KilledTone             string
-	Figures                []figure
-	Shares                 []share
-	Asides                 []string
-	Findings               cutList[finding]
-	NotChecked             []unchecked
+	Title, Command, Facts   string
+	Filters, Flags          string
+	State, Tone, Verdict    string // Tone is a class in page.css
+	Problems, Warnings      cutList[string]
+	BlindSpots, MinorSpots  cutList[string]
+	Killed                  cutList[string]
+	KilledTitle, KilledTone string
+	Figures                 []figure
+	Shares                  []share
+	Asides                  []string
+	Findings                cutList[finding]
+	NotChecked              []unchecked
 }
 
 // cutList is the first items of a list, and a note if there were more.
@@ -74,6 +74,9 @@ func newOverview(s *analysis.Summary) overview {
 		o.Tone = "caution"
 	}
 	o.Killed, o.KilledTone = killed(s)
+	if o.KilledTitle = "1 process was"; s.KilledCount > 1 {
+		o.KilledTitle = units.Count(s.KilledCount) + " processes were"
+	}
 	o.Figures, o.Shares, o.Asides = figures(s), shares(&s.Busy), asides(s)
 	o.Findings = cut(s.Findings, 50, func(f analysis.Finding) finding { return newFinding(f, s) })
 	o.NotChecked = groupByReason(analysis.First(s.NotChecked, 50))
@@ -107,10 +110,13 @@ func killed(s *analysis.Summary) (list cutList[string], tone string) {
 		if k.Rank != nil {
 			who += fmt.Sprint(" of rank ", *k.Rank)
 		}
-		return fmt.Sprintf("%s was killed by %s at %s, in %s.", who, text(k.Signal, 20), duration(k.At), text(k.Label, 100))
+		return fmt.Sprintf("%s: %s at %s, in %s", who, text(k.Signal, 20), duration(k.At), text(k.Label, 100))
 	})
 	if total := max(s.KilledCount, len(s.Killed)); total > len(list.Items) {
 		list.LeftOut = fmt.Sprintf("Cut to %s of %s. For more, use --format json.", units.Count(len(list.Items)), units.Count(total))
+	}
+	if slices.ContainsFunc(s.Killed, func(k analysis.Killed) bool { return !analysis.IsRoutineSignal(k.Signal) }) {
+		tone = "caution"
 	}
 	if slices.ContainsFunc(s.Ranks, func(r *analysis.Rank) bool { return r.Signal != "" }) ||
 		slices.ContainsFunc(s.Tasks, func(t *analysis.Task) bool { return t.Signal != "" }) {

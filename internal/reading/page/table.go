@@ -57,10 +57,14 @@ func (r *row) elapsed(name string, d time.Duration, s *analysis.Sums) {
 	r.add(name, "time", known(int64(d), d > 0 || s.Calls > 0 && s.Time == 0))
 }
 
-// inexact is a cell with a figure, and a sign that says how to take it.
+// inexact is a cell with a figure, and a sign that says how to take it. Without a figure, the sign stands alone.
 type inexact [2]any
 
 func (r *row) busy(name string, b *analysis.Busy, part float64) {
+	if b.NotKnown {
+		r.add(name, "share", inexact{nil, notKnown})
+		return
+	}
 	r.add(name, "share", qualified(b, ratio(part, 1)))
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -18,13 +17,14 @@ func tables(s *analysis.Summary) []table {
 		files.Note += fmt.Sprintf(" On no file, or on one whose name was lost: %s, %s read, %s written.",
 			units.Counted(u.Calls, "call"), size(u.BytesRead), size(u.BytesWritten))
 	}
+	if hasNamesakes(s.Files) {
+		files.Note += " Rows with one name are different files."
+	}
 	if len(files.Routine) == len(files.Rows) {
 		files.Routine = nil // With no other files, these are what the reader came for.
 	} else if len(files.Routine) > 0 {
 		files.Note += " Start-up files are grey, and appear once you sort, search or show all."
 	}
-	folders := tabulate(listing{"folders", "Folders", s.FolderCount, 100}, s.Folders, folderRow(s.Folders))
-	folders.Note += " Totals and times include the subfolders."
 	phases := tabulate(listing{"phases", "Phases", 0, 60}, s.Phases, phaseRow)
 	if len(s.Phases) > 0 && s.Phases[0].Detected {
 		phases.Note += " The trace has no marks, so these are the bursts of I/O that were found in it."
@@ -38,7 +38,7 @@ func tables(s *analysis.Summary) []table {
 		files,
 		tabulate(listing{"shared", "Shared files", s.SharedCount, 60}, s.SharedFiles, sharedRow),
 		tabulate(listing{"families", "Files per rank", s.FamilyCount, 60}, s.Families, familyRow),
-		folders,
+		folderTable(s),
 		mounts,
 		tabulate(listing{"operations", "Operations", 0, 30}, s.Operations, operationRow),
 		tabulate(listing{"steps", "Steps", 0, 60}, s.Steps, stepRow),
@@ -51,6 +51,17 @@ func tables(s *analysis.Summary) []table {
 		tabulate(listing{"sites", "Call sites", 0, 80}, s.CallSites, callSiteRow),
 	}
 	return slices.DeleteFunc(all, func(t table) bool { return len(t.Rows) == 0 })
+}
+
+func hasNamesakes(files []*analysis.File) bool {
+	seen := map[analysis.Name]bool{}
+	for _, f := range files {
+		if seen[f.Path] {
+			return true
+		}
+		seen[f.Path] = !f.StartUp
+	}
+	return false
 }
 
 func busiestFirst[T any](items []T, busy func(T) *analysis.Busy) []T {
@@ -113,37 +124,6 @@ func familyRow(r *row, f *analysis.Family) {
 	r.profile(f.Profile)
 }
 
-// folderRow returns what fills a folder's row. A folder whose files all lie in one subfolder only repeats that one's row.
-func folderRow(all []*analysis.Folder) func(*row, *analysis.Folder) {
-	mostInOneChild := map[string]int{}
-	for _, f := range all {
-		if parent := path.Dir(string(f.Path)); parent != string(f.Path) {
-			mostInOneChild[parent] = max(mostInOneChild[parent], f.Tree.Files)
-		}
-	}
-	return func(r *row, f *analysis.Folder) {
-		r.routine = analysis.IsStartUpPath(string(f.Path)) || f.Tree.Calls == f.Tree.Errors || f.Tree.Files == mostInOneChild[string(f.Path)]
-		r.path("Folder", f.Path)
-		r.path("On the host", f.HostPath)
-		r.view = "Totals"
-		r.count("Files", int64(f.Tree.Files))
-		r.elapsed("Elapsed", f.Tree.Elapsed, &f.Tree.Sums)
-		r.sums(&f.Tree.Sums)
-		r.view = "Own files"
-		r.count("Files", int64(f.Files))
-		r.time("Summed time", f.Time)
-		r.add("Read", "bytes", f.BytesRead)
-		r.add("Written", "bytes", f.BytesWritten)
-		r.count("Calls", f.Calls)
-		profile := cmp.Or(f.Profile, &analysis.Profile{})
-		r.latency("Other calls' ", profile.Other)
-		r.view = "Own reads"
-		r.transfers(profile.Read)
-		r.view = "Own writes"
-		r.transfers(profile.Write)
-	}
-}
-
 func mountRow(r *row, m *analysis.Mount) {
 	r.path("Mount", m.Point)
 	r.text("Type", m.FSType)
@@ -168,17 +148,21 @@ func phaseRow(r *row, p *analysis.Phase) {
 	r.text("Phase", cmp.Or(p.Name, analysis.UnnamedPhase))
 	r.add("Start", "time", json.Number(fmt.Sprint(int64(p.Began)))) // Even a start at 0 is not blank.
 	r.time("Duration", p.Duration)
+	r.view = "Rates"
+	r.busy("In I/O", &p.Busy, p.Busy.Share)
+	rates := func(verb string, bytes int64, t *analysis.Transfers) {
+		t = cmp.Or(t, &analysis.Transfers{})
+		// A phase's sums come from its events.
+		r.add(verb, "bytes", qualified(&p.Busy, known(bytes, bytes > 0 || !p.Busy.LowerBound)))
+		r.add("Elapsed bandwidth", "bandwidth", optional(t.ElapsedBandwidth))
+		r.add("From open to close", "bandwidth", optional(t.BurstBandwidth))
+	}
+	profile := cmp.Or(p.Profile, &analysis.Profile{})
+	rates("Read", p.BytesRead, profile.Read)
+	rates("Written", p.BytesWritten, profile.Write)
 	r.view = "Totals"
 	r.count("Tasks", int64(p.Tasks))
 	r.activity(&p.Activity, &p.Sums)
-	r.view = ""
-	var note analysis.Name
-	if p.Busy.NotKnown {
-		note = "I/O not known: no events"
-	} else if p.Busy.LowerBound {
-		note = "some calls have no event"
-	}
-	r.text("Note", note)
 }
 
 func stepRow(r *row, s *analysis.Step) {

@@ -10,7 +10,7 @@ const collator = new Intl.Collator("en", { numeric: true });
  */
 function compareCells(a, b) {
   if (typeof a === "string" || typeof b === "string") return collator.compare(String(a ?? ""), String(b ?? ""));
-  const [x, y] = [a, b].map((cell) => (Array.isArray(cell) ? cell[0] : (cell ?? 0)));
+  const [x, y] = [a, b].map((cell) => (Array.isArray(cell) ? cell[0] : cell) ?? -1);
   return x - y;
 }
 
@@ -68,7 +68,7 @@ export function showTable(parent, { id, title, note, leftOut, columns, rows, rou
     const own = wanted || sorted ? chosen : chosen.filter((row) => !routine.has(row));
     const first = own.slice(0, firstRows);
     matched.textContent = wanted ? describeMatches(chosen.length) : "";
-    if (!wanted && !all && first.length === 0) matched.textContent = "There is nothing here but start-up.";
+    if (!wanted && !all && first.length === 0) matched.textContent = "All of these belong to start-up.";
     printed.textContent =
       all || first.length === chosen.length ? "" : `${first.length} of ${counted(chosen.length, "row")}.`;
     for (const tab of tabs.children) tab.ariaPressed = String(tab.textContent === view);
@@ -81,7 +81,7 @@ export function showTable(parent, { id, title, note, leftOut, columns, rows, rou
         const { unit } = columns[i];
         const [value, sign] = Array.isArray(held) ? held : [held, ""];
         const cell = add(line, "td", "", value ? unit : `${unit} nothing`);
-        add(cell, "div", typeof value === "number" ? sign + formats[unit](value) : (value ?? "–"));
+        add(cell, "div", typeof value === "number" ? sign + formats[unit](value) : (value ?? (sign || "–")));
         if (value && (unit === "bytes" || unit === "time")) {
           cell.title = `${value.toLocaleString("en")} ${unit === "time" ? "ns" : "B"}`;
         }

@@ -2,7 +2,7 @@
 
 type Unit = "text" | "path" | "count" | "bytes" | "time" | "bandwidth" | "rate" | "share";
 /** A pair is a figure that is not exact, and the sign to put before it. */
-type Cell = string | number | [number, string] | null;
+type Cell = string | number | [number | null, string] | null;
 
 interface Table {
   id: string;
