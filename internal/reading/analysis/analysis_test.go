@@ -218,7 +218,7 @@ func TestBlindSpotsLeaveTheTraceComplete(t *testing.T) {
 	writeLog(t, dir+"/b.iot", "0", 1, footer)
 	s := summarize(t, ByBytes, 0, dir)
 	equal(t, true, s.Complete)
-	equal(t, []BlindSpot{{"page-faults", "unseen", 6, 2, true}}, s.BlindSpots)
+	equal(t, []BlindSpot{{"page-faults", "unseen", 6, 2, false}}, s.BlindSpots)
 }
 
 func TestFindLogs(t *testing.T) {

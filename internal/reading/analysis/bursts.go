@@ -270,7 +270,8 @@ func (t *summarizer) listBursts() []*Phase {
 		p := &Phase{Name: Name(fmt.Sprint(name, "-", counts[name])), Detected: true, Began: time.Duration(b.first - t.origin), Duration: b.length(),
 			Tasks: min(b.tasks, len(t.Tasks)), Sums: b.sums}
 		p.Start, p.End, p.Profile = p.Began, p.Began+p.Duration, (&profiler{timer: b.timer}).profile(&b.sums, &t.clock)
-		p.Busy = spreadOver(&b.sums, b.timer.elapsed(&b.sums, &t.clock), p.Duration)
+		p.Elapsed = b.timer.elapsed(&b.sums, &t.clock)
+		p.Busy = spreadOver(&b.sums, p.Elapsed, p.Duration)
 		p.Busy.LowerBound = t.lacksEvents
 		(&burstFinder{found: [burstKinds][]*burst{{b}, {b}, {b}}}).setRates(p.Profile)
 		return p

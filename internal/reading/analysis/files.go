@@ -131,10 +131,10 @@ func (t *summarizer) listFiles(s *Summary) {
 		}
 		file.Elapsed = file.profiler.elapsed(&file.Sums, &t.clock)
 	}
-	t.markStartUp(s, files)
 	slices.SortFunc(files, func(a, b *fileBuilder) int {
 		return cmp.Or(order.compareRows(row{&a.Sums, a.Elapsed, a.Path, a.HostPath}, row{&b.Sums, b.Elapsed, b.Path, b.HostPath}), cmp.Compare(a.number, b.number))
 	})
+	t.markStartUp(s, files)
 	t.listed, s.Files, s.SharedFiles = files, make([]*File, len(files)), []*File{}
 	for i, file := range files {
 		if s.Files[i] = &file.File; file.Shared != nil {
@@ -205,6 +205,7 @@ func (t *summarizer) describeFiles(s *Summary) {
 		for _, file := range t.families[family] {
 			all.merge(file.profiler)
 		}
+		family.Elapsed = all.elapsed(&family.Sums, &t.clock)
 		family.Profile = all.profile(&family.Sums, &t.clock)
 	}
 }

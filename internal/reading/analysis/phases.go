@@ -126,6 +126,7 @@ func (t *summarizer) listPhases() (phases []*Phase) {
 			continue
 		}
 		p.Name, p.Began, p.Profile = Name(name), time.Duration(p.began-t.origin), p.calls.profile(&p.Sums, &t.clock)
+		p.Elapsed = p.calls.elapsed(&p.Sums, &t.clock)
 		if p.Start, p.End = p.Began, p.Began+p.Duration; p.calls.seen {
 			p.Start, p.End = time.Duration(p.calls.active.first-t.origin), time.Duration(p.calls.active.last-t.origin)
 		}

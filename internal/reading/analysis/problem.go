@@ -66,7 +66,7 @@ func (s *Summary) weighBlindSpots() {
 	for i := range s.BlindSpots {
 		switch spot := &s.BlindSpots[i]; spot.ID {
 		case "page-faults":
-			spot.Minor = !ofData(func(f *File) int64 { return f.Mappings })
+			spot.Minor = s.Total.Mappings > 0 && !ofData(func(f *File) int64 { return f.Mappings })
 		case "renames":
 			spot.Minor = len(s.Filters) == 0 && !ofData(func(f *File) int64 { return f.Bytes() })
 		case "implicit-closes":

@@ -51,7 +51,7 @@ func (f *fileBuilder) isStartUp() bool {
 	return IsLauncherPath(name) || (f.isProgram || IsStartUpPath(name)) && f.BytesWritten < muchData && f.BytesRead/max(f.Opens, 1) < muchData
 }
 
-// markStartUp sets File.StartUp, and sums those files. Names that were only looked up count too, if they are too few
+// markStartUp sets File.StartUp, and sums those files and the others. Names that were only looked up count too, if they are too few
 // and too quick to be more than every program's search for its settings.
 func (t *summarizer) markStartUp(s *Summary, files []*fileBuilder) {
 	const routineNames, routineShare = 400, 20
@@ -67,15 +67,23 @@ func (t *summarizer) markStartUp(s *Summary, files []*fileBuilder) {
 			f.StartUp = true
 		}
 	}
-	var all timer
+	var startUp timer
+	var data profiler
+	onlyStartUp := !slices.ContainsFunc(files, func(f *fileBuilder) bool { return !f.StartUp })
 	for _, f := range files {
-		if !f.StartUp {
-			continue
+		if f.StartUp {
+			s.StartUp.Files++
+			if s.StartUp.Merge(&f.Sums); f.profiler != nil {
+				startUp.mergeAll(&f.profiler.timer)
+			}
 		}
-		s.StartUp.Files++
-		if s.StartUp.Merge(&f.Sums); f.profiler != nil {
-			all.mergeAll(&f.profiler.timer)
+		if !f.StartUp || onlyStartUp {
+			s.DataFiles = append(s.DataFiles, &f.File)
+			s.Data.Merge(&f.Sums)
+			data.merge(f.profiler)
 		}
 	}
-	s.StartUp.Elapsed = all.elapsed(&s.StartUp.Sums, &t.clock)
+	s.StartUp.Elapsed = startUp.elapsed(&s.StartUp.Sums, &t.clock)
+	s.Data.Files, s.Data.Elapsed, s.Data.Profile = len(s.DataFiles), data.elapsed(&s.Data.Sums, &t.clock), data.profile(&s.Data.Sums, &t.clock)
+	t.bursts.setRates(s.Data.Profile)
 }

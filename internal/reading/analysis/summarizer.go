@@ -40,7 +40,7 @@ type summarizer struct {
 
 func newSummarizer(q *Query, logs []*Log, all, window span) *summarizer {
 	wall := all.within(window).length()
-	return &summarizer{Summary: Summary{Wall: wall}, query: q, logs: logs, origin: all.first, window: window, bursts: newBurstFinder(wall),
+	return &summarizer{Summary: Summary{Wall: wall, Order: q.Order}, query: q, logs: logs, origin: all.first, window: window, bursts: newBurstFinder(wall),
 		operations: map[tracelog.Op]*Operation{},
 		phases:     map[string]*phaseBuilder{}, files: newFileTable(), failures: failures{}, sites: map[string]*CallSite{}}
 }
@@ -178,7 +178,7 @@ func (t *summarizer) listOperations() []*Operation {
 // expensive for a million files.
 func (t *summarizer) cut(s *Summary) {
 	q := t.query
-	s.DataFiles = keep(q, s, slices.DeleteFunc(slices.Clone(s.Files), func(f *File) bool { return f.StartUp }), func(f *File) *Sums { return &f.Sums })
+	s.DataFiles = keep(q, s, s.DataFiles, func(f *File) *Sums { return &f.Sums })
 	s.Files = keep(q, s, s.Files, func(f *File) *Sums { return &f.Sums })
 	s.SharedFiles = keep(q, s, s.SharedFiles, func(f *File) *Sums { return &f.Sums })
 	s.Folders = cutFolders(q, s)

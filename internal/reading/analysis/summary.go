@@ -36,7 +36,8 @@ type Summary struct {
 	LostEvents  int64 `json:"lost_events"`
 	MissingLogs int   `json:"missing_logs"`
 	Gaps
-	Filters    []Name        `json:"filters"`     // as options, such as "--task 0-3"
+	Filters    []Name        `json:"filters"` // as options, such as "--task 0-3"
+	Order      Order         `json:"-"`
 	FromEvents bool          `json:"from_events"` // the sums are those of the chosen events, not the logs' totals
 	Start      time.Time     `json:"start"`       // what every start_ns and end_ns counts from
 	Wall       time.Duration `json:"wall_ns"`     // from the first task's start to the last one's end
@@ -48,6 +49,7 @@ type Summary struct {
 	Busy      Busy          `json:"busy"`
 	Total     Sums          `json:"total"`
 	StartUp   Group         `json:"start_up"` // the files that have File.StartUp
+	Data      Data          `json:"data"`
 	Profile   *Profile      `json:"profile,omitempty"`
 	// StorageNotKnown lists the types of file system that were read and on which the kernel does not count fetches.
 	StorageNotKnown []Name `json:"storage_not_known,omitempty"`
@@ -62,7 +64,7 @@ type Summary struct {
 	Folders     []*Folder    `json:"folders"`
 	FileCount   int          `json:"file_count"` // like the other counts, of all rows, even if the list is cut
 	Files       []*File      `json:"files"`
-	// DataFiles is Files without those of start-up, cut on its own.
+	// DataFiles are the files of Data, cut on their own.
 	DataFiles   []*File      `json:"-"`
 	Unnamed     Sums         `json:"unnamed"` // on no file, or on one whose name was lost
 	SharedCount int          `json:"shared_file_count"`
@@ -95,6 +97,12 @@ type Group struct {
 	Files int `json:"files"`
 	Sums
 	Elapsed time.Duration `json:"elapsed_io_ns,omitempty"`
+}
+
+// Data is the files that are not of start-up, or all files if there is no other.
+type Data struct {
+	Group
+	Profile *Profile `json:"profile,omitempty"`
 }
 
 // Killed is a process that a signal ended.
@@ -172,6 +180,7 @@ type Phase struct {
 	Duration time.Duration `json:"duration_ns"` // of the rank that was longest in it
 	Tasks    int           `json:"tasks"`
 	Sums
+	Elapsed time.Duration `json:"elapsed_io_ns,omitempty"`
 	Activity
 }
 
@@ -251,7 +260,8 @@ type Family struct {
 	Ranks int `json:"ranks"`
 	Hosts int `json:"hosts"`
 	Sums
-	Profile *Profile `json:"profile,omitempty"`
+	Elapsed time.Duration `json:"elapsed_io_ns,omitempty"`
+	Profile *Profile      `json:"profile,omitempty"`
 }
 
 // SlowCall is one event.

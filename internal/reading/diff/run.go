@@ -16,14 +16,19 @@ type Run struct {
 	Path     analysis.Name `json:"path"`
 	Complete bool          `json:"complete"`
 	analysis.Gaps
-	Commands    [][]analysis.Name `json:"commands"`
-	Flags       []analysis.Name   `json:"flags"`
-	Tasks       int               `json:"tasks"`
-	FailedTasks int               `json:"failed_tasks"`
-	Wall        time.Duration     `json:"wall_ns"`
-	Busy        analysis.Busy     `json:"busy"`
-	Total       analysis.Sums     `json:"total"`
-	FileCount   int               `json:"file_count"`
+	Commands    [][]analysis.Name     `json:"commands"`
+	Flags       []analysis.Name       `json:"flags"`
+	Tasks       int                   `json:"tasks"`
+	FailedTasks int                   `json:"failed_tasks"`
+	Wall        time.Duration         `json:"wall_ns"`
+	IOTime      time.Duration         `json:"elapsed_io_ns,omitempty"`
+	BurstTime   time.Duration         `json:"burst_ns,omitempty"`
+	Data        analysis.Data         `json:"data"`
+	NotChecked  []analysis.NotChecked `json:"not_checked"`
+	Killed      []analysis.Killed     `json:"killed,omitempty"`
+	Busy        analysis.Busy         `json:"busy"`
+	Total       analysis.Sums         `json:"total"`
+	FileCount   int                   `json:"file_count"`
 
 	summary *analysis.Summary
 }
@@ -38,6 +43,7 @@ func Read(path string, q analysis.Query) (*Run, error) {
 	}
 	r.summary, r.Complete, r.Gaps, r.Tasks = s, s.Complete, s.Gaps, len(s.Tasks)
 	r.Wall, r.Busy, r.Total, r.FileCount = s.Wall, s.Busy, s.Total, s.FileCount
+	r.IOTime, r.BurstTime, r.Data, r.NotChecked, r.Killed = s.IOTime, s.BurstTime, s.Data, s.NotChecked, s.Killed
 	for _, step := range s.Steps {
 		r.Commands = append(r.Commands, analysis.OrEmpty(step.Command))
 		if flags := withoutPlace(step.Flags); !slices.Contains(r.Flags, flags) {

@@ -3,7 +3,9 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
+	"time"
 
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/internal/reading/units"
@@ -13,25 +15,31 @@ import (
 const unnamedRow = "(no file, or name lost)"
 
 func (p *printer) mounts() {
-	t, mounts := p.newSumTable([]string{"TYPE"}, "MOUNT"), few(p, p.s.Mounts, 2)
-	for _, mount := range mounts {
-		t.addSums([]string{word(mount.FSType)}, &mount.Sums, mount.Profile, word(mount.Point))
+	mounts := p.s.Mounts
+	if withData := slices.DeleteFunc(slices.Clone(mounts), func(m *analysis.Mount) bool { return !m.HasData }); !p.Verbose && len(withData) > 0 {
+		mounts = withData
 	}
-	t.print(heading("Mounts", len(mounts), len(p.s.Mounts)), !p.Verbose)
+	t, shown := p.newSumTable([]string{"TYPE"}, "MOUNT"), few(p, mounts, 2)
+	for _, mount := range shown {
+		t.addSums([]string{word(mount.FSType)}, &mount.Sums, mount.Elapsed, mount.Profile, word(mount.Point))
+	}
+	t.print(heading("Mounts", len(shown), len(mounts)), !p.Verbose)
 }
 
 func (p *printer) files() {
-	t, files, all := p.newSumTable(nil, "PATH"), p.s.Files, p.Verbose || p.AllFiles
+	t, files, count, all := p.newSumTable(nil, "PATH"), p.s.Files, p.s.FileCount, p.Verbose || p.AllFiles
 	if !all {
-		files = few(p, files, 5)
+		files, count = few(p, p.s.DataFiles, 5), p.s.Data.Files
 	}
 	for _, file := range files {
-		t.addSums(nil, &file.Sums, file.Profile, p.fileName(file))
+		t.addSums(nil, &file.Sums, file.Elapsed, file.Profile, p.fileName(file))
 	}
 	if unnamed := &p.s.Unnamed; unnamed.Calls > 0 && all || unnamed.Bytes() > 0 {
-		t.addSums(nil, unnamed, nil, unnamedRow)
+		lacked := t.lacksElapsed
+		t.addSums(nil, unnamed, 0, nil, unnamedRow)
+		t.lacksElapsed = lacked || !t.hasElapsed // this row alone does not call for another column
 	}
-	t.print(heading("Files", len(files), p.s.FileCount), !all)
+	t.print(heading("Files", len(files), count), !all)
 }
 
 func (p *printer) boundPath(path, onHost analysis.Name) string {
@@ -52,37 +60,58 @@ func (p *printer) fileName(file *analysis.File) string {
 	if file.OutsideRoot {
 		name += " (outside the task's root)"
 	}
-	for _, former := range file.FormerPaths {
-		name += " (was " + p.path(former) + ")"
+	if file.Host != "" {
+		name += " (on " + word(file.Host) + ")"
 	}
-	return name
+	if file.Namesakes > 0 {
+		name += " (" + units.Count(file.Namesakes) + " files of this name)"
+	}
+	return name + p.otherNames("was", file.FormerPaths) + p.otherNames("also", file.OtherPaths)
+}
+
+func (p *printer) otherNames(relation string, names []analysis.Name) (text string) {
+	const most = 3
+	if !p.Verbose && !p.AllFiles && len(names) > 0 {
+		return " (" + relation + " " + word(analysis.Name(path.Base(string(names[0])))) + ")"
+	}
+	for _, name := range names[:min(len(names), most)] {
+		text += " (" + relation + " " + p.path(name) + ")"
+	}
+	if len(names) > most {
+		text += " (and " + units.Counted(len(names)-most, "other name") + ")"
+	}
+	return text
 }
 
 func (p *printer) folders() {
 	t := p.newSumTable([]string{"FILES"}, "FOLDER")
-	for _, folder := range p.s.Folders {
-		t.addSums([]string{units.Count(folder.Files)}, &folder.Sums, folder.Profile, p.boundPath(folder.Path, folder.HostPath))
+	for _, folder := range slices.SortedFunc(slices.Values(p.s.Folders), p.s.Order.CompareTrees) {
+		profile := folder.Profile // that of its own files, so it fits only a folder without others below it
+		if folder.Files != folder.Tree.Files {
+			profile = nil
+		}
+		t.addSums([]string{units.Count(folder.Tree.Files)}, &folder.Tree.Sums, folder.Tree.Elapsed, profile, p.boundPath(folder.Path, folder.HostPath))
 	}
-	t.print(heading("Folders", len(p.s.Folders), p.s.FolderCount), false)
+	t.print(heading("Folders, each with all below it", len(p.s.Folders), p.s.FolderCount), false)
 }
 
 func (p *printer) sharing() {
 	t := p.newSumTable([]string{"RANKS", "WRITERS", "NODES"}, "PATH")
 	for _, f := range p.s.SharedFiles {
-		t.addSums([]string{fmt.Sprint(f.Shared.Ranks), fmt.Sprint(f.Shared.Writers), fmt.Sprint(f.Shared.Hosts)}, &f.Sums, f.Profile, p.fileName(f))
+		t.addSums([]string{fmt.Sprint(f.Shared.Ranks), fmt.Sprint(f.Shared.Writers), fmt.Sprint(f.Shared.Hosts)}, &f.Sums, f.Elapsed, f.Profile, p.fileName(f))
 	}
 	t.print(heading("Shared files", len(p.s.SharedFiles), p.s.SharedCount), false)
 	t = p.newSumTable([]string{"STEP", "FILES", "RANKS", "NODES"}, "PATTERN")
 	for _, f := range p.s.Families {
-		t.addSums([]string{word(f.Title()), fmt.Sprint(f.Files), fmt.Sprint(f.Ranks), fmt.Sprint(f.Hosts)}, &f.Sums, f.Profile, p.path(f.Pattern))
+		t.addSums([]string{word(f.Title()), fmt.Sprint(f.Files), fmt.Sprint(f.Ranks), fmt.Sprint(f.Hosts)}, &f.Sums, f.Elapsed, f.Profile, p.path(f.Pattern))
 	}
 	t.print(heading("File-per-rank families", len(p.s.Families), p.s.FamilyCount), false)
 }
 
 func (p *printer) operations() {
-	t := newTable([]string{"OP"}, []string{"CALLS", "ERRORS", "BYTES", "I/O TIME", "SHARE", "P50", "P90", "P99", "MAX"})
+	t := newTable([]string{"OP"}, []string{"CALLS", "ERRORS", "BYTES", "ELAPSED", "SUMMED", "OF SUM", "P50", "P90", "P99", "MAX"})
 	for _, op := range p.s.Operations {
-		t.add(append([]string{op.Op, units.Count(op.Calls), units.Count(op.Errors), units.Size(op.Bytes()), duration(op.Time),
+		t.add(append([]string{op.Op, units.Count(op.Calls), units.Count(op.Errors), units.Size(op.Bytes()), elapsedText(op.Elapsed, &op.Sums), duration(op.Time),
 			share(op.Time, p.s.Total.Time)}, percentiles(op.Latency)...)...)
 	}
 	p.section("Operations", t, false)
@@ -107,24 +136,48 @@ func phaseName(name analysis.Name) string {
 }
 
 func (p *printer) phases() {
-	t := p.newSumTable([]string{"FROM", "TO", "I/O"}, "PHASE")
+	t, title := p.newSumTable([]string{"BEGAN", "TOOK", "I/O"}, "PHASE"), "Phases"
 	for _, phase := range p.s.Phases {
-		t.addSums([]string{duration(phase.Start), duration(phase.End), busyShare(&phase.Busy)}, &phase.Sums, phase.Profile, phaseName(phase.Name))
+		before := []string{duration(phase.Began), duration(phase.Duration), busyShare(&phase.Busy)}
+		if phase.Detected {
+			title = "Phases: the bursts of I/O, from first open to last close"
+		}
+		t.addSums(before, &phase.Sums, phase.Elapsed, phase.Profile, phaseName(phase.Name))
+		if row := t.rows[len(t.rows)-1]; phase.Busy.NotKnown {
+			copy(row[t.firstNumber:], slices.Repeat([]string{"?"}, t.numbers))
+		}
 	}
-	t.print("Phases", false)
+	t.print(title, false)
+}
+
+// ownElapsed returns the elapsed time in I/O of a task or rank, or 0 if it is only estimated.
+func ownElapsed(b *analysis.Busy) time.Duration {
+	if b.Estimated {
+		return 0
+	}
+	return b.Time()
 }
 
 func (p *printer) ranks() {
 	t := p.newSumTable([]string{"STEP", "EXIT", "I/O"}, "TASK")
 	for _, task := range p.s.Tasks {
-		t.addSums([]string{word(task.Title()), ending(task), busyShare(&task.Busy)}, &task.Sums, task.Profile, word(task.Label))
+		t.addSums([]string{word(task.Title()), ending(task), busyShare(&task.Busy)}, &task.Sums, ownElapsed(&task.Busy), task.Profile, word(task.Label))
 	}
 	t.print("Tasks", false)
-	t = p.newSumTable([]string{"STEP", "I/O"}, "RANK")
+	t = p.newSumTable([]string{"STEP", "EXIT", "I/O"}, "RANK")
 	for _, rank := range p.s.Ranks {
-		t.addSums([]string{word(rank.Title()), busyShare(&rank.Busy)}, &rank.Sums, rank.Profile, fmt.Sprint(rank.Rank, "@", word(rank.Host)))
+		t.addSums([]string{word(rank.Title()), exit(rank.ExitCode, rank.Signal), busyShare(&rank.Busy)}, &rank.Sums, ownElapsed(&rank.Busy), rank.Profile,
+			fmt.Sprint(rank.Rank, "@", word(rank.Host)))
 	}
 	t.print("Ranks", false)
+}
+
+// who names a task, with the launcher's rank if there is one.
+func who(task analysis.Name, rank *int32) string {
+	if rank == nil {
+		return word(task)
+	}
+	return fmt.Sprint("rank ", *rank, " of ", word(task))
 }
 
 func (p *printer) calls() {
@@ -134,7 +187,7 @@ func (p *printer) calls() {
 		if call.InFlight {
 			result = "in flight"
 		}
-		t.add(word(call.Title()), word(call.Label), call.Op, duration(call.Duration), duration(call.Start), result, p.path(call.Path))
+		t.add(word(call.Title()), who(call.Label, call.Rank), call.Op, duration(call.Duration), duration(call.Start), result, p.path(call.Path))
 	}
 	p.section("Slowest calls", t, false)
 
@@ -147,7 +200,7 @@ func (p *printer) calls() {
 	}
 	p.section("Errors", t, false)
 
-	t = newTable(nil, []string{"I/O TIME", "CALLS", "BYTES"}, "STACK")
+	t = newTable(nil, []string{"SUMMED", "CALLS", "BYTES"}, "STACK")
 	for _, site := range p.s.CallSites {
 		figures := []string{duration(site.Time), units.Count(site.Calls), units.Size(site.Bytes())}
 		for _, frame := range site.Stack {

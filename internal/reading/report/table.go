@@ -20,6 +20,14 @@ func newTable(before, numbers []string, after ...string) *table {
 
 func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
 
+// dropNumbers removes one of the columns of numbers.
+func (t *table) dropNumbers(column int) {
+	for i, row := range t.rows {
+		t.rows[i] = slices.Delete(row, column, column+1)
+	}
+	t.numbers--
+}
+
 func (t *table) widths() []int {
 	widths := make([]int, len(t.rows[0]))
 	for _, row := range t.rows {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
@@ -24,9 +25,6 @@ type TextOptions struct {
 }
 
 const screenWidth = 100
-
-// usualFlags matches capture flags that are the defaults, apart from where the logs go.
-var usualFlags = regexp.MustCompile(`^(level=typical)?(,(dir|name)=[^,]*)*$`)
 
 type printer struct {
 	*bufio.Writer
@@ -66,10 +64,13 @@ func (p *printer) line(format string, args ...any) {
 	p.WriteString(text + "\n")
 }
 
+// wordOrQuantity keeps a number on one line with its unit.
+var wordOrQuantity = regexp.MustCompile(`[^ ]*[0-9] (?:[um]?s|(?:[KMGT]i)?B)\b[^ ]*|[^ ]+`)
+
 // paragraph wraps text at the screen's width. The first line starts with lead, and the others are indented to match.
 func (p *printer) paragraph(lead, text string) {
 	line := lead
-	for i, word := range strings.Split(text, " ") {
+	for i, word := range wordOrQuantity.FindAllString(text, -1) {
 		if i > 0 && utf8.RuneCountInString(line+word) > screenWidth {
 			p.line("%s", strings.TrimRight(line, " "))
 			line = strings.Repeat(" ", len(lead))
@@ -121,54 +122,11 @@ func (p *printer) section(title string, t *table, fit bool) {
 	t.write(p.Writer)
 }
 
-func (p *printer) state() {
-	s, state := p.s, "complete"
-	if !s.Complete {
-		state = "INCOMPLETE"
-	} else if s.MissingLogs > 0 {
-		state = "PARTIAL"
-	}
-	p.line("Trace %s: %s, %s, %s lost", state, units.Counted(len(s.Tasks), "task"), units.Counted(s.Events, "event"), units.Count(s.LostEvents))
-	var gaps, flags []string
-	if s.MissingLogs > 0 {
-		gaps = append(gaps, "no log for "+units.Counted(s.MissingLogs, "task")+" of these steps")
-	}
-	gaps = append(gaps, analysis.Map(s.Problems, analysis.Problem.String)...)
-	for _, spot := range s.BlindSpots {
-		gaps = append(gaps, "blind spot: "+eventfmt.Printable(string(spot.Message)))
-		if p.Verbose {
-			gaps[len(gaps)-1] = "blind spot: " + spot.String()
-		}
-	}
-	shown := few(p, gaps, 4)
-	for _, gap := range shown {
-		p.paragraph("  ", gap)
-	}
-	if len(shown) < len(gaps) {
-		p.line("  and %s more, which --verbose lists", units.Count(len(gaps)-len(shown)))
-	}
-	for _, step := range s.Steps {
-		if text := word(step.Flags); !usualFlags.MatchString(string(step.Flags)) && !slices.Contains(flags, text) {
-			flags = append(flags, text)
-		}
-	}
-	if len(flags) > 0 {
-		p.paragraph("  ", "traced with "+strings.Join(few(p, flags, 2), "; "))
-	}
-	if len(s.Filters) > 0 {
-		text := "only " + analysis.JoinFilters(s.Filters)
-		if s.FromEvents {
-			text += "; the sums count just the calls that have events"
-		}
-		p.paragraph("  ", text)
-	}
-}
-
 // busiest returns the steps to show: all if there is room, and otherwise those with the most I/O time.
 func (p *printer) busiest(steps []*analysis.Step, room int) []*analysis.Step {
 	steps = slices.Clone(steps)
 	if !p.Verbose && len(steps) > room {
-		slices.SortStableFunc(steps, func(a, b *analysis.Step) int { return cmp.Compare(b.Time, a.Time) })
+		slices.SortStableFunc(steps, func(a, b *analysis.Step) int { return cmp.Compare(b.Busy.Time(), a.Busy.Time()) })
 	}
 	return few(p, steps, room)
 }
@@ -195,23 +153,43 @@ func (p *printer) steps() {
 	if owner == "" {
 		first = []string{"STEP", "USER", "JOB NAME", "EXIT"}
 	}
-	t := newTable(first, []string{"TASKS", "WALL", "I/O", "READ", "WRITE", "META", "SYNC"}, "COMMAND")
+	steps := p.busiest(p.s.Steps, 3)
+	figures := []string{"TASKS", "WALL", "I/O", "BUSIEST", "READ", "WRITE", "META", "SYNC"}
+	const busiestColumn = 3
+	hasRanks := slices.ContainsFunc(steps, func(s *analysis.Step) bool { return s.Balance != nil })
+	shown := func(cells []string) []string {
+		if hasRanks {
+			return cells
+		}
+		return slices.Delete(cells, busiestColumn, busiestColumn+1)
+	}
+	t := newTable(first, shown(figures), "COMMAND")
 	endings := map[analysis.StepID]string{}
 	for _, task := range p.s.Tasks {
 		if known := endings[task.StepID]; known == "" || known == "0" {
 			endings[task.StepID] = ending(task)
 		}
 	}
-	steps := p.busiest(p.s.Steps, 3)
 	for _, step := range steps {
 		row, b := []string{word(step.Title())}, &step.Busy
 		if owner == "" {
 			row = append(row, elide(word(step.User), 10), elide(word(step.JobName), 12))
 		}
-		t.add(append(row, endings[step.StepID], units.Count(step.Logs), duration(step.Wall), busyShare(b), share(b.Read, b.Wall),
-			share(b.Write, b.Wall), share(b.Meta, b.Wall), share(b.Sync, b.Wall), launched(step))...)
+		part := func(d time.Duration) string {
+			if b.NotKnown {
+				return "?"
+			}
+			return share(d, b.Wall)
+		}
+		busiest := busyShare(&analysis.Busy{Wall: b.Wall, Read: time.Duration(max(b.Busiest, b.Share) * float64(b.Wall)),
+			Estimated: b.Estimated, LowerBound: b.LowerBound, NotKnown: b.NotKnown})
+		t.add(slices.Concat(row, []string{endings[step.StepID]}, shown([]string{units.Count(step.Logs), duration(step.Wall), busyShare(b), busiest,
+			part(b.Read), part(b.Write), part(b.Meta), part(b.Sync)}), []string{launched(step)})...)
 	}
 	title := heading("Steps"+owner, len(steps), len(p.s.Steps)) + ", with the share of wall time in I/O"
+	if hasRanks {
+		title = heading("Steps"+owner, len(steps), len(p.s.Steps)) + ", with the ranks' mean share of wall time in I/O"
+	}
 	if p.s.Busy.Estimated {
 		title += " (~ estimated from totals)"
 	}
@@ -219,107 +197,20 @@ func (p *printer) steps() {
 }
 
 func ending(task *analysis.Task) string {
-	switch {
-	case !task.Finished:
+	if !task.Finished {
 		return "unfinished"
-	case task.Signal != "":
-		return task.Signal
-	case task.ExitCode != nil:
-		return fmt.Sprint(*task.ExitCode)
+	}
+	return exit(task.ExitCode, task.Signal)
+}
+
+func exit(code *int, signal string) string {
+	switch {
+	case signal != "":
+		return signal
+	case code != nil:
+		return fmt.Sprint(*code)
 	default:
 		return "unknown"
-	}
-}
-
-// overview writes a line on reads, writes and metadata, and one for each section that only --verbose shows in full.
-func (p *printer) overview() {
-	s, total := p.s, &p.s.Total
-	if s.Profile != nil {
-		p.transfers("Read", total.BytesRead, total.Reads, s.Profile.Read)
-		p.transfers("Written", total.BytesWritten, total.Writes, s.Profile.Write)
-	}
-	if len(s.StorageNotKnown) > 0 && (p.Verbose || !total.Storage.Known()) {
-		p.line("Cache     not known on %s, where the kernel does not count what a task fetches", analysis.JoinNames(s.StorageNotKnown, " and "))
-	}
-	text := fmt.Sprintf("%s of the I/O time; %s, %s, %s", share(total.MetaTime, total.Time),
-		units.Counted(total.Opens, "open"), units.Counted(total.Stats, "stat"), units.Counted(total.Errors, "failed call"))
-	if len(s.Failures) > 0 && s.Failures[0].Errno != analysis.UnknownErrno {
-		text += fmt.Sprintf(" (%s %s)", units.Count(s.Failures[0].Count), s.Failures[0].Errno)
-	}
-	p.line("Metadata  %s", text)
-	if p.Verbose {
-		return
-	}
-	for _, file := range few(p, s.SharedFiles, 1) {
-		p.line("Shared    %s on %s (%s writing): %s", units.Counted(file.Shared.Ranks, "rank"),
-			units.Counted(file.Shared.Hosts, "node"), units.Count(file.Shared.Writers), p.path(file.Path))
-	}
-	for _, f := range few(p, s.Families, 1) {
-		p.line("Per rank  %s of %s on %s: %s", units.Counted(f.Files, "file"), units.Counted(f.Ranks, "rank"),
-			units.Counted(f.Hosts, "node"), p.path(f.Pattern))
-	}
-	if len(s.Phases) > 0 {
-		phase := slices.MaxFunc(s.Phases, func(a, b *analysis.Phase) int { return cmp.Compare(a.Time, b.Time) })
-		p.line("Phases    %s; %s has %s of the I/O time", units.Count(len(s.Phases)), phaseName(phase.Name), share(phase.Time, total.Time))
-	}
-	for _, call := range few(p, s.Slowest, 1) {
-		p.line("Longest   %s %s at %s: %s", duration(call.Duration), call.Op, duration(call.Start), p.path(call.Path))
-	}
-}
-
-func (p *printer) transfers(title string, bytes, calls int64, t *analysis.Transfers) {
-	if t == nil {
-		return
-	}
-	text := fmt.Sprintf("%s in %s, %s", units.Size(bytes), units.Counted(calls, "call"), bandwidth(t))
-	if t.Latency != nil {
-		text += ", median " + duration(t.Latency.P50)
-	}
-	if placed := t.Patterned(); placed > 0 {
-		text += ", " + share(t.Sequential, placed) + " sequential"
-	}
-	if t.CachedShare != nil {
-		text += ", " + cachedShare(t) + " cached"
-	}
-	p.line("%-9s %s", title, text)
-}
-
-func (p *printer) balance() {
-	for _, step := range p.busiest(p.s.BalancedSteps(), 1) {
-		b := step.Balance
-		t := newTable([]string{""}, []string{"MIN", "MEAN", "MAX", "CV"})
-		add := func(name string, s analysis.Spread, unit func(int64) string) {
-			t.add(name, unit(s.Min), unit(int64(s.Mean+0.5)), unit(s.Max), fmt.Sprintf("%.2f", s.CV))
-		}
-		add("I/O time", b.Time, nanoseconds)
-		if add("bytes", b.Bytes, units.Size); p.Verbose {
-			add("calls", b.Calls, units.Count)
-		}
-		p.section(fmt.Sprintf("Across the %s of %s", units.Counted(b.Count, b.By), word(step.Title())), t, false)
-		text := "  slowest: " + eventfmt.Printable(string(b.Slowest))
-		if b.End > 0 {
-			text += fmt.Sprintf(", from %s to %s; half were done at %s", duration(b.Start), duration(b.End), duration(b.MedianEnd))
-		}
-		p.line("%s", text)
-	}
-}
-
-func (p *printer) findings() {
-	if len(p.s.Findings) == 0 {
-		p.line("\nFindings: none")
-		return
-	}
-	findings := few(p, p.s.Findings, 2)
-	p.line("\n%s, by the time at stake", heading("Findings", len(findings), len(p.s.Findings)))
-	for _, f := range findings {
-		lead, message := fmt.Sprintf("  %8s  ", duration(f.Stake)), eventfmt.Printable(string(f.Message))
-		if f.Path != "" && p.Basenames {
-			message = strings.ReplaceAll(message, word(f.Path), p.path(f.Path))
-		} else if f.Path != "" && !strings.Contains(message, word(f.Path)) {
-			message = word(f.Path) + ": " + message
-		}
-		p.paragraph(lead, message)
-		p.paragraph(strings.Repeat(" ", len(lead)-3)+"-> ", eventfmt.Printable(string(f.Advice)))
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 
 func TestOneScreenHoweverLargeTheJob(t *testing.T) {
 	sums := analysis.Sums{Calls: 4098, Opens: 1, Mappings: 1, Faults: 4096}
-	s := &analysis.Summary{Total: sums, FileCount: 1000}
+	s := &analysis.Summary{Total: sums, Data: analysis.Data{Group: analysis.Group{Sums: sums}}, FileCount: 1000}
 	for i := range 1000 {
 		name := analysis.Name(fmt.Sprint("/", strings.Repeat("long/", 100), i))
 		s.Problems = append(s.Problems, analysis.Problem{Log: "a.iot", Kind: "damaged"})
@@ -20,6 +20,9 @@ func TestOneScreenHoweverLargeTheJob(t *testing.T) {
 		s.Tasks = append(s.Tasks, &analysis.Task{})
 		s.Mounts = append(s.Mounts, &analysis.Mount{Point: name, Sums: sums})
 		s.Files = append(s.Files, &analysis.File{Path: name, Sums: sums})
+		s.DataFiles = s.Files
+		s.Warnings, s.Killed = append(s.Warnings, "a warning"), append(s.Killed, analysis.Killed{Program: name, Signal: "SIGKILL"})
+		s.NotChecked = append(s.NotChecked, analysis.NotChecked{ID: fmt.Sprint("finding-", i), Reason: fmt.Sprint("reason ", i%7)})
 		s.Findings = append(s.Findings, analysis.Finding{Message: name, Advice: "Do less."})
 	}
 	var out strings.Builder
