@@ -1,19 +1,15 @@
 // Page faults on mapped files. Where the kernel allows it the loader uses fentry, which sees every fault and its
-// duration. Otherwise it uses the filemap tracepoints, which see only faults that the page cache serves.
+// duration. Otherwise it uses the filemap tracepoints, which see only faults that the page cache serves, and
+// fault_times.h finds out how long those took.
 #pragma once
 
-#include "files.h"
-#include "membership.h"
+#include "fault_times.h"
 
 #define FAULT_FLAG_WRITE (1 << 0)
 #define FAULT_FLAG_TRIED (1 << 5)
 #define VM_FAULT_SIGBUS 0x2
 #define VM_FAULT_MAJOR 0x4
 #define VM_FAULT_RETRY 0x400
-
-// The flags in a fault event's arg.
-#define FAULT_WRITE 1
-#define FAULT_MAJOR 2
 
 SEC("fentry/handle_mm_fault")
 int on_fault_entry(u64 *ctx)
@@ -122,6 +118,9 @@ GLOBAL int emit_cache_fault(u64 mapping, u64 first, u64 last, u32 call)
 
 	if (!t || !task)
 		return 0;
+	bool timed = task->settings.times_faults;
+	if (timed && !is_new_fault(t, call, first * page_size))
+		return 0;
 	struct namer n = namer_of(task, t, call == CALL_PAGE_FAULT ? SCRATCH_FAULT : SCRATCH_FAULT_AROUND);
 	struct inode *inode = READ((struct address_space *)mapping, host);
 	u64 key = mix(mix(n.salt, mapping), READ(inode, i_ino) ^ (u64)READ(inode, i_generation) << 32);
@@ -131,6 +130,8 @@ GLOBAL int emit_cache_fault(u64 mapping, u64 first, u64 last, u32 call)
 	if (!slot)
 		return 0;
 	start_event(e, &t->member, OP_FAULT, call);
+	if (timed)
+		start_clock(t);
 	e->name = cached_name(slot, key);
 	if (!e->name) {
 		struct file *file = (void *)mapped_file(mapping);
@@ -140,9 +141,15 @@ GLOBAL int emit_cache_fault(u64 mapping, u64 first, u64 last, u32 call)
 	}
 	e->offset = first * page_size;
 	e->size = (last - first + 1) * page_size;
-	e->start = bpf_ktime_get_ns();
-	emit(task, t, e);
-	e->start = 0;
+	if (!timed) {
+		e->start = bpf_ktime_get_ns();
+		emit(task, t, e);
+		e->start = 0;
+	} else if (call == CALL_FAULT_AROUND) {
+		// Only a read maps pages around it, and its tracepoint comes once they are mapped.
+		e->arg = 0;
+		note_mapped(t);
+	}
 	return 0;
 }
 

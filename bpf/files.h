@@ -252,6 +252,7 @@ GLOBAL u64 describe(const struct namer *n, u64 mount, u64 dentry, u64 key)
 
 	walk_to_root(w, s, mount, dentry);
 	head->name = name;
+	head->base = s->opened_as;
 	head->flags = w->flags | NAME_WALKED;
 	head->below_mount = w->below_mount;
 	head->mounts = n->mounts;
@@ -403,7 +404,7 @@ GLOBAL u64 name_text(const struct namer *n, s32 dirfd, u64 address, u32 in_kerne
 		return name;
 	s->name.head = (struct name_head){
 		.type = RECORD_NAME,
-		.flags = length >= TEXT_MAX ? NAME_CUT : 0,
+		.flags = (length >= TEXT_MAX ? NAME_CUT : 0) | (n->tentative ? NAME_TENTATIVE : 0),
 		.name = name,
 		.base = base,
 		.mounts = n->mounts,

@@ -34,9 +34,9 @@ INLINE bool is_kept(const struct task *task, const struct event *e)
 }
 
 // needs_notice reports whether an event is slow or failed in a way that the collector must see at once, even if the
-// filters reject it.
+// filters reject it. The collector must also see where each new link leads, and what each rename does.
 INLINE bool needs_notice(const struct task *task, const struct event *e)
 {
-	return e->duration >= task->settings.notice_after ||
+	return e->duration >= task->settings.notice_after || e->op == OP_SYMLINK || e->op == OP_RENAME ||
 	       (e->error && task->settings.notice_errors[e->error / 64 % 4] >> e->error % 64 & 1);
 }

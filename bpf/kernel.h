@@ -64,11 +64,14 @@ INLINE u64 argument(const u64 *ctx, int index)
 #define AT_FDCWD -100
 #define AT_REMOVEDIR 0x200
 #define O_APPEND 02000
+#define O_NONBLOCK 04000
+#define O_TMPFILE 020000000
 #define RWF_APPEND 0x10
 #define RWF_NOAPPEND 0x20
 #define CLONE_THREAD 0x10000
 #define CLONE_INTO_CGROUP 0x200000000ULL
 #define PF_EXITING 0x4
+#define PF_MEMALLOC 0x800
 #define MNT_INTERNAL 0x4000
 #define BINPRM_FLAGS_ENFORCE_NONDUMP 1
 #define MAX_ERRNO 4095
@@ -80,6 +83,7 @@ INLINE u64 argument(const u64 *ctx, int index)
 #define ARM64_MODE32 0x10
 
 enum file_kind {
+	KIND_PIPE = 1,
 	KIND_CHARACTER = 2,
 	KIND_DIRECTORY = 4,
 	KIND_BLOCK = 6,
@@ -175,13 +179,39 @@ INLINE void user_registers(const void *regs, volatile u64 *out)
 	}
 }
 
-// storage_read returns how many bytes the thread has fetched from storage so far, or -1 without
+// storage_read_by returns how many bytes a thread has fetched from storage so far, or -1 without
 // CONFIG_TASK_IO_ACCOUNTING.
+INLINE s64 storage_read_by(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->ioac.read_bytes) ? (s64)READ(task, ioac.read_bytes) : -1;
+}
+
 INLINE s64 storage_read(void)
 {
-	struct task_struct *task = current();
+	return storage_read_by(current());
+}
 
-	return bpf_core_field_exists(task->ioac.read_bytes) ? (s64)READ(task, ioac.read_bytes) : -1;
+// sleeps_of counts the times that a thread has given up its processor to wait for something.
+INLINE u32 sleeps_of(struct task_struct *task)
+{
+	return READ(task, nvcsw);
+}
+
+// pipe_is_ready reports whether a pipe has data, or room if it is to be written. Linux 5.5 changed how it counts them.
+INLINE bool pipe_is_ready(struct pipe_inode_info *pipe, bool for_writing)
+{
+	struct pipe_inode_info___old *old = (void *)pipe;
+
+	// The other end holds the lock for as long as its own splice waits.
+	if (!bpf_core_field_exists(pipe->mutex.owner.counter) || READ(pipe, mutex.owner.counter))
+		return false;
+	if (bpf_core_field_exists(pipe->max_usage) && bpf_core_field_exists(pipe->head)) {
+		u32 used = READ(pipe, head) - READ(pipe, tail);
+		return for_writing ? used < READ(pipe, max_usage) : used;
+	}
+	if (bpf_core_field_exists(old->nrbufs))
+		return for_writing ? READ(old, nrbufs) < READ(old, buffers) : READ(old, nrbufs);
+	return false;
 }
 
 // pid_at returns a thread's id in the PID namespace at that depth, or 0 if it has none there.

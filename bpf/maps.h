@@ -61,6 +61,7 @@ enum scratch_owner {
 	SCRATCH_AIO_COMPLETE,
 	SCRATCH_FAULT,
 	SCRATCH_FAULT_AROUND,
+	SCRATCH_USER_FAULT,
 	SCRATCH_COUNT
 };
 
@@ -89,6 +90,7 @@ struct scratch {
 	struct request request;
 	struct event finished; // a request that is being reported
 	struct walk walk;
+	u64 opened_as; // the argument of the open whose file is being named, or 0
 };
 
 MAP(tasks, ARRAY, u32, struct task, MAX_TASKS, BPF_F_MMAPABLE);

@@ -214,6 +214,7 @@ INLINE void inherit(struct task *task, struct thread *parent, struct task_struct
 		return;
 	t->member.origin.rank = parent->member.origin.rank;
 	__builtin_memcpy(t->member.launcher_ranks, parent->member.launcher_ranks, sizeof(t->member.launcher_ranks));
+	t->member.leads_rank = same_process && parent->member.leads_rank;
 	t->syscall.compat = parent->syscall.compat;
 	t->member.uid = parent->member.uid;
 	t->member.private = parent->member.private;

@@ -125,6 +125,14 @@ INLINE void count_event(struct counts *counts, const struct event *e, u64 time, 
 	counts->time += time;
 }
 
+// time_of_side divides a copy's time as tracelog's SplitCopy does. Any pseudo file counts as a stream here.
+INLINE u64 time_of_side(const struct event *e, u64 name)
+{
+	if (!((e->name ^ e->name2) & NAME_PSEUDO))
+		return e->duration / 2;
+	return !(name & NAME_PSEUDO) == !!(e->flags & EVENT_STREAM_READY) ? e->duration : 0;
+}
+
 // aggregate_side adds an event to the counter of one file; a copy has two sides, a read and a write. If t is NULL there
 // is no thread to keep the counter, so it is flushed at once.
 GLOBAL int aggregate_side(struct task *task, struct thread *t, const struct event *e, u32 op)
@@ -138,6 +146,7 @@ GLOBAL int aggregate_side(struct task *task, struct thread *t, const struct even
 	u64 name = target ? e->name2 : e->name;
 	if (!is_wanted(task, name))
 		return 0;
+	u64 time = copy ? time_of_side(e, name) : e->duration;
 	if (e->flags & EVENT_PRIVATE)
 		name = 0;
 	if (t) {
@@ -153,7 +162,7 @@ GLOBAL int aggregate_side(struct task *task, struct thread *t, const struct even
 		.rank = e->origin.rank,
 		.name = name,
 	};
-	count_event(&counter->counts, e, copy ? e->duration / 2 : e->duration, target ? 0 : e->storage);
+	count_event(&counter->counts, e, time, target ? 0 : e->storage);
 	if (!t)
 		flush_counter(task, counter);
 	return 0;

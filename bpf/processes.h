@@ -2,6 +2,7 @@
 #pragma once
 
 #include "closes.h"
+#include "fault_times.h"
 #include "ranks.h"
 
 // gained_rights reports whether the new program may see what its user may not, as a setuid one does.
@@ -96,6 +97,29 @@ int on_exec(u64 *ctx)
 	return 0;
 }
 
+#define WAIT_SIGNAL 0x7f
+
+// emit_exit tells the collector of a killed process or a rank's end whatever the filters say: totals could not.
+INLINE void emit_exit(struct task *task, struct thread *t, struct event *e)
+{
+	if (t->member.leads_rank)
+		e->flags |= EVENT_ENDS_RANK;
+	if (!t->member.leads_rank && !(e->arg & WAIT_SIGNAL)) {
+		emit(task, t, e);
+		return;
+	}
+	bool kept = is_kept(task, e);
+	count_at_source(task, t, e, kept);
+	if (!kept)
+		e->flags |= EVENT_UNKEPT;
+	if (send(task, e->shard, e, sizeof(*e), VITAL, true))
+		return;
+	if (kept)
+		drop(task, t, e);
+	else
+		aggregate_event(task, t, e);
+}
+
 SEC("tp_btf/sched_process_exit")
 int on_exit(void)
 {
@@ -112,6 +136,8 @@ int on_exit(void)
 	// User space is closing the task, and will read the thread's counters from its slot.
 	if (!task)
 		return 0;
+	if (t->fault.event.start)
+		finish_fault(t);
 	if (last && t->member.mode == MODE_TRACED) {
 		sweep(task, t, &(struct sweep){.call = CALL_EXIT, .scratch = SCRATCH_END, .last = ~0U});
 		struct event *e = &t->syscall.event;
@@ -123,7 +149,7 @@ int on_exit(void)
 			task->first_status = e->arg;
 			task->first_ended = true;
 		}
-		emit(task, t, e);
+		emit_exit(task, t, e);
 		e->start = 0;
 	}
 	flush_thread(task, t);

@@ -69,8 +69,10 @@ GLOBAL int read_rank(struct thread *t)
 	for (int i = 0; i < MAX_VARIABLES && read_variable(&env, s); i++)
 		;
 	for (int i = RANK_VARIABLES - 1; i >= 0; i--) {
-		if (env.ranks[i] != NONE && env.ranks[i] != t->member.launcher_ranks[i])
+		if (env.ranks[i] != NONE && env.ranks[i] != t->member.launcher_ranks[i]) {
 			t->member.origin.rank = env.ranks[i];
+			t->member.leads_rank = true;
+		}
 		t->member.launcher_ranks[i] = env.ranks[i];
 	}
 	return 0;

@@ -24,6 +24,8 @@ enum event_flag {
 	EVENT_PRIVATE = 1 << 3,
 	EVENT_TEXT_CUT = 1 << 4,
 	EVENT_INTERRUPTED = 1 << 5,
+	EVENT_STREAM_READY = 1 << 6,
+	EVENT_ENDS_RANK = 1 << 7,
 	EVENT_UNKEPT = 1 << 15, // the filters reject it: it is sent for a notice, and never logged
 };
 
@@ -71,8 +73,9 @@ struct batch {
 enum name_flag {
 	NAME_CUT = 1 << 0,
 	NAME_OUTSIDE_ROOT = 1 << 1,
-	NAME_WALKED = 1 << 2,	// the text is path components, leaf first, each ended by NUL; else a call's argument
-	NAME_INTERNAL = 1 << 3, // on a mount that no process can see, such as that of pipes
+	NAME_WALKED = 1 << 2,	 // the text is path components, leaf first, each ended by NUL; else a call's argument
+	NAME_INTERNAL = 1 << 3,	 // on a mount that no process can see, such as that of pipes
+	NAME_TENTATIVE = 1 << 4, // the argument of an open that has only begun
 };
 
 // The header of a name record. The text follows it.
@@ -87,7 +90,7 @@ struct name_head {
 	u8 unused;
 	u32 task;
 	u64 name;
-	u64 base; // the folder that a relative argument starts from
+	u64 base; // the folder that a relative argument starts from; of a walked path, the argument that opened it
 	u64 inode;
 	u32 device, generation;
 	u64 below_mount; // how many of the components lie below the mount point
@@ -187,7 +190,8 @@ struct task_settings {
 	u64 min_duration, min_size;
 	u64 notice_errors[4]; // a bit for each error number that is sent even if the event is not kept
 	u32 stack_depth;
-	u32 sees_aio_completions; // if 0, libaio's results are taken from io_getevents
+	u16 sees_aio_completions; // if 0, libaio's results are taken from io_getevents
+	u16 times_faults;	  // the programs of fault_times.h are attached
 };
 
 enum task_counter {

@@ -6,6 +6,7 @@
 #include "batches.h"
 #include "closes.h"
 #include "control.h"
+#include "fault_times.h"
 #include "stacks.h"
 #include "transfers.h"
 
@@ -213,8 +214,9 @@ int on_syscall_entry(u64 *ctx)
 
 	((u64 *)&call->spec)[0] = spec[0];
 	((u64 *)&call->spec)[1] = spec[1];
-	// This also discards a fault whose retry never came.
-	call->event.start = t->fault.event.start = 0;
+	call->event.start = 0;
+	if (t->fault.event.start)
+		finish_fault(t);
 	if (!call->spec.shape ||
 	    (t->member.mode != MODE_TRACED && (t->member.mode != MODE_ARMED || call->spec.shape != SHAPE_EXEC)))
 		return 0;
@@ -234,8 +236,17 @@ int on_syscall_entry(u64 *ctx)
 INLINE void name_opened(struct task *task, struct thread *t, s32 fd)
 {
 	struct namer n = fresh_namer(task, t, SCRATCH_EXIT);
+	struct scratch *s = scratch_of(SCRATCH_EXIT);
+	struct event *e = &t->syscall.event;
 
-	t->syscall.event.name = name_file(&n, file_of(fd)) ?: t->syscall.event.name;
+	if (!s)
+		return;
+	// The two paths show the collector a link that may be gone before it can look. A temporary file is opened by
+	// its folder's path.
+	if (!(e->name & NAME_PSEUDO) && (e->arg == NONE || !(e->arg & O_TMPFILE)))
+		s->opened_as = e->name;
+	e->name = name_file(&n, file_of(fd)) ?: e->name;
+	s->opened_as = 0;
 }
 
 // leave_other completes any call but a read or write, and reports whether it is an event.
@@ -269,7 +280,7 @@ INLINE bool leave_other(struct task *task, struct thread *t, s64 result)
 	case SHAPE_COPY:
 	case SHAPE_SENDFILE:
 	case SHAPE_IOCTL:
-		leave_copy(call, ok, result);
+		leave_copy(t, ok, result);
 		break;
 	case SHAPE_DUP:
 		if (!ok)

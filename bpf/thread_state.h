@@ -31,8 +31,9 @@ struct member {
 	struct origin origin;
 	u32 tid; // in the initial PID namespace; 0 while the slot is free
 	u8 mode;
-	u8 shard;     // which of the job's rings carries the thread's records
-	bool private; // it runs with more rights than the user has, so its paths and stacks are withheld
+	u8 shard;	 // which of the job's rings carries the thread's records
+	bool private;	 // it runs with more rights than the user has, so its paths and stacks are withheld
+	bool leads_rank; // its process is the one that took the rank, and not a child of that
 	// Another thread sets this to move the thread to a different task: that task's serial, with a mode in the high
 	// half. The thread applies it at its next call.
 	u64 pending_move;
@@ -67,12 +68,25 @@ struct output_state {
 	struct file_counter counters[FILE_COUNTER_SLOTS];
 };
 
-// The page fault in progress. Owned by faults.h.
+// What a thread had done when a page fault began.
+struct fault_start {
+	u64 time; // 0 once an event has taken it
+	u64 site; // a hash of the instruction and the stack pointer
+	s64 storage;
+	u32 sleeps;
+	u32 access; // as in a fault event's arg
+};
+
+// The page fault in progress. Owned by faults.h and fault_times.h.
 struct fault_state {
 	// The file of a fault that the kernel will retry, and the storage bytes and flags of the attempts so far.
 	u64 retry_name;
 	s64 retry_storage, retry_arg;
 	struct event event; // start is 0 when no fault is in progress
+	// Only the tracepoints use the rest.
+	struct fault_start start;
+	bool mapped;	    // the fault in progress has its page
+	bool just_finished; // the latest change to the thread's mapped pages ended a fault
 };
 
 // The order matters for speed. A read or write touches the first six cache lines, the start time of the fault and at
@@ -84,4 +98,5 @@ struct thread {
 	struct submission_state submission;
 	struct output_state output;
 	struct fault_state fault;
+	u32 sleeps_before_copy; // owned by transfers.h
 } __attribute__((aligned(64)));

@@ -79,6 +79,29 @@ INLINE s64 position_of(struct file *file, u64 name)
 	return file && !(name & NAME_PSEUDO) ? READ(file, f_pos) : NONE;
 }
 
+#define MEMORY_DEVICES 1 // the major number of /dev/null and /dev/zero
+
+// stream_of returns the pseudo file of a copy that has exactly one, or NULL.
+INLINE struct file *stream_of(const struct event *e, struct file *source, struct file *target)
+{
+	if (!((e->name ^ e->name2) & NAME_PSEUDO))
+		return NULL;
+	return e->name & NAME_PSEUDO ? source : target;
+}
+
+// is_ready reports whether a copy can use a stream without waiting for its other end. A copy waits for a pipe only
+// until it can move its first byte.
+GLOBAL int is_ready(u64 address, u32 for_writing)
+{
+	struct file *stream = (void *)address;
+	struct inode *inode = READ(stream, f_inode);
+	u8 kind = kind_of(inode);
+
+	if (kind == KIND_PIPE)
+		return pipe_is_ready(READ(stream, private_data), for_writing);
+	return kind == KIND_CHARACTER && READ(inode, i_rdev) >> 20 == MEMORY_DEVICES;
+}
+
 struct clone_range {
 	s64 source, offset, length, target_offset;
 };
@@ -103,6 +126,10 @@ GLOBAL int enter_copy(struct task *task, struct thread *t)
 	e->name2 = name_file(&n, target);
 	call->storage_before = storage_read();
 	call->direct = !(e->name & NAME_PSEUDO) && is_direct(source);
+	t->sleeps_before_copy = sleeps_of(current());
+	struct file *stream = stream_of(e, source, target);
+	if (stream && ((READ(stream, f_flags) & O_NONBLOCK) || is_ready((u64)stream, stream == target)))
+		e->flags |= EVENT_STREAM_READY;
 	if (reflink) {
 		e->arg = NONE;
 		e->offset = range.offset;
@@ -124,11 +151,14 @@ INLINE s64 offset_before(u64 pointer, bool narrow, s64 moved)
 	return after < moved ? NONE : after - moved;
 }
 
-INLINE void leave_copy(struct syscall_state *call, bool ok, s64 result)
+INLINE void leave_copy(struct thread *t, bool ok, s64 result)
 {
+	struct syscall_state *call = &t->syscall;
 	struct event *e = &call->event;
 	s64 moved = ok ? result : 0;
 
+	if (((e->name ^ e->name2) & NAME_PSEUDO) && sleeps_of(current()) == t->sleeps_before_copy)
+		e->flags |= EVENT_STREAM_READY;
 	if (call->spec.shape == SHAPE_IOCTL) {
 		e->bytes = ok ? e->size : NONE;
 		return;

@@ -199,6 +199,9 @@ GLOBAL int name_uring_files(struct task *task, const struct namer *n, struct req
 		return false;
 	e->name = name_file(n, source);
 	e->name2 = name_file(n, file);
+	struct file *stream = stream_of(e, source, file);
+	if (stream && !r->linked && is_ready((u64)stream, stream == file))
+		e->flags |= EVENT_STREAM_READY;
 	e->size = READ(splice, len);
 	e->offset = READ(splice, off_in) != NONE ? READ(splice, off_in) : position_of(source, e->name);
 	e->offset2 = READ(splice, off_out) != NONE ? READ(splice, off_out) : position_of(file, e->name2);

@@ -12,6 +12,7 @@ type aggregator struct {
 	probes     []string
 	journal    *journal
 	blindSpots *blindSpots
+	links      *taskLinks
 	layouts    layoutFinder
 }
 
@@ -32,6 +33,10 @@ func (a *aggregator) addEvent(raw *loader.Event, first, second *file) {
 		r.Time += e.Duration - e.Duration%tracelog.Tick
 		return
 	}
+	if e.Op == tracelog.OpCopy && e.Flags&tracelog.Private != 0 {
+		e = new(*e)
+		e.File, e.File2 = standIn(raw.Name), standIn(raw.Name2)
+	}
 	e.Tally(func(_ *tracelog.File, op tracelog.Op, counts tracelog.Counts) {
 		side, name := first, raw.Name
 		if op != e.Op && op == tracelog.OpWrite {
@@ -44,12 +49,21 @@ func (a *aggregator) addEvent(raw *loader.Event, first, second *file) {
 	})
 }
 
+// standIn says of a file whose name is withheld whether it is a stream.
+func standIn(name loader.NameID) *tracelog.File {
+	if name.Pseudo() {
+		return &tracelog.File{Flags: tracelog.Stream}
+	}
+	return nil
+}
+
 func (a *aggregator) count(f *file, op tracelog.Op, rank int32, counts tracelog.Counts) {
 	if f == nil || !f.countsFetches {
 		counts.Storage = 0
 	}
 	a.add(f, op, rank, counts)
 	a.journal.touch(f)
+	a.links.addCalls(f, op, counts)
 	if f != nil && f.layoutAt != 0 {
 		a.layouts.count(f, counts.Bytes)
 	}

@@ -1,8 +1,8 @@
 package collector
 
 import (
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hpc-iotrace/iotrace/internal/filesystem"
 	"github.com/hpc-iotrace/iotrace/loader"
@@ -20,6 +20,11 @@ const (
 	blindCloses         = "implicit-closes"
 	blindAttached       = "attached"
 	blindHostPaths      = "host-paths"
+	blindFaultTimes     = "fault-times"
+	blindLinks          = "links"
+	blindEndings        = "endings"
+	blindFilterLinks    = "filter-links"
+	blindPathUnmatched  = "path-unmatched" // its message names the patterns
 )
 
 var blindMessages = map[string]string{
@@ -31,6 +36,10 @@ var blindMessages = map[string]string{
 	blindFaults:         "files were mapped whose page faults this kernel does not all show",
 	blindAttached:       "tracing began after the task did; a call that was under way then is shown in flight, and its end is not",
 	blindHostPaths:      "some paths in a container lack their path on the host: its mounts were too many, or did not get through",
+	blindFaultTimes:     "page faults on mapped files have no times on this kernel, so their waits are missing from the time in I/O",
+	blindEndings:        "too many ranks and killed processes ended without an event for all to be listed",
+	blindLinks:          "some paths were not checked for symbolic links, so calls that only named them may be on the wrong file and mount",
+	blindFilterLinks:    "path= or skip= was applied to some events before their symbolic links could be followed",
 	blindCloses:         "files were closed without an event, by exec or above descriptor 65535",
 }
 
@@ -52,6 +61,8 @@ func (b *blindSpots) addMappings(probes []string, f *file, counts tracelog.Count
 	cached := f != nil && filesystem.Has(f.FSType, filesystem.FaultsFromCache)
 	if seen := slices.Contains(probes, loader.ProbeFentryFaults) || cached && slices.Contains(probes, loader.ProbeFilemap); !seen {
 		b.add(blindFaults, counts.Calls-counts.Errors)
+	} else if !slices.Contains(probes, loader.ProbeFentryFaults) && !slices.Contains(probes, loader.ProbeFaultTimes) {
+		b.add(blindFaultTimes, counts.Calls-counts.Errors)
 	}
 }
 
@@ -66,10 +77,12 @@ func (b *blindSpots) addFinal(probes []string, r *loader.Remains) {
 	b.add(blindHandedOver, r.HandedOver)
 }
 
-func (b *blindSpots) list() []tracelog.BlindSpot {
-	var spots []tracelog.BlindSpot
-	for _, id := range slices.Sorted(maps.Keys(*b)) {
-		spots = append(spots, tracelog.BlindSpot{ID: id, Message: blindMessages[id], Count: (*b)[id]})
+// list returns the blind spots, along with others, in the order of their ids.
+func (b *blindSpots) list(others []tracelog.BlindSpot) []tracelog.BlindSpot {
+	spots := slices.Clone(others)
+	for id, count := range *b {
+		spots = append(spots, tracelog.BlindSpot{ID: id, Message: blindMessages[id], Count: count})
 	}
+	slices.SortFunc(spots, func(a, b tracelog.BlindSpot) int { return strings.Compare(a.ID, b.ID) })
 	return spots
 }

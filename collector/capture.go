@@ -20,10 +20,15 @@ type Step struct {
 	Job     string // captures with the same value share rings
 	UID     int
 	Owner   int            // the id of the process that launches the tasks
-	Options loader.Options // its Paths and Skips must be absolute
+	Options loader.Options // its Paths and Skips must be absolute, or patterns that match at any depth
 	Notices Notices
 	// FindsLayouts allows calls of FindLayout. Set it only if the logs do that with the rights of the tasks' user.
 	FindsLayouts bool
+	// LookUp, unless it is nil, is used to follow the symbolic links in the options' Paths and Skips.
+	LookUp LookUp
+	// FindsLinks allows LookUp for the paths that the tasks name too, which fills in [tracelog.Footer.Links]. Set it only
+	// if LookUp has no more rights than the tasks' user.
+	FindsLinks bool
 }
 
 // Task describes one task of a capture.
@@ -55,6 +60,7 @@ type Capture struct {
 	hung      hungCalls           // used only by the refresher
 	busiest   map[string]LiveFile // guarded by the collector's snapshotMu
 	layouts   layoutBudget
+	links     *linkFinder // nil without the step's LookUp
 
 	mu     sync.Mutex
 	mounts filesystem.Mounts
@@ -65,6 +71,8 @@ type Capture struct {
 // Summary is what the user should be told when a capture has finished.
 type Summary struct {
 	Losses tracelog.Losses
+	// Warning is empty unless path= or skip= may not have done what the user meant.
+	Warning string
 }
 
 // Open begins a capture. End it with Finish or Abandon.
@@ -73,7 +81,10 @@ func (c *Collector) Open(step Step) (*Capture, error) {
 	if err != nil {
 		return nil, err
 	}
-	capture := &Capture{collector: c, step: step, rings: rings, skipped: c.kernel.Skipped(), done: make(chan struct{})}
+	capture := newCapture(c, step, c.kernel.Skipped())
+	if capture.rings = rings; capture.links != nil {
+		capture.links.await(firstLookupsTimeout) // before the job can change the links in path= and skip=
+	}
 	capture.refresher.Go(capture.refreshLogs)
 	return capture, nil
 }
@@ -227,10 +238,12 @@ func (c *Capture) close(complete bool) (Summary, error) {
 	skipped := max(c.collector.kernel.Skipped()-c.skipped, 0)
 	final, err := c.collector.kernel.StopTasks(kernelTasks(tasks)...)
 	err = errors.Join(err, c.rings.Drain())
-	summary := Summary{Losses: tracelog.Losses{Unobserved: skipped}}
+	c.finishLookups(tasks, final)
+	spots, warning := c.checkPaths(tasks)
+	summary := Summary{Losses: tracelog.Losses{Unobserved: skipped}, Warning: warning}
 	for _, t := range tasks {
 		c.collector.tasks.Delete(t.id)
-		losses := t.finish(final[t.id], skipped, complete && err == nil)
+		losses := t.finish(final[t.id], skipped, spots, complete && err == nil)
 		summary.Losses.Unobserved += losses.Unobserved - skipped
 		summary.Losses.Events += losses.Events
 		summary.Losses.Unattributed += losses.Unattributed

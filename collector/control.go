@@ -50,7 +50,10 @@ func (c *Capture) Control(number int, kind int64, text string) (reached int, err
 func (c *Capture) Flush() (err error) {
 	c.whileOpen(func() {
 		err = c.rings.Drain()
-		c.eachTask(AllTasks, func(t *task) { t.log.flush(false) })
+		c.eachTask(AllTasks, func(t *task) {
+			t.releaseOld()
+			t.log.flush(false)
+		})
 	})
 	return err
 }

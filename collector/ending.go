@@ -22,7 +22,7 @@ type outage struct{ First, Last int64 }
 func (o *outage) widen(first, last int64) { o.First, o.Last = cmp.Or(o.First, first), last }
 
 // finish adds what the kernel still held, ends the log, and returns its losses. It takes mu itself.
-func (t *task) finish(final *loader.Remains, skipped int64, complete bool) tracelog.Losses {
+func (t *task) finish(final *loader.Remains, skipped int64, spots []tracelog.BlindSpot, complete bool) tracelog.Losses {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.finished = true
@@ -40,13 +40,18 @@ func (t *task) finish(final *loader.Remains, skipped int64, complete bool) trace
 		t.aggregator.count(nil, counter.Op, tracelog.None, counter.Counts)
 		losses.Unattributed += counter.Calls
 	}
+	t.releaseHeld(len(t.held))
 	exit := cmp.Or(t.Reported, final.Exit)
 	if !complete || exit == nil || *exit != (tracelog.Exit{}) {
-		t.recorder.dump(&t.log)
+		t.dump()
 	}
 	t.notifier.reportRepeats(0)
 	t.BlindSpots.addFinal(t.header.Probes, final)
-	end.Footer = tracelog.Footer{End: final.LastExit + t.toWall, Exit: exit, Losses: losses, BlindSpots: t.BlindSpots.list()}
+	t.links.markStreams()
+	links, unknown := t.links.list()
+	t.BlindSpots.add(blindLinks, unknown)
+	t.BlindSpots.add(blindFilterLinks, t.Unfollowed)
+	end.Footer = tracelog.Footer{End: final.LastExit + t.toWall, Exit: exit, Losses: losses, BlindSpots: t.BlindSpots.list(spots), Links: links}
 	if final.Exit == nil || final.Running > 0 {
 		end.Footer.End = t.now()
 	}
@@ -60,6 +65,7 @@ func (t *task) writeEnding() tracelog.Losses {
 	t.save(false)
 	t.journal.close()
 	footer := t.Ending.Footer
+	footer.Outline = t.outline.Outline
 	// What a killed collector had read but not saved is the difference between the kernel's counts and ours.
 	if t.Outage != (outage{}) || t.log.resumed {
 		footer.Losses.Unobserved += max(t.Ending.Operations-t.log.Calls-t.aggregator.calls(), 0)
@@ -79,6 +85,7 @@ func (t *task) writeEnding() tracelog.Losses {
 	}
 	// The routers of the job's rings may keep a pointer to the task until its other steps end.
 	t.files, t.aggregator, t.log, t.recorder = fileTable{}, aggregator{}, taskLog{}, recorder{}
+	t.links, t.outline = taskLinks{}, outline{}
 	return footer.Losses
 }
 
@@ -87,7 +94,8 @@ func (t *task) suspend() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.finished = true
-	t.recorder.dump(&t.log)
+	t.releaseHeld(len(t.held))
+	t.dump()
 	t.notifier.reportRepeats(0)
 	t.log.flush(true)
 	t.save(true)

@@ -21,6 +21,7 @@ type file struct {
 	stack           *Stack
 	place           *place
 	mounts          *mountTable // for a file, the table of the container that it was named in
+	opened          string      // for a path as a call gave it, the other path that opening it led to
 	countsFetches   bool        // its file system counts the bytes that it fetches from storage
 	verdict         verdict
 	dirty           bool      // it has changed since the last journal entry

@@ -69,15 +69,30 @@ func below(path, folder string) (rest string, ok bool) {
 
 // hostPath translates a path inside the container. It returns "" if the path is the same outside, or cannot be reached.
 func (m *mountTable) hostPath(path string) string {
-	path = strings.TrimSuffix(path, "/")
-	mount, rest := holding(m.Inside, path)
+	if outside, same := m.translate(path); !same {
+		return outside
+	}
+	return ""
+}
+
+// outside returns the launcher's path for a path of the task, if it has one. m is nil outside a container.
+func (m *mountTable) outside(path string) (_ string, reachable bool) {
+	if m != nil {
+		path, _ = m.translate(path)
+	}
+	return path, path != ""
+}
+
+func (m *mountTable) translate(path string) (outside string, same bool) {
+	trimmed := strings.TrimSuffix(path, "/")
+	mount, rest := holding(m.Inside, trimmed)
 	if mount == nil {
-		return ""
+		return "", false
 	}
-	if same, other := holding(m.Outside, path); same != nil && same.Tree == mount.Tree && same.Path+other == mount.Path+rest {
-		return ""
+	if twin, other := holding(m.Outside, trimmed); twin != nil && twin.Tree == mount.Tree && twin.Path+other == mount.Path+rest {
+		return path, true
 	}
-	return m.reach(mount.Tree, mount.Path+rest)
+	return m.reach(mount.Tree, mount.Path+rest), false
 }
 
 // reach returns the launcher's path to a place, or "". If there are several, it uses the mount whose root is

@@ -25,7 +25,8 @@ type journalEntry struct {
 	Files      []savedFile
 	NoFile     []row
 	State      taskState
-	Suspended  bool // nothing was read from the rings after this entry
+	Outline    tracelog.Outline // what the earlier entries lack
+	Suspended  bool             // nothing was read from the rings after this entry
 }
 
 type savedFile struct {
@@ -43,6 +44,8 @@ type journal struct {
 	file    *state.Journal
 	dirty   []*file
 	changed bool
+	// How many of the outline's items are saved.
+	renames, endings int
 }
 
 // touch includes a file, which may be nil, in the next entry.
@@ -57,11 +60,13 @@ func (j *journal) touch(f *file) {
 
 // save completes an entry and writes it. After an error the journal is removed.
 func (j *journal) save(entry *journalEntry, header *tracelog.Header, files *fileTable, log *taskLog) (err error) {
+	whole := entry.Outline
+	defer func() { j.renames, j.endings = len(whole.Renames), len(whole.Endings) }()
 	switch {
 	case j.path == "":
 		return nil
 	case j.file != nil && !j.needsCompaction(log):
-		entry.Files = j.takeDirty()
+		entry.Files, entry.Outline = j.takeDirty(), tracelog.Outline{Renames: whole.Renames[j.renames:], Endings: whole.Endings[j.endings:]}
 		err = j.file.Append(entry)
 	default:
 		j.dirty = nil

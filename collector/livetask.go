@@ -31,6 +31,11 @@ func (l *liveTask) showLosses(now tracelog.Losses) {
 
 // add adds a file's sums to its mount in dst.
 func (l *liveTask) add(dst Mounts, f *file, sums Sums) {
+	if f.public().IsStream() {
+		for k := range sums {
+			sums[k].Time = 0 // it was spent waiting for the other end
+		}
+	}
 	if sums != (Sums{}) {
 		dst.add(l.retired.place(l.mountOf(f)), sums)
 	}

@@ -97,6 +97,8 @@ func (n *notifier) addEvent(e *tracelog.Event) {
 	switch {
 	case e.Op == tracelog.OpLost:
 		n.add(condition{event: "lost"}, options.Warning, e.Arg, nil)
+	case e.Op == tracelog.OpCopy && e.Flags&tracelog.StreamReady == 0 && (e.File.IsStream() || e.File2.IsStream()):
+		// It may only have waited for the other end, which says nothing of the file's mount.
 	case e.Flags&tracelog.InFlight != 0:
 		n.add(condition{event: "hung"}, options.Error, 1, e.File)
 	case n.isSlow(e):

@@ -44,7 +44,7 @@ func (c *Collector) Resume(saved []Saved) []*Capture {
 	inherited := len(unclaimed) > 0
 	captures := make([]*Capture, len(saved))
 	for i, s := range saved {
-		captures[i] = &Capture{collector: c, step: s.Step, skipped: s.Skipped, done: make(chan struct{})}
+		captures[i] = newCapture(c, s.Step, s.Skipped)
 		for _, spec := range s.Tasks {
 			c.logError("resuming a task", captures[i].resume(spec, unclaimed))
 		}
@@ -113,10 +113,18 @@ func (c *Capture) resume(spec SavedTask, unclaimed map[loader.TaskID]KernelTask)
 		t.Outage.widen(last.Time, t.now())
 	}
 	replay(entries, spec.Checkpoint.Generation, &t.files, &t.aggregator.totals)
+	for _, entry := range entries {
+		t.outline.extend(entry.Outline)
+	}
 	t.startLog(spec.OpenLog, spec.Checkpoint)
 	if t.Ending != nil {
 		t.writeEnding()
 		return nil
+	}
+	for f := range t.files.all() {
+		for _, r := range f.rows {
+			t.links.addCalls(f, r.Op, r.Counts)
+		}
 	}
 	t.save(false)
 	delete(unclaimed, t.id)

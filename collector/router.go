@@ -65,7 +65,12 @@ func (r *router) Name(n *loader.Name) {
 		if n.Mounts != 0 && t.files.mountsOf(n.Mounts) == nil {
 			t.BlindSpots.add(blindHostPaths, 1)
 		}
-		t.journal.touch(t.files.learn(n))
+		f := t.files.learn(n)
+		t.journal.touch(f)
+		if !n.ID.Pseudo() && !n.Tentative {
+			t.links.addName(f)
+			t.links.addOpen(t.files.peek(n.OpenedAs), f)
+		}
 		t.mu.Unlock()
 	}
 }

@@ -26,6 +26,9 @@ type task struct {
 	files      fileTable
 	aggregator aggregator
 	filter     pathFilter
+	links      taskLinks
+	held       []heldEvent
+	outline    outline
 	recorder   recorder
 	notifier   notifier
 	log        taskLog
@@ -37,6 +40,8 @@ type task struct {
 type taskState struct {
 	Withheld   int64 // events that the kernel kept, and that a filter here or the flight recorder then left out
 	BlindSpots blindSpots
+	Matched    []string       // the patterns of path= that have matched a file
+	Unfollowed int64          // events that were filtered before their links were looked up
 	Reported   *tracelog.Exit // by the launcher
 	Outage     outage
 	Ending     *ending
@@ -49,12 +54,15 @@ func newTask(c *Capture, id loader.TaskID, header tracelog.Header, journalPath s
 	}
 	o, mounts := &c.step.Options, c.mountsOf(&t.header)
 	t.aggregator = aggregator{
-		verbose: o.Level == options.Verbose, probes: header.Probes, journal: &t.journal, blindSpots: &t.BlindSpots,
+		verbose: o.Level == options.Verbose, probes: header.Probes, journal: &t.journal, blindSpots: &t.BlindSpots, links: &t.links,
 		layouts: layoutFinder{log: &t.log, budget: &c.layouts, enabled: c.step.FindsLayouts},
 	}
-	t.filter = pathFilter{keep: o.Paths, skip: o.Skips, mute: func(name loader.NameID) {
+	t.filter = pathFilter{keep: newPatterns(o.Paths), skip: newPatterns(o.Skips), links: c.links, mute: func(name loader.NameID) {
 		c.collector.logError("muting a file", t.kernel.Mute(name))
 	}}
+	if c.step.FindsLinks {
+		t.links.finder = c.links
+	}
 	t.recorder = recorder{limit: o.Last}
 	t.notifier = notifier{Notices: &c.step.Notices, header: &t.header, mounts: mounts, now: t.now, log: &t.log}
 	t.live = liveTask{mounts: mounts, retired: Mounts{}, shown: Mounts{}}
@@ -95,28 +103,44 @@ func (t *task) addEvent(raw *loader.Event, kept int64) {
 	first, second := t.files.name(raw)
 	stack := t.files.stack(raw.StackID)
 	t.aggregator.addEvent(raw, first, second)
+	if second != nil {
+		t.links.addName(second)
+	}
+	if e.Op == tracelog.OpSymlink && e.Errno == 0 && e.Flags == 0 {
+		t.links.addSymlink(first, e.File2)
+	}
 	switch {
 	case e.Op == tracelog.OpLost || e.Flags&tracelog.InFlight != 0:
 		t.log.add(e, stack, kept)
-	case raw.Unkept || !t.filter.passes(raw, first, second):
-		t.Withheld += kept
-	case t.recorder.limit > 0:
-		t.Withheld += kept
-		t.recorder.add(e, stack)
-	default:
-		t.log.add(e, stack, kept)
+	case raw.Unkept:
+		t.withhold(e, kept)
+	case !t.hold(raw, first, second, stack, kept):
+		t.keepOrWithhold(raw, first, second, stack, kept)
 	}
 	if t.notifier.concerns(e) {
 		t.notifier.addEvent(e)
 		if slices.Contains(dumpErrors, e.Errno) {
-			t.recorder.dump(&t.log)
+			t.dump()
 		}
+	}
+}
+
+// keepOrWithhold applies path=, skip= and last=.
+func (t *task) keepOrWithhold(raw *loader.Event, first, second *file, stack *Stack, kept int64) {
+	switch {
+	case !t.filter.passes(raw, first, second):
+		t.withhold(&raw.Event, kept)
+	case t.recorder.limit > 0:
+		t.withhold(&raw.Event, kept)
+		t.recorder.add(&raw.Event, stack)
+	default:
+		t.log.add(&raw.Event, stack, kept)
 	}
 }
 
 func (t *task) addMark(e *tracelog.Event, kept int64) {
 	if e.Arg == tracelog.MarkDump {
-		t.recorder.dump(&t.log)
+		t.dump()
 	}
 	t.log.add(e, nil, kept)
 }
@@ -134,6 +158,7 @@ func (t *task) addLeftover(e *loader.Event) {
 func (t *task) save(suspended bool) {
 	entry := journalEntry{
 		Task: t.id, Time: t.now(), Generation: t.log.Generation, NoFile: t.aggregator.noFile, State: t.taskState, Suspended: suspended,
+		Outline: t.outline.Outline,
 	}
 	t.capture.collector.logError("saving a task's state for the next daemon", t.journal.save(&entry, &t.header, &t.files, &t.log))
 }
@@ -147,6 +172,8 @@ func (t *task) flushTotals() {
 // refresh brings the log and the journal up to date. It takes mu itself.
 func (t *task) refresh() error {
 	t.mu.Lock()
+	t.links.markStreams()
+	t.releaseOld()
 	t.notifier.reportRepeats(t.notifier.Interval)
 	t.log.flush(false)
 	if t.journal.changed {
@@ -165,6 +192,8 @@ func (t *task) refresh() error {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.releaseHeld(len(t.held)) // totals must follow the events that they count
+	t.filter.noteMatches(&t.files, &t.Matched)
 	t.save(false)
 	t.flushTotals()
 	t.files.age(held)

@@ -175,6 +175,7 @@ const (
 	baseNameFlagNAME_OUTSIDE_ROOT baseNameFlag = 2
 	baseNameFlagNAME_WALKED       baseNameFlag = 4
 	baseNameFlagNAME_INTERNAL     baseNameFlag = 8
+	baseNameFlagNAME_TENTATIVE    baseNameFlag = 16
 )
 
 type baseNameHead struct {
@@ -241,6 +242,7 @@ type baseScratch struct {
 		Flags      uint8
 		Crossed    bool
 	}
+	OpenedAs uint64
 }
 
 type baseStackRecord struct {
@@ -305,7 +307,8 @@ type baseTask struct {
 		MinSize            uint64
 		NoticeErrors       [4]uint64
 		StackDepth         uint32
-		SeesAioCompletions uint32
+		SeesAioCompletions uint16
+		TimesFaults        uint16
 	}
 	Issued         uint32
 	Unused         [3]uint32
@@ -394,7 +397,7 @@ type baseThread struct {
 		Mode          uint8
 		Shard         uint8
 		Private       bool
-		_             [1]byte
+		LeadsRank     bool
 		PendingMove   uint64
 		Uid           uint32
 		QuotaUid      uint32
@@ -436,7 +439,20 @@ type baseThread struct {
 		RetryStorage int64
 		RetryArg     int64
 		Event        baseEvent
+		Start        struct {
+			_       structs.HostLayout
+			Time    uint64
+			Site    uint64
+			Storage int64
+			Sleeps  uint32
+			Access  uint32
+		}
+		Mapped       bool
+		JustFinished bool
+		_            [6]byte
 	}
+	SleepsBeforeCopy uint32
+	_                [20]byte
 }
 
 type baseThreadHint struct {
@@ -485,12 +501,15 @@ const (
 	baseProgOnFaultEntry    = "on_fault_entry"
 	baseProgOnFaultExit     = "on_fault_exit"
 	baseProgOnNewThread     = "on_new_thread"
+	baseProgOnPagesMapped   = "on_pages_mapped"
 	baseProgOnPrepareExec   = "on_prepare_exec"
+	baseProgOnSwitch        = "on_switch"
 	baseProgOnSyscallEntry  = "on_syscall_entry"
 	baseProgOnSyscallExit   = "on_syscall_exit"
 	baseProgOnUringComplete = "on_uring_complete"
 	baseProgOnUringHandover = "on_uring_handover"
 	baseProgOnUringSubmit   = "on_uring_submit"
+	baseProgOnUserFault     = "on_user_fault"
 	baseProgOwnPidLevel     = "own_pid_level"
 	baseVarCallSpecs        = "call_specs"
 	baseVarExportedTypes    = "exported_types"
@@ -553,12 +572,15 @@ type baseProgramSpecs struct {
 	OnFaultEntry    *ebpf.ProgramSpec `ebpf:"on_fault_entry"`
 	OnFaultExit     *ebpf.ProgramSpec `ebpf:"on_fault_exit"`
 	OnNewThread     *ebpf.ProgramSpec `ebpf:"on_new_thread"`
+	OnPagesMapped   *ebpf.ProgramSpec `ebpf:"on_pages_mapped"`
 	OnPrepareExec   *ebpf.ProgramSpec `ebpf:"on_prepare_exec"`
+	OnSwitch        *ebpf.ProgramSpec `ebpf:"on_switch"`
 	OnSyscallEntry  *ebpf.ProgramSpec `ebpf:"on_syscall_entry"`
 	OnSyscallExit   *ebpf.ProgramSpec `ebpf:"on_syscall_exit"`
 	OnUringComplete *ebpf.ProgramSpec `ebpf:"on_uring_complete"`
 	OnUringHandover *ebpf.ProgramSpec `ebpf:"on_uring_handover"`
 	OnUringSubmit   *ebpf.ProgramSpec `ebpf:"on_uring_submit"`
+	OnUserFault     *ebpf.ProgramSpec `ebpf:"on_user_fault"`
 	OwnPidLevel     *ebpf.ProgramSpec `ebpf:"own_pid_level"`
 }
 
@@ -686,12 +708,15 @@ type basePrograms struct {
 	OnFaultEntry    *ebpf.Program `ebpf:"on_fault_entry"`
 	OnFaultExit     *ebpf.Program `ebpf:"on_fault_exit"`
 	OnNewThread     *ebpf.Program `ebpf:"on_new_thread"`
+	OnPagesMapped   *ebpf.Program `ebpf:"on_pages_mapped"`
 	OnPrepareExec   *ebpf.Program `ebpf:"on_prepare_exec"`
+	OnSwitch        *ebpf.Program `ebpf:"on_switch"`
 	OnSyscallEntry  *ebpf.Program `ebpf:"on_syscall_entry"`
 	OnSyscallExit   *ebpf.Program `ebpf:"on_syscall_exit"`
 	OnUringComplete *ebpf.Program `ebpf:"on_uring_complete"`
 	OnUringHandover *ebpf.Program `ebpf:"on_uring_handover"`
 	OnUringSubmit   *ebpf.Program `ebpf:"on_uring_submit"`
+	OnUserFault     *ebpf.Program `ebpf:"on_user_fault"`
 	OwnPidLevel     *ebpf.Program `ebpf:"own_pid_level"`
 }
 
@@ -710,12 +735,15 @@ func (p *basePrograms) Close() error {
 		p.OnFaultEntry,
 		p.OnFaultExit,
 		p.OnNewThread,
+		p.OnPagesMapped,
 		p.OnPrepareExec,
+		p.OnSwitch,
 		p.OnSyscallEntry,
 		p.OnSyscallExit,
 		p.OnUringComplete,
 		p.OnUringHandover,
 		p.OnUringSubmit,
+		p.OnUserFault,
 		p.OwnPidLevel,
 	)
 }

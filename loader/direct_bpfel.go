@@ -47,12 +47,15 @@ const (
 	directProgOnFaultEntry    = "on_fault_entry"
 	directProgOnFaultExit     = "on_fault_exit"
 	directProgOnNewThread     = "on_new_thread"
+	directProgOnPagesMapped   = "on_pages_mapped"
 	directProgOnPrepareExec   = "on_prepare_exec"
+	directProgOnSwitch        = "on_switch"
 	directProgOnSyscallEntry  = "on_syscall_entry"
 	directProgOnSyscallExit   = "on_syscall_exit"
 	directProgOnUringComplete = "on_uring_complete"
 	directProgOnUringHandover = "on_uring_handover"
 	directProgOnUringSubmit   = "on_uring_submit"
+	directProgOnUserFault     = "on_user_fault"
 	directProgOwnPidLevel     = "own_pid_level"
 	directVarCallSpecs        = "call_specs"
 	directVarExportedTypes    = "exported_types"
@@ -115,12 +118,15 @@ type directProgramSpecs struct {
 	OnFaultEntry    *ebpf.ProgramSpec `ebpf:"on_fault_entry"`
 	OnFaultExit     *ebpf.ProgramSpec `ebpf:"on_fault_exit"`
 	OnNewThread     *ebpf.ProgramSpec `ebpf:"on_new_thread"`
+	OnPagesMapped   *ebpf.ProgramSpec `ebpf:"on_pages_mapped"`
 	OnPrepareExec   *ebpf.ProgramSpec `ebpf:"on_prepare_exec"`
+	OnSwitch        *ebpf.ProgramSpec `ebpf:"on_switch"`
 	OnSyscallEntry  *ebpf.ProgramSpec `ebpf:"on_syscall_entry"`
 	OnSyscallExit   *ebpf.ProgramSpec `ebpf:"on_syscall_exit"`
 	OnUringComplete *ebpf.ProgramSpec `ebpf:"on_uring_complete"`
 	OnUringHandover *ebpf.ProgramSpec `ebpf:"on_uring_handover"`
 	OnUringSubmit   *ebpf.ProgramSpec `ebpf:"on_uring_submit"`
+	OnUserFault     *ebpf.ProgramSpec `ebpf:"on_user_fault"`
 	OwnPidLevel     *ebpf.ProgramSpec `ebpf:"own_pid_level"`
 }
 
@@ -248,12 +254,15 @@ type directPrograms struct {
 	OnFaultEntry    *ebpf.Program `ebpf:"on_fault_entry"`
 	OnFaultExit     *ebpf.Program `ebpf:"on_fault_exit"`
 	OnNewThread     *ebpf.Program `ebpf:"on_new_thread"`
+	OnPagesMapped   *ebpf.Program `ebpf:"on_pages_mapped"`
 	OnPrepareExec   *ebpf.Program `ebpf:"on_prepare_exec"`
+	OnSwitch        *ebpf.Program `ebpf:"on_switch"`
 	OnSyscallEntry  *ebpf.Program `ebpf:"on_syscall_entry"`
 	OnSyscallExit   *ebpf.Program `ebpf:"on_syscall_exit"`
 	OnUringComplete *ebpf.Program `ebpf:"on_uring_complete"`
 	OnUringHandover *ebpf.Program `ebpf:"on_uring_handover"`
 	OnUringSubmit   *ebpf.Program `ebpf:"on_uring_submit"`
+	OnUserFault     *ebpf.Program `ebpf:"on_user_fault"`
 	OwnPidLevel     *ebpf.Program `ebpf:"own_pid_level"`
 }
 
@@ -272,12 +281,15 @@ func (p *directPrograms) Close() error {
 		p.OnFaultEntry,
 		p.OnFaultExit,
 		p.OnNewThread,
+		p.OnPagesMapped,
 		p.OnPrepareExec,
+		p.OnSwitch,
 		p.OnSyscallEntry,
 		p.OnSyscallExit,
 		p.OnUringComplete,
 		p.OnUringHandover,
 		p.OnUringSubmit,
+		p.OnUserFault,
 		p.OwnPidLevel,
 	)
 }

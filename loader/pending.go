@@ -24,7 +24,10 @@ func (t *Tracer) Pending(before int64, tasks ...*Task) ([]Event, error) {
 	}
 	threads := t.scanThreads(func(thread *baseThread) {
 		add(&thread.Syscall.Event)
-		add(&thread.Fault.Event)
+		// A fault that has its page, or has woken from its wait, is only held until the thread's next operation.
+		if thread.Fault.Event.Duration == 0 {
+			add(&thread.Fault.Event)
+		}
 	})
 	requests := scan(t.maps[baseMapRequests], func(_ *uint64, request *baseRequest) {
 		if !request.Silent {

@@ -57,6 +57,10 @@ type Name struct {
 	BlockSize   uint32
 	// Mounts is the id of the Mounts that the path is in, or zero where the task has its launcher's root.
 	Mounts NameID
+	// OpenedAs is, with Walked, the argument of the open that made the kernel send this name, or zero.
+	OpenedAs NameID
+	// Tentative marks the argument of an open that has only begun. If that succeeds, its event has another name.
+	Tentative bool
 }
 
 // Place says where the root of a mount, or a file, lies in its file system. Its paths are in the form of a walked
@@ -193,16 +197,21 @@ func decodeName(raw *baseNameHead, text []byte) Name {
 	flags := baseNameFlag(raw.Flags)
 	fsType, _, _ := bytes.Cut(raw.Fstype[:], []byte{0})
 	subtype, _, _ := bytes.Cut(raw.Subtype[:], []byte{0})
-	return Name{
+	name := Name{
 		Task: TaskID(raw.Task), ID: NameID(raw.Name), Text: text, Base: NameID(raw.Base),
 		Walked: flags&baseNameFlagNAME_WALKED != 0, BelowMount: int(raw.BelowMount),
 		Cut:         flags&baseNameFlagNAME_CUT != 0,
 		OutsideRoot: flags&baseNameFlagNAME_OUTSIDE_ROOT != 0,
 		Internal:    flags&baseNameFlagNAME_INTERNAL != 0,
+		Tentative:   flags&baseNameFlagNAME_TENTATIVE != 0,
 		FSType:      fsType, Kind: tracelog.FileKind(raw.Kind),
 		FileID:  tracelog.FileID{Device: raw.Device, Generation: raw.Generation, Inode: raw.Inode},
 		Subtype: subtype, BlockSize: raw.BlockSize, Mounts: NameID(raw.Mounts),
 	}
+	if name.Walked {
+		name.Base, name.OpenedAs = 0, name.Base
+	}
+	return name
 }
 
 func decodePlace(raw *baseNameHead, text []byte) *Place {

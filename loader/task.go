@@ -82,6 +82,9 @@ func (t *Tracer) OpenTask(settings TaskSettings) (*Task, error) {
 	if slices.Contains(t.probesInUse(), ProbeFentryAIO) {
 		entry.Settings.SeesAioCompletions = 1
 	}
+	if slices.Contains(t.probesInUse(), ProbeFaultTimes) {
+		entry.Settings.TimesFaults = 1
+	}
 	entry.Serial, entry.Issued = uint32(task.id), uint32(task.id)
 	setFilters(&entry, settings)
 	err := errors.Join(

@@ -2,6 +2,7 @@ package loader
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 
 	"github.com/cilium/ebpf"
@@ -21,6 +22,8 @@ const (
 	ProbeFentryFaults = "fentry-faults"
 	// ProbeFilemap sees the page faults that the page cache serves.
 	ProbeFilemap = "filemap"
+	// ProbeFaultTimes gives the faults of ProbeFilemap their time, and what they fetched from storage.
+	ProbeFaultTimes = "fault-times"
 	// ProbeFentryAIO sees libaio's requests complete.
 	ProbeFentryAIO = "fentry-aio"
 	// ProbeExecCloses sees the files that an exec closes, through a tracepoint.
@@ -35,6 +38,7 @@ type tier struct {
 	name     string
 	programs []string // in the order to attach them
 	unless   string   // an earlier, better tier that makes this one unnecessary
+	needs    string   // an earlier tier that this one adds to
 	prepare  func(*object) error
 }
 
@@ -42,9 +46,19 @@ var tiers = []tier{
 	{name: ProbeURing, programs: []string{baseProgOnUringComplete, baseProgOnUringHandover, baseProgOnUringSubmit}, prepare: chooseURingHooks},
 	{name: ProbeFentryFaults, programs: []string{baseProgOnFaultExit, baseProgOnFaultEntry}},
 	{name: ProbeFilemap, programs: []string{baseProgOnCacheFault, baseProgOnFaultAround}, unless: ProbeFentryFaults},
+	{name: ProbeFaultTimes, programs: faultTimePrograms(), needs: ProbeFilemap},
 	{name: ProbeFentryAIO, programs: []string{baseProgOnAioComplete}},
 	{name: ProbeExecCloses, programs: []string{baseProgOnPrepareExec}},
 	{name: ProbeFentryExecCloses, programs: []string{baseProgOnBeginExec}, unless: ProbeExecCloses},
+}
+
+// faultTimePrograms leaves out the tracepoint at the start of a fault where the architecture has none.
+func faultTimePrograms() []string {
+	programs := []string{baseProgOnPagesMapped, baseProgOnSwitch}
+	if runtime.GOARCH == "amd64" {
+		programs = append(programs, baseProgOnUserFault)
+	}
+	return programs
 }
 
 // OptionalProbes returns the names that [Config.Disable] accepts.
@@ -58,7 +72,8 @@ func OptionalProbes() []string {
 
 func (t *Tracer) loadTiers(o *object, config Config) {
 	for _, tier := range tiers {
-		if slices.Contains(config.Disable, tier.name) || slices.Contains(t.probes, tier.unless) {
+		if slices.Contains(config.Disable, tier.name) || slices.Contains(t.probes, tier.unless) ||
+			tier.needs != "" && !slices.Contains(t.probes, tier.needs) {
 			continue
 		}
 		programs, err := tier.load(o)

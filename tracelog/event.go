@@ -78,6 +78,8 @@ const (
 	Interrupted
 	// StreamReady marks a copy between a file and a stream that did not have to wait for the stream's other end.
 	StreamReady
+	// EndsRank marks the exit of a rank's first process: the one that its launcher gave the rank, not a child of that.
+	EndsRank
 )
 
 // Errno is a Linux error number, whichever system reads the log.

@@ -55,6 +55,7 @@ type Footer struct {
 	Layouts []Layout `json:",omitempty"`
 	// Links say where the symbolic links lead that lay in the paths which the task's calls named.
 	Links []Link `json:",omitempty"`
+	Outline
 }
 
 // MaxLinks is the most links that a footer holds.

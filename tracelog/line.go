@@ -2,6 +2,7 @@ package tracelog
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -54,8 +55,10 @@ func (d *lineDecoder) record(text []byte, first bool) (l line, err error) {
 	case l.footer != nil:
 		l.kind = kindFooter
 		l.footer, _, err = decodeFooter(encodeFooter(new(Header), l.footer))
-		for i := 0; err == nil && i < len(l.footer.Links); i++ {
-			err = errors.Join(unquote(&l.footer.Links[i].Path), unquote(&l.footer.Links[i].Target))
+		if err == nil {
+			for _, path := range l.footer.Paths() {
+				err = cmp.Or(err, unquote(path))
+			}
 		}
 	case l.total != nil:
 		l.kind = kindTotals

@@ -27,7 +27,10 @@ func (h *Header) fields() []any {
 
 // fields points to the footer's values, by id. The first is an encoded copy of the header.
 func (f *Footer) fields(header *string) []any {
-	return []any{1: header, 2: &f.End, 3: &f.Exit, 4: &f.Events, 5: &f.Losses, 6: &f.BlindSpots, 7: &f.Layouts, 8: &f.Links}
+	return []any{
+		1: header, 2: &f.End, 3: &f.Exit, 4: &f.Events, 5: &f.Losses, 6: &f.BlindSpots, 7: &f.Layouts, 8: &f.Links,
+		9: &f.Renames, 10: &f.Endings,
+	}
 }
 
 // firstOptionalField is the id from which on a field is left out if it is zero.
@@ -61,7 +64,8 @@ func (h *Header) withinLimits() bool {
 }
 
 func (f *Footer) withinLimits() bool {
-	return len(f.BlindSpots) <= maxListLength && len(f.Layouts) <= maxLayouts && len(f.Links) <= MaxLinks
+	return len(f.BlindSpots) <= maxListLength && len(f.Layouts) <= maxLayouts && len(f.Links) <= MaxLinks &&
+		max(len(f.Renames), len(f.Endings)) <= MaxOutline
 }
 
 // encodeFields writes a list as one field for each item.
@@ -105,6 +109,15 @@ func encodeFields(fields []any) (raw []byte) {
 			for _, l := range *v {
 				raw = appendField(raw, id, appendBytes(appendBytes(nil, l.Path), l.Target))
 			}
+		case *[]Rename:
+			for _, r := range *v {
+				paths := appendBytes(appendBytes(appendBytes(appendBytes(nil, r.Path), r.Target), r.HostPath), r.HostTarget)
+				raw = appendField(raw, id, append(appendInts(nil, r.Start, r.Flags), paths...))
+			}
+		case *[]Ending:
+			for _, x := range *v {
+				raw = appendField(raw, id, appendInts(nil, x.Time, int64(x.PID), int64(x.Rank), x.Status, int64(x.Event().Flags)))
+			}
 		}
 	}
 	return raw
@@ -139,6 +152,10 @@ func decodeFields(raw []byte, fields []any, withinLimits func() bool) bool {
 			*v = append(*v, decodeLayout(value))
 		case *[]Link:
 			*v = append(*v, Link{Path: value.string(), Target: value.string()})
+		case *[]Rename:
+			*v = append(*v, Rename{value.int(), value.int(), value.string(), value.string(), value.string(), value.string()})
+		case *[]Ending:
+			*v = append(*v, Ending{value.int(), int32(value.int()), int32(value.int()), value.int(), EventFlags(value.int())&EndsRank != 0})
 		}
 		value.failed = value.failed || !withinLimits()
 	})

@@ -94,7 +94,7 @@ struct inode {
 	struct super_block *i_sb;
 	unsigned long i_ino;
 	s64 i_size;
-	u32 i_generation;
+	u32 i_generation, i_rdev;
 	struct hlist_head i_dentry;
 };
 
@@ -146,6 +146,24 @@ struct file {
 	unsigned int f_mode;
 	s64 f_pos;
 	struct address_space *f_mapping;
+	void *private_data;
+};
+
+typedef struct {
+	s64 counter;
+} atomic_long_t;
+
+struct mutex {
+	atomic_long_t owner;
+};
+
+struct pipe_inode_info {
+	struct mutex mutex;
+	unsigned int head, tail, max_usage;
+};
+
+struct pipe_inode_info___old {
+	unsigned int nrbufs, buffers;
 };
 
 struct fdtable {
@@ -302,6 +320,7 @@ struct task_struct {
 	unsigned int flags;
 	struct mm_struct *mm;
 	int exit_code;
+	unsigned long nvcsw;
 	int pid, tgid;
 	struct task_struct *group_leader, *real_parent;
 	struct pid *thread_pid;

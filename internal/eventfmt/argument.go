@@ -26,7 +26,10 @@ func (p pairs) argument(b []byte, op tracelog.Op, call tracelog.Call, arg int64)
 	case op == tracelog.OpMmap:
 		return p.bitsOr(p.bitsOr(b, "prot", "PROT_NONE", arg&0xff, protections), "map_flags", "", arg>>8, mapTypes)
 	case op == tracelog.OpFault:
-		return p.text(p.text(b, "access", faultAccesses[arg&1]), "fault", faultKinds[arg>>1&1])
+		if accessKnown := arg&4 == 0; accessKnown {
+			b = p.text(b, "access", faultAccesses[arg&1])
+		}
+		return p.text(b, "fault", faultKinds[arg>>1&1])
 	case call == tracelog.CallFlock:
 		return p.bitsOr(b, "lock", "", arg, flockOperations)
 	case op == tracelog.OpLock:

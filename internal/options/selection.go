@@ -111,8 +111,8 @@ var selectionFlags = []flag{
 			return items
 		},
 	},
-	folderFlag("path", "keep only events under these folders", func(o *Options) *[]string { return &o.Paths }),
-	folderFlag("skip", "leave out events under these folders", func(o *Options) *[]string { return &o.Skips }),
+	folderFlag("path", "keep only events on or under these paths, which may be patterns such as *.h5", func(o *Options) *[]string { return &o.Paths }),
+	folderFlag("skip", "leave out events on or under these paths or patterns", func(o *Options) *[]string { return &o.Skips }),
 	{
 		name: "slow",
 		help: Help{"slow=10ms", "keep only events that take at least this long"},
@@ -132,7 +132,7 @@ func folderFlag(name, meaning string, field func(*Options) *[]string) flag {
 	return flag{
 		name: name, arity: valueList, help: Help{name + "=FOLDER,...", meaning},
 		// Otherwise a misspelt flag after the list would pass for a relative folder.
-		continues: func(item string) bool { return strings.Contains(item, "/") },
+		continues: func(item string) bool { return strings.Contains(item, "/") || IsGlob(item) },
 		set: func(o *Options, values []string) error {
 			if i := slices.IndexFunc(values, func(v string) bool { return v == "" || v[0] == '~' || strings.ContainsRune(v, 0) }); i >= 0 {
 				return fmt.Errorf("%q is not a valid folder; it must not be empty, and for ~ write $HOME", excerpt(values[i]))

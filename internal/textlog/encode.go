@@ -2,6 +2,8 @@
 package textlog
 
 import (
+	"slices"
+
 	"encoding/json"
 	"fmt"
 
@@ -23,9 +25,11 @@ func NewEncoder(format eventfmt.Format) *Encoder { return &Encoder{format: forma
 func (e *Encoder) Append(b []byte, f *tracelog.Frame) []byte {
 	if f.Footer != nil {
 		footer := *f.Footer
-		footer.Links = nil
-		for _, link := range f.Footer.Links {
-			footer.Links = append(footer.Links, tracelog.Link{Path: eventfmt.Quote(link.Path), Target: eventfmt.Quote(link.Target)})
+		footer.Links, footer.Renames = slices.Clone(footer.Links), slices.Clone(footer.Renames)
+		for _, path := range footer.Paths() {
+			if *path != "" {
+				*path = eventfmt.Quote(*path)
+			}
 		}
 		return e.appendRecord(b, syntax.Record{Footer: &footer})
 	}

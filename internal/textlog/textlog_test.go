@@ -149,8 +149,10 @@ func TestTailReadsLinesAsTheyAreWritten(t *testing.T) {
 	}
 }
 
-func TestLinksAndStreamsSurviveEveryFormat(t *testing.T) {
+func TestFooterListsAndStreamsSurviveEveryFormat(t *testing.T) {
 	footer := &tracelog.Footer{Events: 1, Links: []tracelog.Link{{Path: "/a", Target: "/b"}, {Path: "/\xff\"", Target: "/c d\n"}}}
+	footer.Renames = []tracelog.Rename{{Start: 1e18, Flags: 2, Path: "/\xfe", Target: "/t", HostTarget: "/h t"}}
+	footer.Endings = []tracelog.Ending{{Time: 1e18, PID: 7, Rank: -1, Status: 9}, {PID: 8, Rank: 3, EndsRank: true}}
 	e := tracelog.NewEvent(tracelog.OpCopy, 1e18)
 	e.File, e.File2 = &tracelog.File{Path: "/f", Kind: tracelog.KindRegular}, &tracelog.File{Path: "/fifo", Kind: tracelog.KindPipe}
 	var chunk tracelog.Chunk

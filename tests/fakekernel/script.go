@@ -42,6 +42,13 @@ func (t *Task) Name(path string) {
 	t.locked(func() { t.send(func(sink loader.Sink) { sink.Name(&name) }) })
 }
 
+// NameArgument sends an absolute path as a call gave it.
+func (t *Task) NameArgument(path string) {
+	t.locked(func() {
+		t.send(func(sink loader.Sink) { sink.Name(&loader.Name{Task: t.id, ID: ID(path), Text: []byte(path)}) })
+	})
+}
+
 // Call returns an operation on a path that begins now and moves some bytes.
 func (t *Task) Call(op tracelog.Op, path string, bytes int64) loader.Event {
 	e := loader.Event{Event: tracelog.NewEvent(op, t.kernel.Now()), Task: t.id, Name: ID(path)}

@@ -33,6 +33,7 @@ func legacyCalls(dir string) {
 	expect("link", "link", file).to(dir + "/a").returns(raw(unix.SYS_LINK, "sub/file", "a"))
 	expect("rename", "rename", dir+"/a").to(dir + "/b").returns(raw(unix.SYS_RENAME, "a", dir+"/b"))
 	expect("rmdir", "rmdir", sub).fails(unix.ENOTEMPTY).returns(raw(unix.SYS_RMDIR, "sub"))
+	expect("unlink", "unlink", dir+"/b").returns(raw(unix.SYS_UNLINK, "b"))
 	expect("unlink", "unlink", file).returns(raw(unix.SYS_UNLINK, "sub/file"))
 	expect("rmdir", "rmdir", sub).returns(raw(unix.SYS_RMDIR, "sub"))
 }

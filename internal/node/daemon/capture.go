@@ -97,7 +97,7 @@ func (c *capture) start() (err error) {
 		return err
 	}
 	r := newRegistration(c.plan, identify(c.peer.PID, c.owner))
-	r.Paths, r.Skips = c.logs.filterFolders()
+	r.Paths, r.Skips = c.logs.anchored(c.options.Paths), c.logs.anchored(c.options.Skips)
 	if c.tasks, err = c.daemon.collector.Open(c.step(&r)); err != nil {
 		c.logs.closeSite()
 		return errors.Join(err, c.logs.user.Close(writerTimeout))
@@ -134,6 +134,7 @@ func (c *capture) step(r *registration) collector.Step {
 	d := c.daemon
 	step := collector.Step{Job: c.ringsOf, UID: c.header.UID, Owner: cmp.Or(c.attachedTo, c.peer.PID), Options: c.options}
 	step.FindsLayouts = !c.forSite && c.writesAs.UID == c.header.UID
+	step.LookUp, step.FindsLinks = c.logs.user.LookUp, step.FindsLayouts
 	step.Options.Paths, step.Options.Skips = r.Paths, r.Skips
 	step.Notices = collector.Notices{
 		Threshold: d.notifier.Threshold, Interval: d.notifier.Interval.Duration, Slow: d.notifier.Slow.Duration,
@@ -230,6 +231,9 @@ func (c *capture) end(complete bool) control.Message {
 			c.result.Add("message", c.header.Host+": "+strings.ReplaceAll(err.Error(), "\n", "; "))
 		} else {
 			c.result = lastReply(c.header.Host, summary.Losses, c.resumed, c.members.folders()).Add("report", c.logs.user.Report()...)
+			if summary.Warning != "" {
+				c.result.Add("message", c.header.Host+": "+summary.Warning)
+			}
 		}
 	})
 	return c.result

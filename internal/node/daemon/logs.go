@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,7 +22,6 @@ const (
 	// handoverTimeout bounds how long one slow file system delays a restart for all jobs: once as the old daemon stops,
 	// and once as the new one starts.
 	handoverTimeout = 5 * time.Second
-	linkTimeout     = time.Second
 )
 
 // logs is the writers of a capture: one for the logs that were asked for, and one for the site's copies.
@@ -74,19 +74,17 @@ func (l *logs) checkSite(err error) {
 	}
 }
 
-// filterFolders returns the folders of path= and skip= as absolute paths, and also where their symbolic links lead.
-func (l *logs) filterFolders() (keeps, skips []string) {
-	o := &l.plan.options
-	if len(o.Paths)+len(o.Skips) > 0 {
-		keeps, skips = l.user.FollowLinks(linkTimeout)
+// anchored returns the items of path= or skip= with the relative ones starting from the job's working directory.
+func (l *logs) anchored(patterns []string) (anchored []string) {
+	for _, pattern := range patterns {
+		// A ".." is kept, because the component before it may be a link.
+		if cleaned := options.AnchorPattern(l.plan.header.WorkDir, pattern); !filepath.IsAbs(cleaned) || !strings.Contains(pattern, "..") {
+			anchored = append(anchored, cleaned)
+		} else {
+			anchored = append(anchored, writer.Resolve(l.plan.header.WorkDir, pattern))
+		}
 	}
-	for _, folder := range o.Paths {
-		keeps = append(keeps, filepath.Clean(writer.Resolve(l.plan.header.WorkDir, folder)))
-	}
-	for _, folder := range o.Skips {
-		skips = append(skips, filepath.Clean(writer.Resolve(l.plan.header.WorkDir, folder)))
-	}
-	return keeps, skips
+	return anchored
 }
 
 // stored returns the checkpoint from which a task is resumed.

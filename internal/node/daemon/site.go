@@ -74,6 +74,10 @@ func (s siteCopy) Put(frame *tracelog.Frame) {
 	if frame.Footer != nil {
 		frame = &tracelog.Frame{Footer: new(*frame.Footer)}
 		frame.Footer.Losses.Events = 0 // the copy has no events to lose
+		// The user's filters do not apply to it either.
+		frame.Footer.BlindSpots = slices.DeleteFunc(slices.Clone(frame.Footer.BlindSpots), func(spot tracelog.BlindSpot) bool {
+			return spot.ID == "path-unmatched" || spot.ID == "filter-links"
+		})
 	}
 	s.Log.Put(frame)
 }

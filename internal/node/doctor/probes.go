@@ -94,8 +94,10 @@ func (p probes) checkFilemap() Check {
 	switch {
 	case p.has(loader.ProbeFentryFaults):
 		return OK.because("not needed, since %s sees page faults", loader.ProbeFentryFaults)
+	case p.has(loader.ProbeFaultTimes):
+		return OK.because("page faults that the page cache serves are seen, and %s times them", loader.ProbeFaultTimes)
 	case p.has(loader.ProbeFilemap):
-		return OK.because("page faults that the page cache serves are seen, without their times")
+		return p.warnProbeOff(loader.ProbeFaultTimes, "page faults have no times", "if that matters, boot a kernel that allows fentry")
 	}
 	return p.warnProbeOff(loader.ProbeFilemap, "page faults on mapped files are not seen", "boot Linux 6.12 or later, or a kernel that allows fentry")
 }

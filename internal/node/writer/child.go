@@ -19,6 +19,7 @@ type child struct {
 	pid       int // 0 once it is reaped; until then no other process can have it
 	status    unix.WaitStatus
 	abandoned chan struct{}
+	once      sync.Once
 }
 
 func adopt(process *os.Process) *child {
@@ -63,9 +64,11 @@ func (c *child) wait() string {
 
 // abandon kills the process, and leaves a timer to reap it.
 func (c *child) abandon() {
-	c.signal(unix.SIGKILL)
-	close(c.abandoned)
-	c.reapLater()
+	c.once.Do(func() {
+		c.signal(unix.SIGKILL)
+		close(c.abandoned)
+		c.reapLater()
+	})
 }
 
 func (c *child) reapLater() {

@@ -2,6 +2,7 @@ package writer
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -86,4 +87,35 @@ func reopen(path string, at fileRecord) (*os.File, error) {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
+}
+
+// checkInPlace returns an error, in words for the user, if an open log no longer has the name that it was made with.
+func checkInPlace(log *os.File) error {
+	open, err := log.Stat()
+	if err != nil && !errors.Is(err, unix.ESTALE) { // on NFS, another node has removed it
+		return nil
+	}
+	isAt := func(path string) bool {
+		found, err := os.Stat(path)
+		if err != nil {
+			// The log may well be there, if only the way to it is barred.
+			return path == log.Name() && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENOTDIR) && !errors.Is(err, unix.ESTALE)
+		}
+		return open != nil && os.SameFile(open, found)
+	}
+	if isAt(log.Name()) {
+		return nil
+	}
+	// NFS gives a file that is removed while open a name of its own.
+	if now, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(log.Fd()))); isAt(now) && !strings.HasPrefix(filepath.Base(now), ".nfs") {
+		return fmt.Errorf("the log %s was moved to %s while the job ran", log.Name(), now)
+	}
+	gone, what := log.Name(), "the log"
+	for folder := filepath.Dir(gone); folder != gone; folder = filepath.Dir(gone) {
+		if _, err := os.Stat(folder); err == nil {
+			break
+		}
+		gone, what = folder, "the log's folder"
+	}
+	return fmt.Errorf("%s %s is gone: it was removed or replaced while the job ran, and the trace is lost", what, gone)
 }

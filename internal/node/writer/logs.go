@@ -169,7 +169,11 @@ func (w *logs) close() {
 		if log.file == nil {
 			continue
 		}
-		paths = append(paths, log.file.Name())
+		if err := checkInPlace(log.file); err != nil {
+			reply(w.replies, replyProblem, err.Error())
+		} else {
+			paths = append(paths, log.file.Name())
+		}
 		// Network file systems report a failed write only now.
 		if err := log.file.Close(); err != nil {
 			w.problem("a log may be cut short", err)

@@ -27,23 +27,22 @@ type Config struct {
 	PrintsNotices bool   // it prints each notice on its task's standard error
 }
 
-// Process is the daemon's handle on a running writer. Only CatchUp, Close and Leave wait for it.
+// Process is the daemon's handle on a running writer. Only LookUp, CatchUp, Close and Leave wait for it.
 type Process struct {
 	child    *child
 	queue    *queue
 	pipes    [2]io.Closer
 	outputs  *os.File // the socket that carries the tasks' standard output and error
+	lookups  *os.File
 	prints   atomic.Bool
 	progress state.Progress
 	onCap    sync.Map // from a task to the function to call, once, when its log reaches the cap
 
-	ready        chan struct{} // closed once it has resolved the folders of path= and skip=
-	keeps, skips []string
-	caughtUp     chan struct{} // closed once it has answered CatchUp
-	released     chan struct{} // closed once it has closed the tasks' output
-	ended        chan struct{} // closed once it has exited, and err and report are set
-	err          error
-	report       []string
+	caughtUp chan struct{} // closed once it has answered CatchUp
+	released chan struct{} // closed once it has closed the tasks' output
+	ended    chan struct{} // closed once it has exited, and err and report are set
+	err      error
+	report   []string
 }
 
 // Start starts a writer that sees the file systems from the folder root. It takes over progress, and closes it
@@ -54,22 +53,22 @@ func Start(config Config, root *os.File, progress state.Progress) (_ *Process, e
 			progress.Close()
 		}
 	}()
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, os.NewSyscallError("socketpair", err)
-	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), "outputs"), os.NewFile(uintptr(pair[1]), "outputs")
+	ours, theirs, outputsErr := socketPair("outputs", 0)
+	questions, answers, lookupsErr := socketPair("lookups", unix.SOCK_NONBLOCK)
 	defer func() {
-		if _ = theirs.Close(); err != nil {
-			_ = ours.Close()
+		if _, _ = theirs.Close(), answers.Close(); err != nil {
+			_, _ = ours.Close(), questions.Close()
 		}
 	}()
+	if err := errors.Join(outputsErr, lookupsErr); err != nil {
+		return nil, err
+	}
 	// The buffer must hold a packet for every task, since the writer receives them only when it first prints a line.
-	_ = unix.SetsockoptInt(pair[0], unix.SOL_SOCKET, unix.SO_SNDBUFFORCE, 4<<20)
+	_ = unix.SetsockoptInt(int(ours.Fd()), unix.SOL_SOCKET, unix.SO_SNDBUFFORCE, 4<<20)
 	// /proc/self/exe is still this release after an upgrade has replaced the file.
 	cmd := exec.Command("/proc/self/exe", Command)
 	cmd.Args[0], cmd.Dir, cmd.Env = "iotrace", "/", []string{"GOMAXPROCS=1"}
-	cmd.ExtraFiles = []*os.File{root, theirs, progress.File}
+	cmd.ExtraFiles = []*os.File{root, theirs, answers, progress.File}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	requests, err := cmd.StdinPipe()
 	if err != nil {
@@ -83,8 +82,8 @@ func Start(config Config, root *os.File, progress state.Progress) (_ *Process, e
 		return nil, fmt.Errorf("starting the log writer: %w", err)
 	}
 	p := &Process{
-		child: adopt(cmd.Process), pipes: [2]io.Closer{requests, replies}, outputs: ours, queue: newQueue(QueueLimit), progress: progress,
-		ready: make(chan struct{}), caughtUp: make(chan struct{}), released: make(chan struct{}), ended: make(chan struct{}),
+		child: adopt(cmd.Process), pipes: [2]io.Closer{requests, replies}, outputs: ours, lookups: questions, queue: newQueue(QueueLimit), progress: progress,
+		caughtUp: make(chan struct{}), released: make(chan struct{}), ended: make(chan struct{}),
 	}
 	p.queue.push(setup{config, progress.File != nil})
 	go p.queue.feed(requests)
@@ -122,6 +121,7 @@ func (p *Process) Close(timeout time.Duration) error {
 // Leave is like Close, but for logs that the next daemon's writer will continue.
 func (p *Process) Leave(timeout time.Duration) error {
 	defer p.outputs.Close()
+	_ = p.lookups.Close()
 	defer p.progress.Close()
 	p.queue.close()
 	select {

@@ -13,11 +13,14 @@ import (
 // maxKept bounds the memory that a writer's replies take. The process runs as the user, and is trusted no more than they.
 const maxKept = 128 << 10
 
-// readReplies reads until the process ends. The replies affect only the user's own messages, filters and tasks.
+// exitTimeout is how long a writer that is done may take to exit.
+const exitTimeout = time.Second
+
+// readReplies reads until the process ends. The replies affect only the user's own messages and tasks.
 func (p *Process) readReplies(replies io.ReadCloser) {
 	var first string
-	problems, room, ready, caughtUp, released, done := 0, maxKept, false, false, false, false
-	for lines := bufio.NewScanner(replies); lines.Scan(); {
+	problems, room, caughtUp, released, done := 0, maxKept, false, false, false
+	for lines := bufio.NewScanner(replies); !done && lines.Scan(); {
 		word, quoted, _ := strings.Cut(lines.Text(), " ")
 		text, _ := strconv.Unquote(quoted)
 		text = strings.ReplaceAll(text, "\x00", "")
@@ -34,9 +37,6 @@ func (p *Process) readReplies(replies io.ReadCloser) {
 			if onCap, first := p.onCap.LoadAndDelete(task); first {
 				onCap.(func())()
 			}
-		case word == replyReady && !ready:
-			ready = true
-			close(p.ready)
 		case word == replyCaughtUp && !caughtUp:
 			caughtUp = true
 			close(p.caughtUp)
@@ -44,15 +44,15 @@ func (p *Process) readReplies(replies io.ReadCloser) {
 			released = true
 			close(p.released)
 		case room < 0:
-		case word == replyKeep && !ready:
-			p.keeps = append(p.keeps, text)
-		case word == replySkip && !ready:
-			p.skips = append(p.skips, text)
 		case word == replyReport:
 			p.report = append(p.report, text)
 		}
 	}
 	_ = replies.Close()
+	if done {
+		// It may be unable to exit, if a lookup hangs in a file system that ignores signals.
+		defer time.AfterFunc(exitTimeout, p.child.abandon).Stop()
+	}
 	ending := p.child.wait()
 	switch {
 	case problems > 1:
@@ -63,16 +63,6 @@ func (p *Process) readReplies(replies io.ReadCloser) {
 		p.err = fmt.Errorf("the logs are unfinished: their writer %s", ending)
 	}
 	close(p.ended)
-}
-
-// FollowLinks returns where the folders of path= and skip= lead, or nothing if the writer takes longer than timeout.
-func (p *Process) FollowLinks(timeout time.Duration) (keeps, skips []string) {
-	select {
-	case <-p.ready:
-		return p.keeps, p.skips
-	case <-time.After(timeout):
-		return nil, nil
-	}
 }
 
 // Report returns the lines that the writer left for the user, once Close has succeeded.

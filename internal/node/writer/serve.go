@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -49,9 +48,8 @@ func Serve(requests io.Reader, replies io.Writer, summarize Summarizer) error {
 		w.printer.releaseOnHangUp()
 		reply(replies, replyReleased, "")
 	}()
-	followLinks(replies, replyKeep, s.WorkDir, flags.Paths)
-	followLinks(replies, replySkip, s.WorkDir, flags.Skips)
-	reply(replies, replyReady, "")
+	_ = unix.SetNonblock(lookupsDescriptor, true) // so that waiting for a question takes no thread
+	go answerLookups(os.NewFile(lookupsDescriptor, "lookups"))
 
 	if s.HasProgress {
 		w.progress.File = os.NewFile(progressDescriptor, "progress")
@@ -65,19 +63,6 @@ func Serve(requests io.Reader, replies io.Writer, summarize Summarizer) error {
 			return err
 		}
 		w.handle(&r)
-	}
-}
-
-// followLinks replies with the real path of each folder, because the kernel reports files by their real paths.
-func followLinks(replies io.Writer, word, workDir string, folders []string) {
-	for _, folder := range folders {
-		// The last components may not exist yet, so this resolves the longest part that does.
-		for above, below := Resolve(workDir, folder), ""; ; above, below = filepath.Dir(above), filepath.Join(filepath.Base(above), below) {
-			if target, err := filepath.EvalSymlinks(above); err == nil || above == "/" {
-				reply(replies, word, filepath.Join("/", target, below))
-				break
-			}
-		}
 	}
 }
 

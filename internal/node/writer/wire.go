@@ -21,7 +21,8 @@ const (
 	rootDescriptor = 3 // the job's root folder
 	// A socket of packets, each a task's number in decimal with that task's standard output and error.
 	outputsDescriptor  = 4
-	progressDescriptor = 5 // a state.Progress, if the setup says so
+	lookupsDescriptor  = 5 // a socket of packets: see lookups.go
+	progressDescriptor = 6 // a state.Progress, if the setup says so
 )
 
 // User is the account that the process runs as.
@@ -57,9 +58,6 @@ type progressRecord struct {
 
 // The process answers with lines: one of these words, a space, and a quoted text.
 const (
-	replyKeep    = "keep"  // where a folder of path= leads
-	replySkip    = "skip"  // likewise for skip=
-	replyReady   = "ready" // after the last of those
 	replyProblem = "problem"
 	replyCapped  = "capped" // the task whose log has reached its cap
 	replyReport  = "report" // a line of the summary

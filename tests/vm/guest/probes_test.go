@@ -20,8 +20,8 @@ var wantProbes = map[string]map[string]string{
 	"6.1-arm64":  {"": "syscalls io_uring"},
 	"6.12-amd64": {
 		"":                                       "syscalls direct-reads io_uring fentry-faults fentry-aio exec-closes",
-		"fentry-faults":                          "syscalls direct-reads io_uring filemap fentry-aio exec-closes",
-		"direct-reads fentry-faults exec-closes": "syscalls io_uring filemap fentry-aio fentry-exec-closes",
+		"fentry-faults":                          "syscalls direct-reads io_uring filemap fault-times fentry-aio exec-closes",
+		"direct-reads fentry-faults exec-closes": "syscalls io_uring filemap fault-times fentry-aio fentry-exec-closes",
 	},
 }
 
