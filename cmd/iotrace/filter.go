@@ -18,7 +18,7 @@ func filterFlags() []cli.Flag {
 
 const pathUsage = "only files at or under these `PATHS`, which may be patterns such as '*.h5'"
 
-// scopeFlags are the filters that cat and report have in common.
+// scopeFlags are the filters that cat, report and export have in common.
 func scopeFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "step", Usage: "only these `STEPS`, such as 0,batch or 1234.0"},

@@ -93,23 +93,23 @@ func TestDarshanCountsAProgram(t *testing.T) {
 		dir := dataDir(t)
 		logs, _ := harness.Shared(t).Trace(t, dir, flags, program)
 		log, text, notes = exportDarshan(t, logs, options...)
-		log.expect(t, dir+"/data", 0, `OPENS=2 SEEKS=1 STATS=1 MMAPS=1 RENAME_SOURCES=1
+		log.expect(t, dir+"/moved", 0, `OPENS=2 SEEKS=1 STATS=1 MMAPS=1 RENAME_SOURCES=1
 			BYTES_READ=3572 BYTES_WRITTEN=241061 DUPS=-1 MEM_NOT_ALIGNED=-1`)
 		if log.records[darshanKey{dir + "/missing", 0}] != nil {
 			t.Error("a file that was never found has a record")
 		}
-		return dir + "/data", log, text, notes
+		return dir + "/moved", log, text, notes
 	}
 
 	t.Run("typical", func(t *testing.T) {
 		before := time.Now().Unix()
 		data, log, text, notes := trace(t, "")
-		r := log.expect(t, data, 0, `READS=8 WRITES=12 FSYNCS=1 FDSYNCS=2 RENAME_TARGETS=0 MAX_BYTE_READ=11263 MAX_BYTE_WRITTEN=249999
+		r := log.expect(t, data, 0, `READS=8 WRITES=12 FSYNCS=1 FDSYNCS=2 RENAME_TARGETS=1 MAX_BYTE_READ=11263 MAX_BYTE_WRITTEN=249999
 			CONSEC_READS=2 SEQ_READS=7 CONSEC_WRITES=9 SEQ_WRITES=10 RW_SWITCHES=2 FILE_ALIGNMENT=4096 FILE_NOT_ALIGNED=7
 			SIZE_READ_0_100=5 SIZE_READ_100_1K=3 SIZE_READ_1K_10K=0 SIZE_WRITE_100_1K=1 SIZE_WRITE_1K_10K=10 SIZE_WRITE_100K_1M=1
 			STRIDE1_STRIDE=900 STRIDE1_COUNT=4 STRIDE2_STRIDE=9040 STRIDE3_STRIDE=4092 STRIDE4_COUNT=0
 			ACCESS1_ACCESS=4096 ACCESS1_COUNT=10 ACCESS2_ACCESS=100 ACCESS3_ACCESS=1024 ACCESS4_ACCESS=200000 ACCESS4_COUNT=1`)
-		log.expect(t, filepath.Dir(data)+"/moved", 0, fmt.Sprintf("RENAME_TARGETS=1 RENAMED_FROM=%d", int64(r.ID)))
+		sameInDarshan(t, "files", log.names(), []string{data})
 		first, last := r.Times.FirstStart, r.Times.LastEnd
 		if first[0] <= 0 || first[0] >= first[2] || first[2] >= first[1] || last[1] >= last[2] || last[2] >= first[3] || r.Times.Write <= 0 {
 			t.Errorf("times out of order: %+v", r.Times)

@@ -4,12 +4,13 @@
 package findings
 
 import (
-	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 )
@@ -18,42 +19,69 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 type finding struct {
 	ID, Path, Rank, Message, Advice string
+	Stake                           time.Duration `json:"stake_ns"`
+	CallSite                        string        `json:"call_site"`
+	Minor                           bool
 	Evidence                        map[string]float64
+}
+
+type notChecked struct{ ID, Reason string }
+
+type rank struct {
+	BytesWritten int64 `json:"bytes_written"`
+}
+
+type report struct {
+	Wall       time.Duration `json:"wall_ns"`
+	Ranks      []rank
+	Findings   []finding
+	NotChecked []notChecked `json:"not_checked"`
 }
 
 // In a script, p runs a pattern of testdata/patterns.py, and `ranks N` runs it as that many ranks at once.
 const prelude = `set -e
-p() { "$PYTHON" -S "$PATTERNS" "$@"; }
+p() { "$PYTHON" -S "$TESTDATA/patterns.py" "$@"; }
 ranks() {
 	n=$1; shift; pids=
-	for r in $(seq 0 $((n - 1))); do RANK=$r "$PYTHON" -S "$PATTERNS" "$@" & pids="$pids $!"; done
+	for r in $(seq 0 $((n - 1))); do RANK=$r "$PYTHON" -S "$TESTDATA/patterns.py" "$@" & pids="$pids $!"; done
 	for pid in $pids; do wait $pid; done
 }
 libraries() { export LD_LIBRARY_PATH=$(seq -s: -f "$PWD/lib/%g" $1); }
 `
 
-// trace runs a script in a folder that holds 32 MiB of "data". Paths in the findings are relative to that folder.
+func environment(t *testing.T) []string {
+	t.Helper()
+	// python3 may be a version manager's script, with I/O of its own.
+	python, err := exec.Command(harness.Tool(t, "python3"), "-S", "-c", "import sys; print(sys.executable, end='')").Output()
+	harness.Check(t, err)
+	return []string{"LD_LIBRARY_PATH=", "PYTHONPATH=", "PYTHON=" + string(python), "TESTDATA=" + filepath.Join(harness.Root(t), "tests/findings/testdata")}
+}
+
+// traceIn runs a script in a folder. Paths in the findings are relative to that folder.
+func traceIn(t *testing.T, dir, flags, script string) (r report) {
+	t.Helper()
+	cmd, logs := harness.Shared(t).Prepare(t, dir, flags, "sh", "-c", prelude+script)
+	cmd.Env = append(cmd.Env, environment(t)...)
+	harness.Start(t, cmd).Succeed(t)
+
+	if logs.Decode(t, &r, "report", "--format", "json"); r.Findings == nil {
+		t.Fatal("the report has no list of findings")
+	}
+	for i, f := range r.Findings {
+		if r.Findings[i].Path = strings.TrimPrefix(f.Path, dir+"/"); f.Stake > r.Wall {
+			t.Errorf("the stake is above the wall time of %v: %+v", r.Wall, f)
+		}
+	}
+	return r
+}
+
+// trace runs a script in a folder that holds 32 MiB of "data". It leaves out the findings that time alone gives, because
+// on a busy machine any call may be slow. The unit tests check those.
 func trace(t *testing.T, flags, script string) []finding {
 	t.Helper()
 	dir := harness.TempDir(t)
 	harness.Check(t, os.Truncate(harness.MakeFile(t, dir, "data", 0), 32<<20))
-	// python3 may be a version manager's script, with I/O of its own.
-	python, err := exec.Command(harness.Tool(t, "python3"), "-S", "-c", "import sys; print(sys.executable, end='')").Output()
-	harness.Check(t, err)
-	cmd, logs := harness.Shared(t).Prepare(t, dir, flags, "sh", "-c", prelude+script)
-	cmd.Env = append(cmd.Env, "LD_LIBRARY_PATH=", "PYTHONPATH=", "PYTHON="+string(python),
-		"PATTERNS="+filepath.Join(harness.Root(t), "tests/findings/testdata/patterns.py"))
-	harness.Start(t, cmd).Succeed(t)
-
-	var report struct{ Findings []finding }
-	harness.Check(t, json.Unmarshal([]byte(logs.Read(t, "report", "--format", "json").Stdout), &report))
-	if report.Findings == nil {
-		t.Fatal("the report has no list of findings")
-	}
-	for i, f := range report.Findings {
-		report.Findings[i].Path = strings.TrimPrefix(f.Path, dir+"/")
-	}
-	return report.Findings
+	return slices.DeleteFunc(traceIn(t, dir, flags, script).Findings, func(f finding) bool { return f.Evidence["wall_share"] > 0 })
 }
 
 func expectNone(t *testing.T, flags, script string) {

@@ -263,7 +263,7 @@ func (f *burstFinder) together() (joined []*burst) {
 func (t *summarizer) listBursts() []*Phase {
 	counts := map[string]int{}
 	return Map(t.bursts.together(), func(b *burst) *Phase {
-		kinds := append(b.joined, b.kind)
+		kinds := append([]burstKind{b.kind}, b.joined...)
 		slices.Sort(kinds)
 		name := strings.Join(Map(slices.Compact(kinds), func(k burstKind) string { return burstNames[k] }), "+")
 		counts[name]++

@@ -1,6 +1,10 @@
 package analysis
 
-import "time"
+import (
+	"time"
+
+	"github.com/hpc-iotrace/iotrace/tracelog"
+)
 
 // Finding is a way in which a job's I/O could be better.
 type Finding struct {
@@ -11,6 +15,7 @@ type Finding struct {
 	Advice   Name          `json:"advice"`              // what to change
 	Stake    time.Duration `json:"stake_ns"`            // the elapsed time that it concerns
 	Minor    bool          `json:"minor,omitempty"`     // the stake is a trifle beside the wall time
+	StartUp  bool          `json:"start_up,omitempty"`  // it is about libraries and modules, not the job's data
 	CallSite Name          `json:"call_site,omitempty"` // the program's own frame that made most of the calls
 	// Evidence holds the numbers of the message, for programs to read.
 	Evidence map[string]float64 `json:"evidence"`
@@ -21,3 +26,6 @@ type NotChecked struct {
 	ID     string `json:"id"`
 	Reason string `json:"reason"`
 }
+
+// FrameText writes a frame as the summary's call sites have it.
+func FrameText(f tracelog.StackFrame) string { return frameText(f) }

@@ -3,7 +3,6 @@ package analysis
 import (
 	"hash/maphash"
 	"path"
-	"slices"
 	"sync"
 
 	"github.com/hpc-iotrace/iotrace/internal/filesystem"
@@ -22,7 +21,7 @@ type fileIndex struct {
 type survey struct {
 	changes       []*change
 	unseenRenames int64
-	reused        map[string]bool                   // names that had several files
+	reused        map[string]int                    // how many files each name had, if several
 	aliases       map[*tracelog.File]*tracelog.File // for files without a generation
 	candidates    []candidate
 }
@@ -95,14 +94,18 @@ func surveyLog(log *Log, totals []tracelog.Total) (s survey) {
 	return s
 }
 
-func reusedNames(totals []tracelog.Total) map[string]bool {
-	first, reused := map[string]tracelog.FileID{}, map[string]bool{}
+func reusedNames(totals []tracelog.Total) map[string]int {
+	type namesake struct {
+		path string
+		id   tracelog.FileID
+	}
+	first, others, reused := map[string]tracelog.FileID{}, map[namesake]bool{}, map[string]int{}
 	for i := range totals {
 		if f := totals[i].File; totals[i].Op == tracelog.OpOpen && hasWholePath(f) && hasID(f) {
 			if id, seen := first[f.Path]; !seen {
 				first[f.Path] = f.ID
-			} else if id != f.ID {
-				reused[f.Path] = true
+			} else if id != f.ID && !others[namesake{f.Path, f.ID}] {
+				others[namesake{f.Path, f.ID}], reused[f.Path] = true, max(reused[f.Path], 1)+1
 			}
 		}
 	}
@@ -202,7 +205,7 @@ func (x *fileIndex) chooseNames(logs []*Log) {
 	for _, log := range logs {
 		for i := range log.survey.candidates {
 			c := &log.survey.candidates[i]
-			if slices.ContainsFunc(x.history[c.name], func(c *change) bool { return c.movedTo != place{} }) {
+			if x.history.movedAway(c.name) {
 				c.fate = renamedAway
 			}
 			id := identity{log.machine, c.file.ID}
@@ -215,7 +218,7 @@ func (x *fileIndex) chooseNames(logs []*Log) {
 	for _, log := range logs {
 		for _, c := range log.survey.candidates {
 			id := identity{log.machine, c.file.ID}
-			if x.byIdentity[id] = best[id].file; c.fate == kept && !log.survey.reused[c.file.Path] {
+			if x.byIdentity[id] = best[id].file; c.fate == kept && log.survey.reused[c.file.Path] == 0 {
 				x.byName[c.name] = best[id].file
 			}
 		}

@@ -43,6 +43,8 @@ type naming struct {
 	changing bool
 	latest   *tracelog.File
 	renamed  map[place]*tracelog.File
+	// What the history says of the name, for calls that have no event.
+	judged, moved, movedAlike bool
 }
 
 func newNamer(log *Log, index *fileIndex) *namer {
@@ -76,20 +78,20 @@ func (n *namer) throughLinks(f *tracelog.File, followsLast bool) *tracelog.File 
 	if hasID(f) {
 		return f
 	}
-	real, link := placeOf(f), f.Path
+	resolved, link := placeOf(f), f.Path
 	if !followsLast {
 		link = filesystem.Folder(link)
 	}
 	for ; len(n.links) > 0 && len(link) > 1; link = filesystem.Folder(link) {
 		if target, found := n.links[link]; found {
-			real = place{path: target + f.Path[len(link):]}
+			resolved = place{path: target + f.Path[len(link):]}
 			break
 		}
 	}
-	if real.path = path.Clean(real.path); real.host != "" {
-		real.host = path.Clean(real.host)
+	if resolved.path = path.Clean(resolved.path); resolved.host != "" {
+		resolved.host = path.Clean(resolved.host)
 	}
-	return movedTo(f, real)
+	return movedTo(f, resolved)
 }
 
 func movedTo(f *tracelog.File, at place) *tracelog.File {
@@ -119,7 +121,7 @@ func (n *namer) naming(f *tracelog.File, op tracelog.Op) *naming {
 		return n.recent
 	}
 	known := &naming{namingKey: key, real: n.throughLinks(f, key.followsLink)}
-	known.settled, known.changing = known.real, n.survey.reused[known.real.Path]
+	known.settled, known.changing = known.real, n.survey.reused[known.real.Path] > 0
 	alias := n.survey.aliases[f]
 	if len(n.index.history)+len(n.index.byIdentity) > 0 {
 		name := n.key(placeOf(known.real))
@@ -200,17 +202,26 @@ func (n *namer) fileOf(known *naming, e *tracelog.Event) *tracelog.File {
 	}
 }
 
-// nameWithoutTime returns the last name for calls that have no event. It leaves a name alone that meant several files.
-func (n *namer) nameWithoutTime(t *tracelog.Total, began int64) *tracelog.File {
+// nameWithoutTime returns the last name for calls that have no event. It leaves a name alone whose files went different
+// ways, and is then not sure.
+func (n *namer) nameWithoutTime(t *tracelog.Total, began int64) (last *tracelog.File, sure bool) {
 	if !hasWholePath(t.File) {
-		return t.File
+		return t.File, true
 	}
-	switch known := n.naming(t.File, t.Op); {
-	case known.latest != nil:
-		return known.latest
-	case known.changing && t.Calls > t.Errors && n.index.history.count(n.key(placeOf(known.real))) == 1:
-		return n.lastName(known, began)
-	default:
-		return known.settled
+	known := n.naming(t.File, t.Op)
+	if known.latest != nil {
+		return known.latest, true
 	}
+	if !known.changing || t.Calls == t.Errors {
+		return known.settled, true
+	}
+	if !known.judged {
+		name, history := n.key(placeOf(known.real)), n.index.history
+		known.judged, known.moved = true, history.movedAway(name)
+		known.movedAlike = known.moved && history.soleOutcome(name, max(n.survey.reused[known.real.Path], 1))
+	}
+	if known.movedAlike {
+		return n.lastName(known, began), true
+	}
+	return known.settled, !known.moved
 }

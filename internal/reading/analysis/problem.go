@@ -65,7 +65,7 @@ func (s *Summary) weighBlindSpots() {
 	}
 	for i := range s.BlindSpots {
 		switch spot := &s.BlindSpots[i]; spot.ID {
-		case "page-faults":
+		case "page-faults", "fault-times":
 			spot.Minor = s.Total.Mappings > 0 && !ofData(func(f *File) int64 { return f.Mappings })
 		case "renames":
 			spot.Minor = len(s.Filters) == 0 && !ofData(func(f *File) int64 { return f.Bytes() })

@@ -79,47 +79,110 @@ func (h history) follow(machine string, at place, since int64) place {
 	return at
 }
 
-// readChanges finds the renames in a log's events. A link followed by an unlink of the old name is a rename too. Other
-// unlinks matter only for the names that are in sources, because a later rename then moves another file.
+// soleOutcome reports whether all of a name's files, of which there were so many, got the same last name.
+func (h history) soleOutcome(name nameKey, files int) bool {
+	own := h[name]
+	if h.count(name) == 1 {
+		return files == 1
+	}
+	return len(own) == h.count(name) && files <= len(own) && !slices.ContainsFunc(own, func(c *change) bool { return c.last != own[0].last })
+}
+
+// movedAway reports whether a file left this name by a rename of it or of a folder above it.
+func (h history) movedAway(name nameKey) bool {
+	for ; len(name.path) > 1; name.path = filesystem.Folder(name.path) {
+		if slices.ContainsFunc(h[name], func(c *change) bool { return c.movedTo != place{} }) {
+			return true
+		}
+	}
+	return false
+}
+
+// changeFinder finds the renames of one log. A link followed by an unlink of the old name is a rename too. Other unlinks
+// matter only for the names that are in sources, because a later rename then moves another file.
+type changeFinder struct {
+	*namer
+	sources    map[string]bool
+	linkedTo   map[nameKey]place
+	linkedFrom map[nameKey]nameKey
+	changes    []*change
+	renames    int64
+}
+
+// readChanges looks in a log's events, and in its footer for the renames that have none.
 func (n *namer) readChanges(log *tracelog.Reader, sources map[string]bool) (changes []*change, renames int64) {
-	linkedTo := map[nameKey]place{}
+	f := changeFinder{namer: n, sources: sources, linkedTo: map[nameKey]place{}, linkedFrom: map[nameKey]nameKey{}}
+	var outlined []tracelog.Rename
+	if footer := log.Footer(); footer != nil {
+		outlined = slices.SortedFunc(slices.Values(footer.Renames), func(a, b tracelog.Rename) int { return cmp.Compare(a.Start, b.Start) })
+	}
 	for e, err := range log.Events() {
 		if err != nil {
 			break // the next pass over the events reports it
 		}
-		isChange := e.Op == tracelog.OpRename || e.Op == tracelog.OpLink || e.Op == tracelog.OpUnlink || e.Op == tracelog.OpRmdir
-		if !isChange || e.Errno != 0 || e.Flags&tracelog.InFlight != 0 {
-			continue
-		}
-		if e.Op == tracelog.OpRename {
-			renames++
-		}
-		if !hasWholePath(e.File) {
-			continue
-		}
-		from := placeOf(n.throughLinks(e.File, false))
-		name := n.key(from)
-		if e.Op == tracelog.OpUnlink || e.Op == tracelog.OpRmdir {
-			if sources[from.path] {
-				changes = append(changes, &change{name: name, at: e.Start, movedTo: linkedTo[name]})
-				delete(linkedTo, name)
+		// An event's time is rounded.
+		for ; len(outlined) > 0 && outlined[0].Start < e.Start+int64(tracelog.Tick); outlined = outlined[1:] {
+			if r := outlined[0]; e.Op != tracelog.OpRename || r.Start <= e.Start-int64(tracelog.Tick) {
+				f.add(new(r.Event()))
 			}
-			continue
 		}
-		if !hasWholePath(e.File2) {
-			continue
+		f.add(e)
+	}
+	for _, r := range outlined {
+		f.add(new(r.Event()))
+	}
+	return f.changes, f.renames
+}
+
+func (f *changeFinder) add(e *tracelog.Event) {
+	removes := e.Op == tracelog.OpUnlink || e.Op == tracelog.OpRmdir
+	if !removes && e.Op != tracelog.OpRename && e.Op != tracelog.OpLink || e.Errno != 0 || e.Flags&tracelog.InFlight != 0 {
+		return
+	}
+	if e.Op == tracelog.OpRename {
+		f.renames++
+	}
+	if !hasWholePath(e.File) || !removes && !hasWholePath(e.File2) {
+		return
+	}
+	from := placeOf(f.throughLinks(e.File, false))
+	name := f.key(from)
+	if removes {
+		if f.sources[from.path] {
+			f.changes = append(f.changes, &change{name: name, at: e.Start, movedTo: f.linkedTo[name]})
 		}
-		to := placeOf(n.throughLinks(e.File2, false))
-		if e.Op == tracelog.OpLink {
-			linkedTo[name] = to
-		} else if from != to {
-			replaced := &change{name: n.key(to), at: e.Start}
-			if e.Arg > 0 && e.Arg&renameExchange != 0 {
-				replaced.movedTo = from
-			}
-			changes = append(changes, &change{name: name, at: e.Start, movedTo: to}, replaced)
-			delete(linkedTo, name)
+		f.unlink(name)
+		return
+	}
+	switch to := placeOf(f.throughLinks(e.File2, false)); {
+	case e.Op == tracelog.OpLink:
+		f.link(name, to)
+	case from != to:
+		replaced := &change{name: f.key(to), at: e.Start}
+		if e.Arg > 0 && e.Arg&renameExchange != 0 {
+			replaced.movedTo = from
+		}
+		f.changes = append(f.changes, &change{name: name, at: e.Start, movedTo: to}, replaced)
+		first, isLink := f.linkedFrom[name]
+		f.unlink(name)
+		if f.unlink(replaced.name); isLink {
+			f.link(first, to)
 		}
 	}
-	return changes, renames
+}
+
+func (f *changeFinder) link(name nameKey, to place) {
+	f.linkedTo[name], f.linkedFrom[f.key(to)] = to, name
+}
+
+// unlink forgets the link from a name, and the link to it.
+func (f *changeFinder) unlink(name nameKey) {
+	if to, linked := f.linkedTo[name]; linked {
+		delete(f.linkedFrom, f.key(to))
+	}
+	if first, isLink := f.linkedFrom[name]; isLink && f.key(f.linkedTo[first]) == name {
+		delete(f.linkedTo, first)
+	}
+	delete(f.linkedTo, name)
+	delete(f.linkedFrom, name)
 }

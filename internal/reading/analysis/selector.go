@@ -23,6 +23,7 @@ type selector struct {
 
 	pickedCall bool
 	waited     time.Duration // on streams; set by totals
+	unfollowed int64         // rows that a rename may have taken elsewhere; likewise
 }
 
 // pass is what one reading of the events collects.
@@ -162,7 +163,7 @@ func (s *selector) totals(logged []tracelog.Total) []tracelog.Total {
 	picked := logged
 	if s.namer != nil {
 		var more []tracelog.Total
-		picked = logged[:0]
+		picked, s.unfollowed = logged[:0], 0
 		for _, row := range logged {
 			for i, part := range s.partsOf(row) {
 				if !s.paths.picks(row.File, part.File) {
@@ -192,16 +193,18 @@ func (s *selector) totals(logged []tracelog.Total) []tracelog.Total {
 // partsOf divides a row among the files that its events meant. Calls without an event make up one more part.
 func (s *selector) partsOf(row tracelog.Total) []tracelog.Total {
 	rest := row
-	rest.File = s.namer.nameWithoutTime(&row, s.log.span.first)
-	seen := s.byName[totalKey{row.File, row.Rank, row.Op}]
-	if seen == nil {
-		return []tracelog.Total{rest}
+	var parts []tracelog.Total
+	if seen := s.byName[totalKey{row.File, row.Rank, row.Op}]; seen != nil {
+		parts = slices.Clone(seen.rows)
 	}
-	for _, part := range seen.rows {
+	for _, part := range parts {
 		rest.Add(tracelog.Counts{Calls: -part.Calls, Errors: -part.Errors, Bytes: -part.Bytes, Storage: -part.Storage, Time: -part.Time})
 	}
-	parts := slices.Clone(seen.rows)
-	if rest.Calls > 0 {
+	if rest.Calls > 0 || parts == nil {
+		var sure bool
+		if rest.File, sure = s.namer.nameWithoutTime(&row, s.log.span.first); !sure && rest.Bytes > 0 {
+			s.unfollowed++
+		}
 		return append(parts, rest)
 	}
 	parts[len(parts)-1].Add(rest.Counts) // what rounding or damage left over

@@ -13,10 +13,12 @@ var systemFolders = []string{
 	"/var/spool/slurm", "/var/lib/slurm", "/run/munge/", "/run/nscd/", "/run/udev/", "/var/run/", "/var/lib/sss/",
 }
 
-// launcherNames start the names of the folders and files that MPI libraries and their launchers make for themselves.
+// launcherNames start the names of the folders and files that MPI libraries and their launchers make for themselves,
+// and of the shared memory through which the processes of PyTorch, Python and NCCL talk.
 var launcherNames = []string{
 	"/ompi.", "/openmpi-sessions-", "/open_mpi.", "/.openmpi/", "/.pmix/", "/prte.", "/prterun.", "/pmix.", "/pmix_dstor_", "/spmix_appdir_",
 	"/vader_segment.", "/sm_segment.", "/shm/sem.", "/mpich_shar_tmp", "/mpich_shm_", "/ucx_shm_posix_", "/psm2_shm.", "/Intel_MPI_",
+	"/shm/torch_", "/shm/psm_", "/shm/pym-", "/shm/nccl-",
 }
 
 var moduleFolders = []string{"/site-packages/", "/dist-packages/", "/lib/python", "/__pycache__/", "/glibc-hwcaps/"}

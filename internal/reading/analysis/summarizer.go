@@ -55,6 +55,7 @@ func (t *summarizer) EndLog(log int, task *Task, totals []tracelog.Total) {
 	selector := t.logs[log].selector
 	dark := selector.coverage.darkness(t.logs[log])
 	now.spanIsDark, t.lacksEvents = t.query.Filter.needsEvents() && dark.hides(now.span), t.lacksEvents || dark != nil
+	selector.processes.addOutlined(t.logs[log].Footer())
 	now.leavePhases(selector.processes.ranks)
 	t.addPhases(now, dark)
 	t.addTimes(now)
@@ -67,8 +68,8 @@ func (t *summarizer) EndLog(log int, task *Task, totals []tracelog.Total) {
 	t.PipeWait += selector.waited
 	t.Total.Merge(&task.Sums)
 	t.profiler.merge(&now.task.profiler)
-	if renames := t.logs[log].survey.unseenRenames; renames > 0 {
-		t.ownGaps.addBlindSpot(BlindSpot{ID: "renames", Count: renames, Tasks: 1, Message: "some renames have no event, so files may be listed under a former name"})
+	if renames := max(t.logs[log].survey.unseenRenames, 0) + selector.unfollowed; renames > 0 {
+		t.ownGaps.addBlindSpot(BlindSpot{ID: "renames", Count: renames, Tasks: 1, Message: "some renames could not be followed without events, so files may be listed under a former name"})
 	}
 
 	for i := range totals {

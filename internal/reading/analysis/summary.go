@@ -109,11 +109,12 @@ type Data struct {
 type Killed struct {
 	Label Name `json:"label"`
 	StepID
-	Rank    *int32        `json:"rank,omitempty"`
-	PID     int32         `json:"pid"`
-	Program Name          `json:"program,omitempty"` // empty if its exec has no event
-	Signal  string        `json:"signal"`
-	At      time.Duration `json:"end_ns"`
+	Rank     *int32        `json:"rank,omitempty"`
+	EndsRank bool          `json:"ends_rank,omitempty"` // it is the rank's first process
+	PID      int32         `json:"pid"`
+	Program  Name          `json:"program,omitempty"` // empty if its exec has no event
+	Signal   string        `json:"signal"`
+	At       time.Duration `json:"end_ns"`
 }
 
 // Step is one attempt at a job step, of which the logs given may cover only a part.

@@ -32,15 +32,16 @@ type Part struct {
 	*Logs
 	share         Share
 	folder, stage string
+	warnings      []analysis.Name // that hold for the whole export, and that this task is the one to give
 }
 
 // OpenPart opens the logs that the plan assigns to this task. There may be none.
-func OpenPart(paths []string, folder string, share Share) (*Part, error) {
+func OpenPart(paths []string, filter *analysis.Filter, folder string, share Share) (*Part, error) {
 	p := &Part{share: share, folder: folder, stage: filepath.Join(folder, stagePrefix+share.Run)}
 	agreed, err := p.readPlan()
 	if err != nil {
 		var own *plan
-		if own, err = newPlan(paths, share.Tasks); err != nil {
+		if own, err = newPlan(paths, filter, share.Tasks); err != nil {
 			return nil, err
 		}
 		if agreed, err = p.propose(own); err != nil {
@@ -50,21 +51,31 @@ func OpenPart(paths []string, folder string, share Share) (*Part, error) {
 	if !slices.Equal(agreed.Paths, paths) || len(agreed.Logs) != share.Tasks {
 		return nil, analysis.PathError(folder, errors.New("another task of this step exports other paths to this folder"))
 	}
-	if share.Task != 0 {
-		agreed.Problems = nil
+	if share.Task == 0 {
+		p.warnings = agreed.Gaps.Warnings
 	}
-	p.Logs = newLogs(analysis.NewTrace(agreed.Logs[share.Task], agreed.Problems))
-	return p, nil
+	trace, err := agreed.open(share.Task, *filter)
+	p.Logs = newLogs(trace)
+	p.Filters = filter.String()
+	return p, err
 }
 
 func (p *Part) readPlan() (*plan, error) {
-	file, err := os.Open(filepath.Join(p.stage, planName))
+	agreed := new(plan)
+	return agreed, readGob(filepath.Join(p.stage, planName), agreed)
+}
+
+func readGob(path string, into any) error {
+	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
-	agreed := new(plan)
-	return agreed, gob.NewDecoder(file).Decode(agreed)
+	return gob.NewDecoder(file).Decode(into)
+}
+
+func writeGob(path string, value any) error {
+	return replace(path, func(w io.Writer) error { return gob.NewEncoder(w).Encode(value) })
 }
 
 // propose tries to install this task's plan, and returns the plan of whichever task was first. Only one can win,
@@ -81,7 +92,7 @@ func (p *Part) propose(own *plan) (*plan, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(draft)
-	if err := replace(filepath.Join(draft, planName), func(w io.Writer) error { return gob.NewEncoder(w).Encode(own) }); err != nil {
+	if err := writeGob(filepath.Join(draft, planName), own); err != nil {
 		return nil, err
 	}
 	if err := os.Rename(draft, p.stage); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -94,7 +105,15 @@ func (p *Part) propose(own *plan) (*plan, error) {
 // earlier export with the new ones.
 func (p *Part) Write(write func(io.Writer) error) error {
 	// A staged part has no suffix, so that a query on *.parquet does not read it.
-	err := replace(filepath.Join(p.stage, fmt.Sprintf("part-%05d", p.share.Task)), write)
+	err := replace(filepath.Join(p.stage, fmt.Sprintf("part-%05d", p.share.Task)), func(w io.Writer) error {
+		if err := write(w); err != nil {
+			return err
+		}
+		if warnings := p.Logs.Gaps().Warnings; len(warnings) > 0 {
+			return writeGob(warningsPath(p.stage, p.share.Task), warnings)
+		}
+		return nil
+	})
 	if err == nil {
 		err = p.publishIfLast()
 	}
@@ -107,6 +126,7 @@ func (p *Part) publishIfLast() error {
 	claimed := p.stage + "-done"
 	if err == nil && len(staged) == p.share.Tasks {
 		if err = os.Rename(p.stage, claimed); err == nil {
+			p.warnings = append(p.warnings, p.commonWarnings(claimed)...)
 			return p.publish(claimed, staged)
 		}
 	}
@@ -114,6 +134,28 @@ func (p *Part) publishIfLast() error {
 		return nil // another task also found all parts staged, and is publishing them
 	}
 	return err
+}
+
+// Gaps returns what this task is to report. Call it after Write.
+func (p *Part) Gaps() analysis.Gaps {
+	gaps := p.Logs.Gaps()
+	gaps.Warnings = p.warnings
+	return gaps
+}
+
+func warningsPath(stage string, task int) string {
+	return filepath.Join(stage, fmt.Sprint("warnings-", task))
+}
+
+// commonWarnings returns the warnings that every task had. A filter that matches nothing in only some parts is no mistake.
+func (p *Part) commonWarnings(stage string) []analysis.Name {
+	common := p.Logs.Gaps().Warnings
+	for task := 0; task < p.share.Tasks && len(common) > 0; task++ {
+		var theirs []analysis.Name
+		_ = readGob(warningsPath(stage, task), &theirs) // a task without warnings leaves no file
+		common = slices.DeleteFunc(common, func(warning analysis.Name) bool { return !slices.Contains(theirs, warning) })
+	}
+	return common
 }
 
 func (p *Part) publish(stage string, parts []fs.DirEntry) error {

@@ -18,6 +18,7 @@ type Logs struct {
 	// Progress, if it is a terminal, shows how far Each has come.
 	Progress io.Writer
 	Keep     Keep
+	Filters  string // the options that chose what to export, or ""
 }
 
 // Keep overrides what a format leaves out by default. Only Darshan's formats leave out anything.
@@ -26,13 +27,17 @@ type Keep struct {
 	AllCalls bool // also count the reads and writes that have no event
 }
 
-// Open finds the logs that paths name. One that cannot be read shows in Gaps; it is an error only if none can.
-func Open(paths []string) (*Logs, error) {
+// Open finds the logs that paths name, and selects what the filter picks. A log that cannot be read shows in Gaps; it
+// is an error only if none can.
+func Open(paths []string, filter *analysis.Filter, view analysis.View) (*Logs, error) {
 	trace, err := analysis.OpenTrace(paths)
 	if err != nil {
 		return nil, err
 	}
-	return newLogs(trace), nil
+	logs := newLogs(trace)
+	err = trace.Select(filter, view)
+	logs.Filters = filter.String()
+	return logs, err
 }
 
 func newLogs(trace *analysis.Trace) *Logs {

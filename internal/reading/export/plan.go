@@ -10,27 +10,53 @@ import (
 
 // plan says which task exports which logs.
 type plan struct {
-	Paths    []string // as the user gave them
-	Logs     [][]string
-	Problems []analysis.Problem // found while searching for logs; only task 0 reports them
+	Paths []string // as the user gave them
+	All   []string // every log, also those of the steps and tasks that the filter leaves out
+	Logs  [][]string
+	Gaps  analysis.Gaps // found while choosing the logs; only task 0 reports them
 }
 
-func newPlan(paths []string, tasks int) (*plan, error) {
-	logs, problems, err := analysis.Find(paths)
+func newPlan(paths []string, filter *analysis.Filter, tasks int) (*plan, error) {
+	trace, err := analysis.OpenTrace(paths)
 	if err != nil {
 		return nil, err
 	}
-	readable := func(log string) bool { return len(analysis.NewTrace([]string{log}, nil).Headers()) > 0 }
-	if !slices.ContainsFunc(logs, readable) {
-		return nil, analysis.NewTrace(logs, problems).RequireLog()
+	all := trace.Paths()
+	if err := trace.Select(&analysis.Filter{Steps: filter.Steps, Tasks: filter.Tasks}, analysis.AsRecorded); err != nil {
+		return nil, err
 	}
+	logs := trace.Paths()
 	sizes := make(map[string]int64, len(logs))
 	for _, log := range logs {
 		if info, err := os.Stat(log); err == nil {
 			sizes[log] = info.Size()
 		}
 	}
-	return &plan{paths, balance(logs, sizes, tasks), problems}, nil
+	return &plan{paths, all, balance(logs, sizes, tasks), trace.GapsSoFar()}, nil
+}
+
+// open selects a task's share of the events.
+func (p *plan) open(task int, filter analysis.Filter) (*analysis.Trace, error) {
+	filter.Steps, filter.Tasks = nil, nil // the plan has applied these
+	files, problems := p.Logs[task], p.Gaps.Problems
+	if task != 0 {
+		problems = nil
+	}
+	// Times count from the start of the whole trace, and any task may have renamed a file.
+	others := map[string]bool{}
+	if filter.Since != nil || filter.Until != nil || filter.Folders != nil {
+		for _, log := range p.All {
+			others[log] = true
+		}
+		for _, log := range files {
+			delete(others, log)
+		}
+		files = p.All
+	}
+	trace := analysis.NewTrace(files, problems)
+	err := trace.Select(&filter, analysis.AsRecorded)
+	trace.Drop(func(log string) bool { return others[log] })
+	return trace, err
 }
 
 // balance gives each log, the largest first, to the task that has the least so far.

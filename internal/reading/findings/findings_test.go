@@ -3,7 +3,6 @@ package findings
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -12,95 +11,7 @@ import (
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
-const mib = 1 << 20
-
-// task is a synthetic log. Its events are in its totals, and reach the observer unless hidden.
-type task struct {
-	step   string
-	events []tracelog.Event
-	files  map[string]*tracelog.File
-	fsType string
-	id     tracelog.FileID
-	hidden func(i int, e *tracelog.Event) bool
-	cut    bool
-}
-
-func (k *task) do(op tracelog.Op, name string) *tracelog.Event {
-	if k.files[name] == nil {
-		k.files[name] = &tracelog.File{Path: name, FSType: k.fsType, ID: k.id, Kind: tracelog.KindRegular}
-	}
-	e := tracelog.NewEvent(op, int64(len(k.events)))
-	e.File, e.Duration = k.files[name], time.Microsecond
-	k.events = append(k.events, e)
-	return &k.events[len(k.events)-1]
-}
-
-func (k *task) move(op tracelog.Op, name string, offset, bytes int) *tracelog.Event {
-	e := k.do(op, name)
-	e.Offset, e.Size, e.Bytes = int64(offset), int64(bytes), int64(bytes)
-	return e
-}
-
-func (k *task) read(offset, bytes int) *tracelog.Event {
-	return k.move(tracelog.OpRead, "/s/f", offset, bytes)
-}
-
-func (k *task) write(offset, bytes int) *tracelog.Event {
-	return k.move(tracelog.OpWrite, "/s/f", offset, bytes)
-}
-
-func judgeJob(tasks int, fill func(k *task, number int)) []analysis.Finding {
-	o, summary := New(), &analysis.Summary{Files: []*analysis.File{{Path: "/s/f"}}}
-	var all []*task
-	var headers []*tracelog.Header
-	for number := range tasks {
-		k := &task{step: "0", files: map[string]*tracelog.File{}, fsType: "lustre"}
-		fill(k, number)
-		all = append(all, k)
-		headers = append(headers, &tracelog.Header{Job: "7", Step: k.step, Task: number, Tasks: tasks, Host: "n" + strconv.Itoa(number)})
-	}
-	o.Begin(headers, 0, 1)
-	for log, k := range all {
-		var totals []tracelog.Total
-		for i := range k.events {
-			e := &k.events[i]
-			e.Tally(func(f *tracelog.File, op tracelog.Op, c tracelog.Counts) {
-				totals = append(totals, tracelog.Total{File: f, Op: op, Rank: e.Rank, Counts: c})
-			})
-			if k.hidden == nil || !k.hidden(i, e) {
-				o.Events(log, k.events[i:i+1])
-			}
-		}
-		name := analysis.Name(strconv.Itoa(log))
-		if k.cut {
-			summary.Problems = append(summary.Problems, analysis.Problem{Log: name, Kind: "unfinished"})
-		}
-		o.EndLog(log, &analysis.Task{Task: log, Log: name}, totals)
-	}
-	o.Finish(summary)
-	return summary.Findings
-}
-
-func expect(t *testing.T, what string, found []analysis.Finding, want ...string) {
-	t.Helper()
-	var ids []string
-	for _, f := range found {
-		ids = append(ids, f.ID)
-	}
-	if found == nil || !slices.Equal(ids, want) {
-		t.Errorf("%s: want %v, got %+v", what, want, found)
-	}
-}
-
-func repeat(n int, each func(k *task, i int)) []analysis.Finding {
-	return judgeJob(1, func(k *task, _ int) {
-		for i := range n {
-			each(k, i)
-		}
-	})
-}
-
-func missing(format string) func(*task, int) {
+func probing(format string) func(*task, int) {
 	return func(k *task, i int) { k.do(tracelog.OpOpen, fmt.Sprintf(format, i)).Errno = enoent }
 }
 
@@ -120,50 +31,50 @@ func TestCountThresholds(t *testing.T) {
 		{"open-close-churn", 500, func(k *task, _ int) { k.do(tracelog.OpOpen, "/s/f"); k.read(0, 10) }},
 		{"metadata-storm", 1000, func(k *task, _ int) { k.do(tracelog.OpStat, "/s/f") }},
 		{"metadata-storm", 1000, func(k *task, _ int) { k.do(tracelog.OpOpen, "/s/f").Errno = 13 }},
-		{"failed-lookups", 500, missing("/s/%d")},
-		{"python-import-storm", 500, missing("/s/%d/__init__.py")},
-		{"library-search-storm", 500, missing("/s/%d/libm.so.6")},
+		{"failed-lookups", 500, probing("/s/%d")},
+		{"python-import-storm", 500, probing("/s/%d/__init__.py")},
+		{"library-search-storm", 500, probing("/s/%d/libm.so.6")},
 		{"many-small-files", 1000, func(k *task, i int) {
 			name := "/s/" + strconv.Itoa(i)
 			k.do(tracelog.OpOpen, name)
 			k.move(tracelog.OpRead, name, 0, 64<<10-1)
 		}},
 	} {
-		expect(t, "below "+c.id, repeat(c.least-1, c.each))
-		expect(t, "at "+c.id, repeat(c.least, c.each), c.id)
+		expect(t, "below "+c.id, repeat(t, c.least-1, c.each))
+		expect(t, "at "+c.id, repeat(t, c.least, c.each), c.id)
 	}
 }
 
 func TestSizesAndShares(t *testing.T) {
-	expect(t, "just over small", repeat(2000, func(k *task, i int) { k.read(i*4097, 4097) }))
-	expect(t, "backwards", repeat(2000, func(k *task, i int) { k.read((2000-i)*mib, 8192) }))
-	expect(t, "large and random", repeat(2000, func(k *task, i int) { k.read(i*i*mib, mib) }))
-	expect(t, "64 threads", repeat(6400, func(k *task, i int) { k.read(i%64*(i%64)*mib+i/64*8192, 8192).TID = int32(i % 64) }))
-	expect(t, "reading back", repeat(600, func(k *task, _ int) { k.write(0, mib); k.read(0, mib) }))
-	expect(t, "under a tenth", repeat(10001, func(k *task, i int) {
+	expect(t, "just over small", repeat(t, 2000, func(k *task, i int) { k.read(i*4097, 4097) }))
+	expect(t, "backwards", repeat(t, 2000, func(k *task, i int) { k.read((2000-i)*mib, 8192) }))
+	expect(t, "large and random", repeat(t, 2000, func(k *task, i int) { k.read(i*i*mib, mib) }))
+	expect(t, "64 threads", repeat(t, 6400, func(k *task, i int) { k.read(i%64*(i%64)*mib+i/64*8192, 8192).TID = int32(i % 64) }))
+	expect(t, "reading back", repeat(t, 600, func(k *task, _ int) { k.write(0, mib); k.read(0, mib) }))
+	expect(t, "under a tenth", repeat(t, 10001, func(k *task, i int) {
 		if i < 1000 {
 			k.read(i, 1)
 		} else {
 			k.move(tracelog.OpRead, "/s/big", i*mib, mib)
 		}
 	}))
-	expect(t, "a little in each task", judgeJob(100, func(k *task, _ int) {
+	expect(t, "a little in each task", judgeJob(t, 100, func(k *task, _ int) {
 		for i := range 199 {
-			missing("/s/%d")(k, i)
+			probing("/s/%d")(k, i)
 		}
 	}))
 }
 
 func TestMissingEventsMakeNoPattern(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	expect(t, "a sample of a sequence", repeat(100000, func(k *task, i int) {
+	expect(t, "a sample of a sequence", repeat(t, 100000, func(k *task, i int) {
 		k.hidden = func(int, *tracelog.Event) bool { return random.IntN(50) != 0 }
 		k.read(i*8192, 8192)
 	}))
 }
 
 func TestRankedByStake(t *testing.T) {
-	expect(t, "two causes", repeat(2000, func(k *task, i int) {
+	expect(t, "two causes", repeat(t, 2000, func(k *task, i int) {
 		k.read(i, 1)
 		k.move(tracelog.OpWrite, "/s/out", i, 1).Duration = time.Millisecond
 	}), "small-writes", "small-reads")
@@ -186,19 +97,19 @@ func TestOverlap(t *testing.T) {
 			k.hidden = func(i int, _ *tracelog.Event) bool { return i == 0 }
 		}, false},
 	} {
-		found := judgeJob(2, func(k *task, n int) { c.prepare(k, n); k.write(0, 100) })
+		found := judgeJob(t, 2, func(k *task, n int) { c.prepare(k, n); k.write(0, 100) })
 		if (len(found) == 1) != c.want || c.want && found[0].Path != "/s/f" {
 			t.Errorf("%s: %+v", name, found)
 		}
 	}
-	expect(t, "uncertain", judgeJob(2, func(k *task, _ int) { k.write(0, 100).Flags = tracelog.OffsetUncertain }))
+	expect(t, "uncertain", judgeJob(t, 2, func(k *task, _ int) { k.write(0, 100).Flags = tracelog.OffsetUncertain }))
 }
 
 func TestOverlapAgreesWithAByteMap(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 300 {
 		var writers [300]uint8
-		found := judgeJob(3, func(k *task, n int) {
+		found := judgeJob(t, 3, func(k *task, n int) {
 			for range 5 {
 				start, length := random.IntN(250), 1+random.IntN(40)
 				k.write(start, length)
@@ -238,7 +149,7 @@ func TestFullWriteMapStillFindsOverlap(t *testing.T) {
 
 func TestBalance(t *testing.T) {
 	writing := func(cut bool, bytes ...int) []analysis.Finding {
-		return judgeJob(len(bytes), func(k *task, n int) { k.cut = cut && n > 0; k.write(n<<30, bytes[n]) })
+		return judgeJob(t, len(bytes), func(k *task, n int) { k.cut = cut && n > 0; k.write(n<<30, bytes[n]) })
 	}
 	expect(t, "alone", writing(false, 8*mib, 0, 0), "one-rank-io")
 	expect(t, "too little", writing(false, 8*mib-1, 0, 0))
@@ -247,15 +158,15 @@ func TestBalance(t *testing.T) {
 	expect(t, "under four times", writing(false, 16*mib-1, 4*mib, 4*mib))
 	expect(t, "aggregators", writing(false, 16*mib, mib, 16*mib, mib))
 	waiting := func(d time.Duration) []analysis.Finding {
-		return judgeJob(4, func(k *task, n int) { k.do(tracelog.OpLock, "/s/f").Duration += d * time.Duration(n/3) })
+		return judgeJob(t, 4, func(k *task, n int) { k.do(tracelog.OpLock, "/s/f").Duration += d * time.Duration(n/3) })
 	}
 	expect(t, "waiting", waiting(500*time.Millisecond), "straggler")
-	expect(t, "waiting less", waiting(499*time.Millisecond))
+	expect(t, "waiting less", waiting(499*time.Millisecond), "lock-waits")
 	slower := func(d time.Duration) []analysis.Finding {
-		return judgeJob(4, func(k *task, n int) { k.do(tracelog.OpLock, "/s/f").Duration = time.Second + d*time.Duration(n/3) })
+		return judgeJob(t, 4, func(k *task, n int) { k.do(tracelog.OpLock, "/s/f").Duration = time.Second + d*time.Duration(n/3) })
 	}
 	expect(t, "twice as slow", slower(time.Second), "straggler")
-	expect(t, "under twice as slow", slower(999*time.Millisecond))
+	expect(t, "under twice as slow", slower(999*time.Millisecond), "lock-waits")
 }
 
 func TestPlaces(t *testing.T) {
@@ -263,11 +174,11 @@ func TestPlaces(t *testing.T) {
 		"/s/out.%d.h5": "/s/out.*.h5", "/s/run/%d/out": "/s/run/*", "/s/set/%[1]x/%[1]x": "/s/set",
 	} {
 		var p places
-		p.add("/etc/other", 1)
+		p.add("/etc/other", false, &figures{count: 1})
 		for i := range 3 * maxPlaces {
-			p.add(fmt.Sprintf(format, i), 1)
+			p.add(fmt.Sprintf(format, i), false, &figures{count: 1})
 		}
-		if got := p.dominant(); got != want || len(p.byFamily) > maxPlaces {
+		if got := dominant(p.list(), byCount); got != place(want) || len(p.byFamily) > maxPlaces {
 			t.Errorf("%s: %q from %d places", format, got, len(p.byFamily))
 		}
 	}

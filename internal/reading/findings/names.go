@@ -17,6 +17,10 @@ func under(name string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return options.Within(name, folder) })
 }
 
+func startsWithAny(text string, starts ...string) bool {
+	return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(text, start) })
+}
+
 func hasWholeName(f *tracelog.File) bool {
 	return f != nil && f.Flags&(tracelog.PathLost|tracelog.PathCut) == 0
 }
@@ -26,17 +30,10 @@ func isStored(f *tracelog.File) bool {
 	if !hasWholeName(f) || !strings.HasPrefix(f.Path, "/") {
 		return false
 	}
-	switch f.Kind {
-	case tracelog.KindPipe, tracelog.KindCharacter, tracelog.KindSocket:
-		return false
-	case tracelog.KindBlock:
-		return true
+	if f.IsStream() || f.Kind == tracelog.KindBlock {
+		return !f.IsStream()
 	}
 	return !under(f.Path, "/proc", "/sys", "/dev") || under(f.Path, "/dev/shm")
-}
-
-func isSystem(name string) bool {
-	return under(name, "/usr", "/lib", "/lib64", "/etc", "/bin", "/sbin")
 }
 
 func isLibrary(name string) bool {
@@ -88,4 +85,4 @@ func rankName(step analysis.StepID, task int, rank int32) string {
 // counted writes no commas, like the other numbers in a finding's message.
 func counted(n int64, noun string) string { return strings.ReplaceAll(units.Counted(n, noun), ",", "") }
 
-func ratio(part, whole int64) float64 { return float64(part) / float64(max(whole, 1)) }
+func ratio[N ~int64](part, whole N) float64 { return float64(part) / float64(max(whole, 1)) }

@@ -14,6 +14,8 @@ import (
 )
 
 const (
+	overlappingWrites = "overlapping-writes"
+
 	maxExtents   = 1 << 19
 	identityBits = 24 // the low bits of a file's key; the rest hash its path
 )
@@ -113,34 +115,38 @@ func (m *writeMap) overlaps() (byPath map[uint64]int64, writers map[writer]bool)
 	return byPath, writers
 }
 
-func (m *writeMap) findings(headers []*tracelog.Header, files []*analysis.File, writes tracelog.Counts) []analysis.Finding {
+func (m *writeMap) findings(headers []*tracelog.Header, s *analysis.Summary) []finding {
 	byPath, writers := m.overlaps()
 	if len(byPath) == 0 {
 		return nil
 	}
-	var bytes int64
-	for _, n := range byPath {
-		bytes += n
-	}
-	var where places
-	for _, f := range files {
-		n := byPath[hashName(string(f.Path))>>identityBits]
-		for _, former := range f.FormerPaths {
-			n = max(n, byPath[hashName(string(former))>>identityBits])
+	var all places
+	for _, f := range s.Files {
+		var n int64
+		for _, name := range slices.Concat([]analysis.Name{f.Path}, f.FormerPaths, f.OtherPaths) {
+			key := hashName(string(name)) >> identityBits
+			n += byPath[key]
+			delete(byPath, key) // several files may have had the name
 		}
 		if n > 0 {
-			where.add(string(f.Path), n)
+			share := min(ratio(2*n, f.BytesWritten), 1)
+			all.add(string(f.Path), false, &figures{count: n, files: 1, Counts: tracelog.Counts{Time: time.Duration(share * float64(f.WriteTime))}})
 		}
+	}
+	where := dominant(all.list(), byCount)
+	named, _ := where.split(all.list())
+	if named.files == 0 {
+		return nil
 	}
 	first := slices.MinFunc(slices.Collect(maps.Keys(writers)), writer.compare)
 	h := headers[first.log]
-	return []analysis.Finding{{
-		ID: "overlapping-writes", Path: analysis.Name(where.dominant()), Rank: analysis.Name(rankName(analysis.StepOf(h), h.Task, first.rank)),
+	return []finding{{work: writing, Finding: analysis.Finding{
+		ID: overlappingWrites, Path: analysis.Name(where), Rank: analysis.Name(rankName(analysis.StepOf(h), h.Task, first.rank)),
 		Message: analysis.Name(fmt.Sprintf("the writes of %d ranks overlap in at least %s of %s",
-			len(writers), units.Size(bytes), counted(int64(len(byPath)), "file"))),
+			len(writers), units.Size(named.count), counted(named.files, "file"))),
 		Advice: "Give each rank its own range or file, or let one rank write what they share: " +
 			"the last writer wins, and the ranks fight over the file's locks.",
-		Stake:    time.Duration(float64(writes.Time) * min(ratio(2*bytes, writes.Bytes), 1)),
-		Evidence: evidence{"ranks": float64(len(writers)), "bytes": float64(bytes), "files": float64(len(byPath))},
-	}}
+		Stake:    s.Elapsed(named.Time, where.picks),
+		Evidence: evidence{"ranks": float64(len(writers)), "bytes": float64(named.count), "files": float64(named.files)},
+	}}}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestAlignmentIsByStripeOrElseByBlock(t *testing.T) {
-	striped := &tracelog.Layout{Components: []tracelog.Component{{End: tracelog.None, StripeSize: mib}}}
+	striped := &tracelog.Layout{File: tracelog.FileID{Inode: 1}, Components: []tracelog.Component{{End: tracelog.None, StripeSize: mib}}}
 	for name, c := range map[string]struct {
 		file        tracelog.File
 		first, size int
@@ -20,9 +20,14 @@ func TestAlignmentIsByStripeOrElseByBlock(t *testing.T) {
 		"a page past a large block": {tracelog.File{BlockSize: 65536}, 4096, mib, 65536},
 		"on a small block":          {tracelog.File{BlockSize: 1024}, 1024, mib, 0},
 	} {
-		c.file.Path, c.file.Kind = "/s/f", tracelog.KindRegular
+		c.file.Path, c.file.Kind, c.file.ID = "/s/f", tracelog.KindRegular, striped.File
 		var got float64
-		for _, f := range repeat(600, func(k *task, i int) { k.files["/s/f"] = &c.file; k.write(c.first+i*c.size, c.size) }) {
+		for _, f := range repeat(t, 600, func(k *task, i int) {
+			if k.files["/s/f"] = &c.file; c.file.Layout != nil {
+				k.footer.Layouts = []tracelog.Layout{*c.file.Layout}
+			}
+			k.write(c.first+i*c.size, c.size)
+		}) {
 			got += f.Evidence["alignment"]
 		}
 		if got != c.want {
@@ -35,7 +40,7 @@ func TestOneStripe(t *testing.T) {
 	judge := func(layout *analysis.Layout, writers int, bytes int64) []analysis.Finding {
 		f := &analysis.File{Path: "/s/f", Layout: layout, Shared: &analysis.Sharing{Writers: writers}}
 		f.BytesWritten = bytes
-		return append([]analysis.Finding{}, oneStripe([]*analysis.File{f})...)
+		return ranked(oneStripe(&analysis.Summary{Files: []*analysis.File{f}}), 0)
 	}
 	one := &analysis.Layout{StripeCount: 1}
 	expect(t, "at the thresholds", judge(one, 4, 64*mib), "one-stripe")

@@ -4,8 +4,11 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/hpc-iotrace/iotrace/internal/options"
+	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -24,9 +27,14 @@ type usage struct {
 	metadata      tracelog.Counts // calls that go to a metadata server, except those in missed
 	missed        tracelog.Counts // lookups that found nothing
 	opens, stats  int64           // successful
-	lists, faults int64
-	closeTime     time.Duration
-	time          time.Duration
+	lists         int64
+	costs         costs // a judge takes out what it has blamed
+	traits        traits
+	// askedFileSystem says that the rank called statfs on the path, as MPI-IO does before it opens a file.
+	askedFileSystem bool
+	ofSystem        bool // the file is a library, a module or the like, and not the job's data
+	explained       bool // its metadata calls have been blamed together with its data
+	isRoutine       bool // and its use is no more than programs need to start
 }
 
 type transfers struct {
@@ -40,15 +48,16 @@ func isLookup(op tracelog.Op) bool {
 
 func (u *usage) add(t *tracelog.Total) {
 	u.isFolder = u.isFolder || t.File.Kind == tracelog.KindDirectory
-	if t.Op.Kind().IsIO() {
-		u.time += t.Time
-	}
+	u.askedFileSystem = u.askedFileSystem || t.Op == tracelog.OpStatfs
 	good := t.Counts
 	good.Calls, good.Errors = t.Calls-t.Errors, 0
 	if isLookup(t.Op) && t.Errors > 0 {
 		missed := part(t.Counts, t.Errors)
 		u.missed.Add(missed)
 		good.Time -= missed.Time
+	}
+	if t.Op.Kind().IsIO() {
+		u.costs[workOf(t.Op)].add(cost{calls: good.Calls, bytes: good.Bytes, time: good.Time})
 	}
 	switch t.Op {
 	case tracelog.OpRead:
@@ -57,11 +66,7 @@ func (u *usage) add(t *tracelog.Total) {
 		u.writes.Add(good)
 	case tracelog.OpSync:
 		u.syncs.Add(good)
-	case tracelog.OpFault:
-		u.faults += t.Calls
-	case tracelog.OpClose:
-		u.closeTime += t.Time
-	case tracelog.OpSeek, tracelog.OpLock, tracelog.OpAdvise, tracelog.OpMmap: // these do not count towards a metadata storm
+	case tracelog.OpClose, tracelog.OpSeek, tracelog.OpLock, tracelog.OpAdvise, tracelog.OpMmap: // these do not count towards a metadata storm
 	case tracelog.OpOpen:
 		u.opens += good.Calls
 		u.metadata.Add(good)
@@ -89,18 +94,27 @@ func part(c tracelog.Counts, calls int64) tracelog.Counts {
 func (u *usage) dataCalls() int64 { return u.reads.Calls + u.writes.Calls }
 func (u *usage) bytes() int64     { return u.reads.Bytes + u.writes.Bytes }
 
-// isStartUp reports whether the usage is no more than the usual reading of libraries and system files by that many
-// program starts.
-func (u *usage) isStartUp(starts int64) bool {
-	const opensEach, callsEach = 4, 16
-	return u.writes.Calls == 0 && u.opens <= opensEach*starts &&
-		u.reads.Calls+u.metadata.Calls+u.missed.Calls <= callsEach*starts &&
-		(isSystem(u.path) || isLibrary(u.path) || isPythonCode(u.path))
+// classify is called once the usage has all its totals.
+func (u *usage) classify(f *facts) {
+	const (
+		opensEach, callsEach = 4, 16 // for each program started
+		muchData             = 16 << 20
+		syncsEach, hugeSize  = 2, 64 << 20
+	)
+	u.traits = f.traitsOf(u)
+	u.ofSystem = u.writes.Bytes < largeSize && u.reads.Bytes/max(u.opens, 1) < muchData && analysis.IsStartUpPath(u.path)
+	u.isRoutine = u.ofSystem && u.writes.Calls == 0 && u.opens <= opensEach*f.starts &&
+		u.reads.Calls+u.metadata.Calls+u.missed.Calls <= callsEach*f.starts
+	// A rank of MPI-IO may sync what an aggregator wrote for it.
+	wroteMuch := u.writes.Bytes >= u.syncs.Calls*largeSize || u.writes.Calls == 0 && u.traits.has(mpi) && !u.isFolder
+	if n := u.syncs.Calls; n > 0 && (n <= syncsEach*max(u.opens, 1) && wroteMuch || u.writes.Bytes/n >= hugeSize) {
+		u.costs[flushing], u.costs[syncing] = u.costs[syncing], cost{}
+	}
 }
 
 // usages groups totals by path and rank. It sorts one word for each row, a hash above the row's index, because a map of
 // a million usages would be too big. The yielded usage is reused.
-func usages(totals []tracelog.Total, seen *eventStats) iter.Seq[*usage] {
+func usages(totals []tracelog.Total, seen *eventStats, f *facts) iter.Seq[*usage] {
 	return func(yield func(*usage) bool) {
 		rowMask := uint64(1)<<bits.Len(uint(len(totals))) - 1
 		order := make([]uint64, 0, len(totals))
@@ -108,9 +122,9 @@ func usages(totals []tracelog.Total, seen *eventStats) iter.Seq[*usage] {
 		var hash uint64
 		var stored bool
 		for i := range totals {
-			if f := totals[i].File; f != last {
-				if last, stored = f, isStored(f); stored {
-					hash = hashName(f.Path)
+			if file := totals[i].File; file != last {
+				if last, stored = file, isStored(file); stored {
+					hash = hashName(file.Path)
 				}
 			}
 			if stored {
@@ -130,6 +144,7 @@ func usages(totals []tracelog.Total, seen *eventStats) iter.Seq[*usage] {
 				u.add(t)
 			}
 			u.addEventStats(seen)
+			u.classify(f)
 			if !yield(&u) {
 				return
 			}
@@ -151,6 +166,13 @@ func (u *usage) addEventStats(seen *eventStats) {
 		u.metadata.Add(others)
 		u.missed.Calls -= others.Calls
 		u.missed.Time -= others.Time
+		u.costs[checking].add(cost{calls: others.Calls, time: others.Time})
+	}
+	u.costs[missing] = cost{calls: u.missed.Calls, time: u.missed.Time}
+	if votes := seen.sites[u.usageKey]; votes != nil {
+		for w := range votes {
+			u.costs[w].site = votes[w]
+		}
 	}
 }
 
@@ -159,27 +181,58 @@ type facts struct {
 	starts    int64 // of programs; at least 1
 	opens     int64
 	hasRanks  bool
-	hasPython bool
+	usesMPIIO bool
+	loaded    traits   // by any of its programs
+	stores    stores   // of the job so far
+	pythons   []string // the folders of Python's libraries, such as /usr/lib/python
+	syncs     cost     // of whole machines, which name no file
 	// hasUnnamedTraffic says that bytes were moved in a file whose name is not known in full.
 	hasUnnamedTraffic bool
 }
 
-func survey(totals []tracelog.Total) facts {
-	var f facts
+func survey(totals []tracelog.Total, known stores) *facts {
+	f := &facts{stores: known}
 	for i := range totals {
 		t := &totals[i]
 		f.hasRanks = f.hasRanks || t.Rank != tracelog.None
 		if t.Op.Class() == tracelog.ClassData && t.Bytes > 0 && !hasWholeName(t.File) {
 			f.hasUnnamedTraffic = true
 		}
-		switch t.Op {
-		case tracelog.OpExec:
+		switch {
+		case t.Op == tracelog.OpExec:
 			f.starts += t.Calls - t.Errors
-		case tracelog.OpOpen:
+		case t.Op == tracelog.OpSync && t.File == nil:
+			f.syncs.add(cost{calls: t.Calls, time: t.Time})
+		case t.Op == tracelog.OpOpen:
 			f.opens += t.Calls - t.Errors
-			f.hasPython = f.hasPython || t.File != nil && isPythonCode(t.File.Path)
+			if t.File != nil {
+				f.noteOpen(t.File.Path, t.Calls > t.Errors)
+			}
 		}
 	}
 	f.starts = max(f.starts, 1)
 	return f
+}
+
+const pythonFolder = "/lib/python"
+
+func (f *facts) noteOpen(name string, succeeded bool) {
+	const mostPythons = 8
+	if f.usesMPIIO = f.usesMPIIO || showsMPIIO(name); !succeeded {
+		return
+	}
+	f.stores.note(name)
+	loaded := loadedWith(name)
+	if f.loaded |= loaded; loaded != python || len(f.pythons) == mostPythons {
+		return
+	}
+	if at := strings.Index(name, pythonFolder); at >= 0 && !slices.Contains(f.pythons, name[:at+len(pythonFolder)]) {
+		f.pythons = append(f.pythons, name[:at+len(pythonFolder)])
+	}
+}
+
+// leadsToModules reports whether a name is among Python's libraries, or is a folder above them. Packages that look up
+// their own source files check each of these many times.
+func (f *facts) leadsToModules(name string) bool {
+	return slices.ContainsFunc(f.pythons, func(folder string) bool { return strings.HasPrefix(name, folder) || options.Within(folder, name) })
 }

@@ -30,6 +30,8 @@ type pattern struct {
 	unit         int64 // what they are misaligned to
 	synchronous  int64
 	repeated     int64 // bytes; a lower bound
+	copies       int64 // which are not in calls, and have no pattern
+	program      traits
 }
 
 func (p *pattern) add(other *pattern) {
@@ -41,6 +43,8 @@ func (p *pattern) add(other *pattern) {
 	p.unit = max(p.unit, other.unit)
 	p.synchronous += other.synchronous
 	p.repeated += other.repeated
+	p.copies += other.copies
+	p.program |= other.program
 }
 
 type streamKey struct {
@@ -70,6 +74,8 @@ type watch struct {
 
 	streams   map[streamKey]*stream
 	openFlags map[*tracelog.File]uint16
+	programs  programs
+	sites     sites
 	seen      eventStats
 	made      uint64
 
@@ -92,6 +98,9 @@ type patternKey struct {
 // eventStats holds what the events of one log showed.
 type eventStats struct {
 	opens       int64
+	transfers   [2]int64 // reads, writes
+	paused      bool
+	sites       map[usageKey]*[works]vote[*site]
 	patterns    map[patternKey]*pattern
 	otherErrors map[usageKey]int64 // lookups that failed though the name may exist
 }
@@ -100,13 +109,24 @@ func (w *watch) add(e *tracelog.Event) {
 	if e.Flags&tracelog.InFlight != 0 {
 		return
 	}
+	if e.Stack != nil {
+		w.addSite(e)
+	}
 	switch {
 	case e.Op == tracelog.OpRead || e.Op == tracelog.OpWrite:
 		if e.File != nil && e.Errno == 0 {
 			w.access(e)
 		}
+	case e.Op == tracelog.OpMark:
+		w.seen.paused = w.seen.paused || e.Arg == tracelog.MarkPause
+	case e.Op == tracelog.OpCopy:
+		for way, file := range [...]*tracelog.File{e.File, e.File2} {
+			if w.seen.transfers[way]++; file != nil {
+				w.stream(streamKey{file, e.Rank, way == 1}, e.PID).copies++
+			}
+		}
 	case e.Errno == 0:
-		if e.Op == tracelog.OpOpen {
+		if w.programs.add(e); e.Op == tracelog.OpOpen {
 			w.open(e)
 		}
 	case isLookup(e.Op) && e.Errno != enoent && e.Errno != enotdir && e.File != nil:
@@ -114,6 +134,31 @@ func (w *watch) add(e *tracelog.Event) {
 			w.seen.otherErrors[key]++
 		}
 	}
+}
+
+func (w *watch) addSite(e *tracelog.Event) {
+	if e.Op == tracelog.OpCopy {
+		read, write := e.SplitCopy()
+		w.addSite(&read)
+		w.addSite(&write)
+		return
+	}
+	if e.File == nil || !e.Op.Kind().IsIO() {
+		return
+	}
+	key, kind := usageKey{e.File.Path, e.Rank}, workOf(e.Op)
+	if isLookup(e.Op) && (e.Errno == enoent || e.Errno == enotdir) {
+		kind = missing
+	}
+	votes := w.seen.sites[key]
+	if votes == nil {
+		if len(w.seen.sites) >= maxStreams {
+			return
+		}
+		votes = new([works]vote[*site])
+		w.seen.sites[key] = votes
+	}
+	votes[kind].add(vote[*site]{w.sites.of(e.Stack), int64(max(e.Duration, 1))})
 }
 
 func (w *watch) open(e *tracelog.Event) {
@@ -138,7 +183,8 @@ func (w *watch) open(e *tracelog.Event) {
 }
 
 func (w *watch) access(e *tracelog.Event) {
-	s := w.stream(streamKey{e.File, e.Rank, e.Op == tracelog.OpWrite})
+	s := w.stream(streamKey{e.File, e.Rank, e.Op == tracelog.OpWrite}, e.PID)
+	w.seen.transfers[workOf(e.Op)]++
 	bytes := max(e.Bytes, 0)
 	s.calls++
 	s.bytes += bytes
@@ -222,7 +268,7 @@ func (w *watch) wrote(s *stream, start, end int64) {
 	s.run.start, s.run.end = start, end
 }
 
-func (w *watch) stream(key streamKey) *stream {
+func (w *watch) stream(key streamKey, pid int32) *stream {
 	hash := key.file.ID.Inode*2 + uint64(key.rank)*0x9e3779b1
 	if key.write {
 		hash++
@@ -238,6 +284,7 @@ func (w *watch) stream(key streamKey) *stream {
 		}
 		w.made++
 		s = &stream{streamKey: key, salt: mix(w.made), low: math.MaxInt64}
+		s.program = w.programs[pid]
 		if key.write {
 			s.openFlags = w.openFlags[key.file]
 		}
@@ -251,7 +298,7 @@ func (w *watch) stream(key streamKey) *stream {
 func (w *watch) forgetQuietStreams() {
 	for least := int64(busyCalls); len(w.streams) > maxStreams/2; least *= 4 {
 		for key, s := range w.streams {
-			if s.calls < least {
+			if s.calls+s.copies < least {
 				w.writes.add(s.run)
 				delete(w.streams, key)
 			}
@@ -281,6 +328,7 @@ func (w *watch) end() *eventStats {
 }
 
 func (w *watch) reset() {
-	w.streams, w.openFlags, w.seen = map[streamKey]*stream{}, map[*tracelog.File]uint16{}, eventStats{otherErrors: map[usageKey]int64{}}
+	w.streams, w.openFlags, w.programs = map[streamKey]*stream{}, map[*tracelog.File]uint16{}, programs{}
+	w.seen = eventStats{otherErrors: map[usageKey]int64{}, sites: map[usageKey]*[works]vote[*site]{}}
 	clear(w.recent[:])
 }

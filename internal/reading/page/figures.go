@@ -25,18 +25,19 @@ func figures(s *analysis.Summary) []figure {
 	if s.IOTime > 0 {
 		wall.Detail = duration(s.IOTime) + " of it with I/O in progress"
 	}
-	profile := cmp.Or(s.Profile, &analysis.Profile{})
+	data := &s.Data
+	profile := cmp.Or(data.Profile, &analysis.Profile{})
 	all := []figure{wall, busyFigure(&s.Busy),
-		transferFigure("read", s.Total.BytesRead, profile.Read, &s.Busy),
-		transferFigure("written", s.Total.BytesWritten, profile.Write, &s.Busy)}
+		transferFigure("read", data.BytesRead, profile.Read, &s.Busy),
+		transferFigure("written", data.BytesWritten, profile.Write, &s.Busy)}
 	if m := profile.Mapped; m != nil && m.ElapsedBandwidth != nil {
-		all = append(all, figure{bandwidth(*m.ElapsedBandwidth), size(s.Total.FaultStorage.Bytes) + " paged in", burstDetail(m.BurstBandwidth)})
+		all = append(all, figure{bandwidth(*m.ElapsedBandwidth), size(data.FaultStorage.Bytes) + " paged in", burstDetail(m.BurstBandwidth)})
 	}
 	if s.Busy.NotKnown && s.Total.Calls == 0 {
 		return all
 	}
-	count, noun, _ := strings.Cut(units.Counted(s.Total.Calls, "call"), " ")
-	return append(all, figure{count, noun + " on " + units.Counted(s.FileCount, "file"), units.Count(s.Total.Errors) + " failed"})
+	count, noun, _ := strings.Cut(units.Counted(data.Calls, "call"), " ")
+	return append(all, figure{count, noun + " on " + units.Counted(data.Files, "file"), units.Count(data.Errors) + " failed"})
 }
 
 func busyFigure(b *analysis.Busy) figure {
@@ -105,7 +106,7 @@ func shares(b *analysis.Busy) (all []share) {
 
 // asides are the lines on what the summary sets apart from the job's own I/O.
 func asides(s *analysis.Summary) (lines []string) {
-	if g := &s.StartUp; g.Files > 0 {
+	if g := &s.StartUp; g.Files > 0 && s.Data.Files < s.FileCount {
 		took := duration(g.Elapsed)
 		if g.Elapsed == 0 {
 			took = duration(g.Time) + " summed"

@@ -11,10 +11,15 @@ import (
 
 func (p *printer) findings() {
 	s := p.s
-	findings := few(p, s.Findings, 2)
+	// Nearly every job has some trifle of start-up.
+	findings := few(p, slices.DeleteFunc(slices.Clone(s.Findings), func(f analysis.Finding) bool {
+		return !p.Verbose && f.StartUp && f.Stake < s.Wall/100
+	}), 2)
 	switch {
 	case len(findings) > 0:
 		p.line("\n%s, by the elapsed time at stake", heading("Findings", len(findings), len(s.Findings)))
+	case len(s.Findings) > 0:
+		p.line("\nFindings: %s of start-up, under 1%% of the wall time; see --verbose", units.Counted(len(s.Findings), "trifle"))
 	case s.Total.Calls == 0:
 		p.line("\nFindings: not checked, as there are no calls to judge")
 		return

@@ -66,13 +66,16 @@ func rates(inCalls, inBursts *float64) string {
 	return "at " + rate(inCalls)
 }
 
+// leastForRate keeps a few lines of output from being shown as a bandwidth.
+const leastForRate = 16 << 10
+
 func (p *printer) transfers(title string, bytes, calls int64, t *analysis.Transfers) {
 	if t == nil {
 		return
 	}
 	text := units.Size(bytes) + " " + rates(t.ElapsedBandwidth, t.BurstBandwidth)
-	if bytes == 0 {
-		text = units.Size(0)
+	if bytes < leastForRate {
+		text = units.Size(bytes)
 	} else if t.ElapsedBandwidth == nil && t.Elapsed == 0 && t.Bandwidth > 0 {
 		text = units.Size(bytes) + " at " + rate(&t.Bandwidth) + " over the calls' summed time, without syncs"
 	}

@@ -80,7 +80,11 @@ func (p *printer) killed() (notes []string) {
 		if k.Program != "" {
 			process = elide(word(k.Program), 16) + ", " + process
 		}
-		notes = append(notes, fmt.Sprintf("killed by %s at %s: %s (%s)", k.Signal, duration(k.At), who(k.Label, k.Rank), process))
+		victim := who(k.Label, k.Rank)
+		if k.Rank != nil && !k.EndsRank {
+			victim = "a child of " + victim
+		}
+		notes = append(notes, fmt.Sprintf("killed by %s at %s: %s (%s)", k.Signal, duration(k.At), victim, process))
 	}
 	if more := p.s.KilledCount - len(p.s.Killed); more > 0 && p.Verbose {
 		notes = append(notes, "signals ended "+units.Count(more)+" more")

@@ -110,6 +110,62 @@ def lock(ranks, held_ms):
         fcntl.flock(fd, fcntl.LOCK_EX)
 
 
+def contend(held_ms):
+    """Holds a lock until a child has waited that long for it."""
+    fd = create("lock")
+    fcntl.flock(fd, fcntl.LOCK_EX)
+    if os.fork() == 0:
+        fcntl.flock(create("lock"), fcntl.LOCK_EX)
+        return
+    while not is_awaited(fd):
+        time.sleep(0.05)
+    time.sleep(held_ms / 1000)
+    fcntl.flock(fd, fcntl.LOCK_UN)
+    os.wait()
+
+
+def make(name, size):
+    os.makedirs(os.path.dirname(name), exist_ok=True)
+    with open(name, "wb") as file:
+        file.truncate(size)
+
+
+def samples(count, size):
+    for i in range(count):
+        make(f"set/class{i % 10}/{i}.jpg", size)
+
+
+def chunks(side):
+    make("array/zarr.json", 500)
+    for i in range(side * side):
+        make(f"array/c/{i // side}/{i % side}", 2048)
+
+
+def modules(count):
+    os.mkdir("modules")
+    for i in range(count):
+        with open(f"modules/m{i}.py", "w") as file:
+            file.write("pass\n")
+
+
+def train(modules, epochs):
+    """Imports many modules, and then reads the samples in shuffled order, as a data loader does."""
+    import glob
+    import random
+
+    sys.dont_write_bytecode = True
+    imports(8, 0)
+    sys.path.append(os.path.abspath("modules"))
+    for i in range(modules):
+        __import__(f"m{i}")
+    names = glob.glob("set/*/*.jpg")
+    for _ in range(epochs):
+        random.shuffle(names)
+        for name in names:
+            with open(name, "rb") as file:
+                file.read()
+
+
 def is_awaited(fd):
     inode = f":{os.fstat(fd).st_ino} "
     with open("/proc/locks") as locks:

@@ -104,7 +104,11 @@ func (j *job) metadata() [][2]string {
 	// PyDarshan splits each line at "=", and its summary needs lib_ver.
 	value := func(text string) string { return shorten(strings.ReplaceAll(escape(text), "=", `\x3d`), 200) }
 	// Drishti prints the MPI-IO hints, h, above its findings. No other text of ours reaches its reader.
-	return [][2]string{{"lib_ver", value("iotrace-" + version.String())}, {"iotrace_job", value(j.lead.Job)}, {"h", j.caveats()}}
+	pairs := [][2]string{{"lib_ver", value("iotrace-" + version.String())}, {"iotrace_job", value(j.lead.Job)}, {"h", j.caveats()}}
+	if j.filters != "" {
+		pairs = append(pairs, [2]string{"iotrace_filters", value(j.filters)})
+	}
+	return pairs
 }
 
 // appendPadded appends a C string in a field of the given size.

@@ -14,6 +14,7 @@ import (
 // gaps count what the trace lacks, and what Darshan's format has no place for.
 type gaps struct {
 	steps, missingLogs, incompleteLogs int64
+	undercountedLogs                   int64    // that lack events in the chosen time
 	missingTransfers                   int64    // in the totals, but in no pattern
 	causes                             []string // of that
 	partlySeen                         bool     // some record's patterns were computed from only a part of its transfers
@@ -21,20 +22,13 @@ type gaps struct {
 	faults, unlistedMounts             int64
 }
 
-func (g *gaps) addHeaders(headers []*tracelog.Header) {
-	missing := map[analysis.StepID]int{}
+func (g *gaps) addLogs(logs *export.Logs) {
+	steps, headers := map[analysis.StepID]bool{}, logs.Headers()
 	for _, h := range headers {
-		step := analysis.StepOf(h)
-		if _, known := missing[step]; !known {
-			missing[step] = h.Tasks
-		}
-		missing[step]--
+		steps[analysis.StepOf(h)] = true
 	}
 	// A log counts as missing until it has been read to its end.
-	g.steps, g.missingLogs = int64(len(missing)), int64(len(headers))
-	for _, count := range missing {
-		g.missingLogs += int64(max(count, 0))
-	}
+	g.steps, g.missingLogs = int64(len(steps)), int64(len(headers)+logs.MissingLogs())
 }
 
 func (g *gaps) addTotal(t *tracelog.Total) {
@@ -50,7 +44,7 @@ func (g *gaps) addTotal(t *tracelog.Total) {
 
 func (g *gaps) addUsage(u *usage, how treatment) {
 	for direction, events := range u.events {
-		if missing := u.counters[transfers+direction] - events; missing > 0 {
+		if missing := u.counters[transfers+direction] - events; u.lacksEvents(direction) {
 			if how == countNone {
 				missing += events
 			}
@@ -80,7 +74,7 @@ func (g *gaps) addCauses(h *tracelog.Header, footer *tracelog.Footer) {
 	}
 }
 
-func (g *gaps) lacksTotals() bool { return g.missingLogs+g.incompleteLogs > 0 }
+func (g *gaps) lacksTotals() bool { return g.missingLogs+g.incompleteLogs+g.undercountedLogs > 0 }
 func (g *gaps) lacksEvents() bool { return g.lacksTotals() || g.missingTransfers > 0 }
 
 // lacksCounts reports whether the POSIX module's counters cover only some of the calls, without saying so by a -1.
@@ -91,8 +85,11 @@ func (j *job) lacksCounts() bool {
 // caveats are the words that the log itself carries, for a reader who never saw the notes.
 func (j *job) caveats() string {
 	text := "From iotrace, which sees system calls: whether MPI-IO or stdio made them is not known."
+	if j.filters != "" {
+		text += " FILTERED: only a part of the job."
+	}
 	if j.gaps.lacksTotals() {
-		text += " INCOMPLETE: some of the job's logs are missing or cut."
+		text += " INCOMPLETE: some of the job's calls are missing."
 	}
 	if missing := units.Count(j.gaps.missingTransfers); j.gaps.missingTransfers > 0 && j.options.AllCalls {
 		text += " NOT KNOWN: the sizes and order of " + missing + " reads and writes, which may pass for random."
@@ -126,6 +123,7 @@ func (j *job) notes() []string {
 	}{
 		{g.missingLogs, "tasks without a readable log"},
 		{g.incompleteLogs, "logs whose totals are incomplete"},
+		{g.undercountedLogs, "logs that lack events in the chosen time, so that their counts, bytes and times are too low"},
 		{g.failedCalls, "failed calls, which Darshan does not count"},
 		{g.uncountedCalls, "calls that Darshan neither counts nor times, such as unlink and mkdir"},
 		{g.faults, "page faults on mapped files, which Darshan has no counter for"},

@@ -14,6 +14,8 @@ import (
 type job struct {
 	lead       *tracelog.Header // of the step with the most tasks, which names the job
 	start, end int64            // nanoseconds since the Unix epoch
+	until      int64            // the end of the chosen time
+	filters    string
 	ranks      int64
 	files      map[uint64]*file
 	mounts     map[string]*mount
@@ -47,8 +49,10 @@ func newJob(logs *export.Logs) *job {
 			j.lead = h
 		}
 	}
+	first, last := logs.Window()
+	j.start, j.until, j.filters = max(j.start, first), last, logs.Filters
 	j.end = j.start
-	j.gaps.addHeaders(headers)
+	j.gaps.addLogs(logs)
 	return j
 }
 

@@ -14,16 +14,18 @@ import (
 // A task converts one log.
 type task struct {
 	*job
-	host      string
-	ownRank   int64 // for processes that have no rank from a launcher
-	mounted   filesystem.Mounts
-	excluded  *exclusions
-	treatment treatment
-	usages    []*usage
-	byKey     map[usageKey]*usage
-	last      *usage
-	segments  segmentStore
-	renames   int64 // renames that are in the totals but have had no event so far
+	log          *analysis.Log
+	undercounted bool
+	host         string
+	ownRank      int64 // for processes that have no rank from a launcher
+	mounted      filesystem.Mounts
+	excluded     *exclusions
+	treatment    treatment
+	usages       []*usage
+	byKey        map[usageKey]*usage
+	last         *usage
+	segments     segmentStore
+	renames      int64 // renames that are in the totals but have had no event so far
 }
 
 type usageKey struct {
@@ -36,7 +38,10 @@ func (j *job) addLog(_ int, log *analysis.Log) error {
 	if err != nil {
 		return err
 	}
-	t := j.newTask(log.Header(), totals)
+	t, err := j.newTask(log, totals)
+	if err != nil {
+		return err
+	}
 	defer t.segments.close()
 	t.addTotals(totals)
 	for e, err := range log.Events() {
@@ -49,7 +54,10 @@ func (j *job) addLog(_ int, log *analysis.Log) error {
 	}
 	footer := log.Footer()
 	if footer != nil {
-		j.end = max(j.end, footer.End)
+		j.end = max(j.end, min(footer.End, j.until))
+	}
+	if t.undercounted {
+		j.gaps.undercountedLogs++
 	}
 	// Dropped events are still in the totals. Their absence is counted when each usage is finished.
 	if footer == nil || log.Damage().Any() || footer.Losses != (tracelog.Losses{Events: footer.Losses.Events}) {
@@ -63,8 +71,12 @@ func (j *job) addLog(_ int, log *analysis.Log) error {
 	return err
 }
 
-func (j *job) newTask(h *tracelog.Header, totals []tracelog.Total) *task {
-	t := &task{job: j, host: escape(h.Host), byKey: map[usageKey]*usage{}, mounted: filesystem.NewMounts(h.Mounts)}
+func (j *job) newTask(log *analysis.Log, totals []tracelog.Total) (t *task, err error) {
+	h := log.Header()
+	t = &task{
+		job: j, log: log, host: escape(h.Host), byKey: map[usageKey]*usage{}, mounted: filesystem.NewMounts(h.Mounts),
+		undercounted: log.Undercounts(),
+	}
 	if !j.options.AllFiles {
 		t.excluded = newExclusions(totals)
 	}
@@ -73,6 +85,10 @@ func (j *job) newTask(h *tracelog.Header, totals []tracelog.Total) *task {
 		t.treatment = countAll
 	case export.HasFlag(h, "slow=") || export.HasFlag(h, "size="):
 		t.treatment = countNone
+	}
+	// The job has its ranks whatever the filter picks, or a file of one rank could pass for shared by all.
+	if j.filters != "" {
+		totals, err = log.Reader.Totals()
 	}
 	lowest := int64(math.MaxInt64)
 	for _, total := range totals {
@@ -84,7 +100,7 @@ func (j *job) newTask(h *tracelog.Header, totals []tracelog.Total) *task {
 		t.ownRank = int64(max(h.Task, 0))
 		j.ranks = max(j.ranks, t.ownRank+1, int64(h.Tasks))
 	}
-	return t
+	return t, err
 }
 
 func (t *task) key(f *tracelog.File, rank int32) usageKey {
@@ -111,7 +127,7 @@ func (t *task) use(f *tracelog.File, rank int32) *usage {
 	u := t.find(f, rank)
 	if u == nil {
 		key := t.key(f, rank)
-		u = &usage{file: t.file(key.path)}
+		u = &usage{file: t.file(key.path), undercounted: t.undercounted}
 		if u.file.mount == nil {
 			u.file.mount = t.mountOf(f, t.mounted)
 		}
@@ -156,11 +172,17 @@ func (t *task) addEvent(e *tracelog.Event) error {
 	if e.Flags&tracelog.InFlight != 0 {
 		return nil
 	}
-	if e.Op.Kind() == tracelog.OpKindCopy {
-		read, write := e.SplitCopy()
-		return cmp.Or(t.addEvent(&read), t.addEvent(&write))
+	first, second := analysis.PickedFiles(e)
+	if e.Op.Kind() != tracelog.OpKindCopy {
+		return t.addCall(e, s, first)
 	}
-	if t.excluded.reason(e.File, e.Rank) != included {
+	read, write := e.SplitCopy()
+	return cmp.Or(t.addCall(&read, t.spanOf(&read), first), t.addCall(&write, t.spanOf(&write), second))
+}
+
+// addCall adds an event, or one side of a copy.
+func (t *task) addCall(e *tracelog.Event, s span, picked bool) error {
+	if !picked || t.excluded.reason(e.File, e.Rank) != included {
 		return nil
 	}
 	kind, timed := timerOf(e.Op)
@@ -190,9 +212,13 @@ func (t *task) addOther(u *usage, e *tracelog.Event, s span) {
 		if t.renames--; t.excluded.reason(e.File2, e.Rank) != included {
 			return
 		}
-		target := t.use(e.File2, e.Rank)
+		// The file has its last name on both sides, so one record is both the source and the target.
+		target, source := t.use(e.File2, e.Rank), u.id
+		if former := t.log.FormerName(e.File); former != "" {
+			source = recordID(former)
+		}
 		target.counters[renameTargets]++
-		target.counters[renamedFrom] = cmp.Or(target.counters[renamedFrom], int64(u.id))
+		target.counters[renamedFrom] = cmp.Or(target.counters[renamedFrom], int64(source))
 	}
 }
 
@@ -219,6 +245,10 @@ func (t *task) addTransfer(e *tracelog.Event, direction int, s span) error {
 
 func (t *task) finish() error {
 	for _, u := range t.usages {
+		// Calls that overlap and have no events can add up to more time than there was.
+		for kind := 0; kind < timerKinds && t.log.Footer() != nil; kind++ {
+			u.times[timeSpent+kind] = min(u.times[timeSpent+kind], seconds(t.end-t.start))
+		}
 		t.gaps.addUsage(u, t.treatment)
 		u.finish(t.treatment)
 		if t.renames > 0 {

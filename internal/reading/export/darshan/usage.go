@@ -14,6 +14,7 @@ type usage struct {
 	file          *file
 	events        [directions]int64
 	lastByte      [directions]int64
+	undercounted  bool // the counts too come from events, of which some are missing
 	lastDirection int
 	busyUntil     [timerKinds]int64
 	misaligned    [directions]int64
@@ -123,7 +124,7 @@ func (u *usage) finish(how treatment) {
 	var sizes frequencies
 	unmeasured := false
 	for direction, events := range u.events {
-		if events < u.counters[transfers+direction] {
+		if u.lacksEvents(direction) {
 			u.treat(direction, how)
 			unmeasured = unmeasured || how == countAll && events == 0
 		}
@@ -138,6 +139,11 @@ func (u *usage) finish(how treatment) {
 	if unmeasured || u.counters[fileAlignment] == unknown && u.events != [directions]int64{} {
 		u.counters[fileMisaligned] = unknown
 	}
+}
+
+func (u *usage) lacksEvents(direction int) bool {
+	calls := u.counters[transfers+direction]
+	return u.events[direction] < calls || u.undercounted && calls > 0
 }
 
 func (u *usage) treat(direction int, how treatment) {

@@ -29,6 +29,9 @@ const (
 // Write writes the events, log after log. What the logs lack goes into the file's metadata.
 func Write(w io.Writer, logs *export.Logs) (notes []string, err error) {
 	t := newTable(w)
+	if logs.Filters != "" {
+		t.out.SetKeyValueMetadata("iotrace.filters", logs.Filters)
+	}
 	if err := logs.Each(t.addLog); err != nil {
 		return nil, err
 	}
