@@ -11,7 +11,7 @@ PREFIX ?= /usr/local
 as_root = "'$(CURDIR)/scripts/as-root.sh'"
 has_slurm = [ -n "$(SLURM_PREFIX)" ] || $(CC) $(CPPFLAGS) -include slurm/spank.h -E -x c /dev/null >/dev/null 2>&1
 
-.PHONY: build iotrace plugin install package generate demo demo-slurm deps test test-quick test-kernels test-kernel test-darshan test-lustre lint format fuzz bench soak clean
+.PHONY: build iotrace plugin install package generate demo demo-slurm deps test test-quick test-kernels test-kernel test-darshan test-lustre lint format fuzz bench agreement soak clean
 
 build: iotrace
 	@if $(has_slurm); then \
@@ -100,6 +100,10 @@ fuzz:
 bench:
 	@scripts/install-packages.sh bpf slurm tools bench
 	@scripts/with-binaries.sh iotrace workload iotrace.so -- go run -exec $(as_root) ./tests/bench $(BENCH)
+
+agreement:
+	@scripts/install-packages.sh mpi tools
+	@scripts/with-binaries.sh iotrace -- go run -exec $(as_root) ./tests/agreement $(AGREEMENT)
 
 soak:
 	@scripts/install-packages.sh slurm tools

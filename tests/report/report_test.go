@@ -1,6 +1,5 @@
 //go:build linux
 
-// Package report checks the report on traces of the real kernel.
 package report
 
 import (
@@ -13,8 +12,6 @@ import (
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/tests/harness"
 )
-
-func TestMain(m *testing.M) { harness.Main(m) }
 
 const script = `
 import os
