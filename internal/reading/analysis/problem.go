@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
+	"github.com/hpc-iotrace/iotrace/internal/filesystem"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -65,7 +66,14 @@ func (s *Summary) weighBlindSpots() {
 	}
 	for i := range s.BlindSpots {
 		switch spot := &s.BlindSpots[i]; spot.ID {
-		case "page-faults", "fault-times":
+		case "page-faults":
+			spot.Minor = s.Total.Mappings > 0 && !ofData(func(f *File) int64 {
+				if s.Total.Faults > 0 && filesystem.Has(string(f.FSType), filesystem.FaultsFromCache) {
+					return 0 // a probe was on, and every probe sees these
+				}
+				return f.Mappings
+			})
+		case "fault-times":
 			spot.Minor = s.Total.Mappings > 0 && !ofData(func(f *File) int64 { return f.Mappings })
 		case "renames":
 			spot.Minor = len(s.Filters) == 0 && !ofData(func(f *File) int64 { return f.Bytes() })

@@ -14,11 +14,11 @@ var systemFolders = []string{
 }
 
 // launcherNames start the names of the folders and files that MPI libraries and their launchers make for themselves,
-// and of the shared memory through which the processes of PyTorch, Python and NCCL talk.
+// and of the shared memory through which the processes of PyTorch, Python, NCCL and OpenMP talk.
 var launcherNames = []string{
 	"/ompi.", "/openmpi-sessions-", "/open_mpi.", "/.openmpi/", "/.pmix/", "/prte.", "/prterun.", "/pmix.", "/pmix_dstor_", "/spmix_appdir_",
 	"/vader_segment.", "/sm_segment.", "/shm/sem.", "/mpich_shar_tmp", "/mpich_shm_", "/ucx_shm_posix_", "/psm2_shm.", "/Intel_MPI_",
-	"/shm/torch_", "/shm/psm_", "/shm/pym-", "/shm/nccl-",
+	"/shm/torch_", "/shm/psm_", "/shm/pym-", "/shm/nccl-", "/shm/__KMP_REGISTERED_LIB_",
 }
 
 var moduleFolders = []string{"/site-packages/", "/dist-packages/", "/lib/python", "/__pycache__/", "/glibc-hwcaps/"}
@@ -82,6 +82,8 @@ func (t *summarizer) markStartUp(s *Summary, files []*fileBuilder) {
 		if !f.StartUp || onlyStartUp {
 			s.DataFiles = append(s.DataFiles, &f.File)
 			s.Data.Merge(&f.Sums)
+			s.Data.ReadOpens += f.Opens * min(f.BytesRead, 1)
+			s.Data.WriteOpens += f.Opens * min(f.BytesWritten, 1)
 			data.merge(f.profiler)
 		}
 	}

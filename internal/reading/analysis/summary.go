@@ -103,6 +103,8 @@ type Group struct {
 type Data struct {
 	Group
 	Profile *Profile `json:"profile,omitempty"`
+	// The opens of the files that were read, and of those that were written.
+	ReadOpens, WriteOpens int64 `json:"-"`
 }
 
 // Killed is a process that a signal ended.

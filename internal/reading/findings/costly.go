@@ -170,13 +170,14 @@ func costlyTrees(families []*family, s *analysis.Summary) (found []finding) {
 func (c *suspect) describeTree() []finding {
 	moved := c.moved()
 	read, wrote := c.costs[reading].bytes > 0, c.costs[writing].bytes > 0
-	var files, opens int64
+	var files, opens, bytes int64 // of the place, with what other findings explain
 	for _, f := range c.s.Files {
 		if (read && f.BytesRead > 0 || wrote && f.BytesWritten > 0) && c.where.picks(f) {
 			files, opens = files+1, opens+max(f.Opens, 1)
+			bytes += f.BytesRead*min(c.costs[reading].bytes, 1) + f.BytesWritten*min(c.costs[writing].bytes, 1)
 		}
 	}
-	eachOpen := moved.bytes / max(opens, 1)
+	eachOpen := bytes / max(opens, 1)
 	movesMost := 2*(moved.time+c.costs[flushing].time) >= c.costs.time()
 	large, advice := isLarge(c.stake, c.s.Wall, c.calls()), adviseWork(c.figures)
 	switch {
@@ -200,7 +201,10 @@ func (c *suspect) describeTree() []finding {
 	}
 	what := fmt.Sprintf("%s in requests of %s", units.Size(moved.bytes), units.Size(moved.bytes/max(moved.calls, 1)))
 	if files > 1 {
-		what = fmt.Sprintf("%d files, %s each time one is opened and %s in all,", files, units.Size(eachOpen), units.Size(moved.bytes))
+		what = fmt.Sprintf("%d files, %s each time one is opened and %s in all,", files, units.Size(eachOpen), units.Size(bytes))
+		if ratio(moved.bytes, bytes) < 0.99 {
+			what = units.Size(moved.bytes) + " of " + what
+		}
 	}
 	rate := float64(moved.bytes) / c.stake.Seconds()
 	message := fmt.Sprintf("%s %s %s, at %s/s", doing, what, c.took(), units.Size(int64(rate)))

@@ -16,8 +16,8 @@ func (p *printer) overview() {
 	s, data := p.s, &p.s.Data
 	p.elapsed()
 	if data.Profile != nil {
-		p.transfers("Read", data.BytesRead, data.Reads, data.Profile.Read)
-		p.transfers("Written", data.BytesWritten, data.Writes, data.Profile.Write)
+		p.transfers("Read", data.BytesRead, data.Reads, data.ReadOpens, data.Profile.Read)
+		p.transfers("Written", data.BytesWritten, data.Writes, data.WriteOpens, data.Profile.Write)
 		if m := data.Profile.Mapped; m != nil && data.FaultStorage.Known() {
 			p.item("Mapped", units.Size(data.FaultStorage.Bytes)+" fetched by page faults "+rates(m.ElapsedBandwidth, m.BurstBandwidth))
 		} else if m != nil {
@@ -69,7 +69,7 @@ func rates(inCalls, inBursts *float64) string {
 // leastForRate keeps a few lines of output from being shown as a bandwidth.
 const leastForRate = 16 << 10
 
-func (p *printer) transfers(title string, bytes, calls int64, t *analysis.Transfers) {
+func (p *printer) transfers(title string, bytes, calls, opens int64, t *analysis.Transfers) {
 	if t == nil {
 		return
 	}
@@ -85,7 +85,7 @@ func (p *printer) transfers(title string, bytes, calls int64, t *analysis.Transf
 	}
 	// Small files are each read from their start, in whatever order the job picks them.
 	const fewCallsEach, manyOpens = 8, 16
-	if opens, placed := p.s.Data.Opens, t.Patterned(); opens >= manyOpens && opens <= 2*calls && calls < fewCallsEach*opens {
+	if placed := t.Patterned(); opens >= manyOpens && opens <= 2*calls && calls < fewCallsEach*opens {
 		text += ", a few for each open"
 	} else if placed > 0 && 10*t.Latency.Events >= 9*calls {
 		text += ", " + share(t.Sequential, placed) + " sequential"
