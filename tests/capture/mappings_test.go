@@ -5,6 +5,7 @@ package capture
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -85,9 +86,12 @@ func TestMappingAndItsFaults(t *testing.T) {
 
 				report := reportInDetail(t, logs)
 				equal(t, "ranked above a small read", slices.Index(report.Files, report.file(t, file)) < slices.Index(report.Files, report.file(t, dir+"/small")), true)
-				if state == "cold" && probeWasOn(t, logs, "fentry-faults") {
+				if state == "cold" && (probeWasOn(t, logs, "fentry-faults") || probeWasOn(t, logs, "fault-times")) {
 					between(t, "bytes from storage", size, report.file(t, file).Storage, size+metadataBytes)
-					equal(t, "the first fault", detailsOn(t, logs, "fault", file)[0].Fault, "major")
+					first := detailsOn(t, logs, "fault", file)[0]
+					equal(t, "the first fault, and whether it is timed", []any{first.Fault, first.Duration > 0}, []any{"major", true})
+				}
+				if state == "cold" && probeWasOn(t, logs, "fentry-faults") {
 					// Most of these only wait for read-ahead, and are major just for being tried again.
 					major := detailsWhere(t, logs, func(e detailed) bool { return e.Path == file && e.Fault == "major" })
 					counted := int64(numbers(result.Stdout)[1])
@@ -133,7 +137,7 @@ func TestEachWrittenPageOfAPrivateMappingFaultsOnce(t *testing.T) {
 	}
 	faults := detailsOn(t, logs, "fault", file)
 	equal(t, "faults", gists(faults), want)
-	if probeWasOn(t, logs, "fentry-faults") {
+	if probeWasOn(t, logs, "fentry-faults") || probeWasOn(t, logs, "fault-times") && runtime.GOARCH == "amd64" {
 		for _, e := range faults {
 			equal(t, "access, kind and whether it is timed", []any{e.Access, e.Fault, e.Duration > 0}, []any{"write", "minor", true})
 		}

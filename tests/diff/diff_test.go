@@ -28,11 +28,13 @@ type result struct {
 		Complete bool
 		Failed   int `json:"failed_tasks"`
 	}
-	Gone       []finding `json:"findings_gone"`
-	New        []finding `json:"findings_new"`
-	Operations []row
-	Files      []row
-	Changed    int `json:"changed_file_count"`
+	Gone        []finding `json:"findings_gone"`
+	New         []finding `json:"findings_new"`
+	NotCompared []finding `json:"findings_not_compared"`
+	Phases      []row
+	Operations  []row
+	Files       []row
+	Changed     int `json:"changed_file_count"`
 }
 
 // trace runs steps in a folder of its own. In them, $PPID is the job's id.
@@ -94,6 +96,20 @@ func TestLargerWritesMendAFinding(t *testing.T) {
 	}
 	if same := compare(t, a, a); same.Changed != 0 || len(same.Gone)+len(same.New) != 0 {
 		t.Errorf("a run differs from itself: %+v", same)
+	}
+}
+
+func TestWhatATerseRunCannotShowIsNotGone(t *testing.T) {
+	dir := harness.TempDir(t)
+	harness.MakeFile(t, dir, "in", 1<<20)
+	var logs []string
+	for _, level := range []string{"typical", "terse"} {
+		folder, _ := harness.Shared(t).Trace(t, dir, level, harness.Workload(t), "reread", "in", "100", "1048576")
+		logs = append(logs, string(folder))
+	}
+	r := compare(t, logs[0], logs[1])
+	if repeated := (finding{"repeated-reads"}); slices.Contains(r.Gone, repeated) || !slices.Contains(r.NotCompared, repeated) || len(r.Phases) > 0 {
+		t.Errorf("%+v", r)
 	}
 }
 

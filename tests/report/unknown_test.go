@@ -73,3 +73,13 @@ func TestALogThatIsGoneIsNamed(t *testing.T) {
 		})
 	}
 }
+
+func TestFaultsWithoutTimesAreABlindSpot(t *testing.T) {
+	j := newJob(t)
+	harness.MakeFile(t, j.dir, "data", 1<<20)
+	tracer := harness.StartDaemon(t, `disable = ["fentry-faults", "fault-times"]`)
+	logs, _ := tracer.Trace(t, j.dir, "", harness.Workload(t), "map-read", "data", "0", "1048576")
+	j.says(logs, "blind spot: ")
+	r := j.report(logs)
+	j.equal("says so", r.hasBlindSpot("fault-times") || r.hasBlindSpot("page-faults"), true)
+}

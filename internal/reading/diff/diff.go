@@ -82,7 +82,7 @@ func Compare(a, b *Run, top int) *Diff {
 	d.Mounts = ranked(pair(a.summary.Mounts, b.summary.Mounts, func(m *analysis.Mount) side {
 		return side{m.FSType + ":" + m.Point, &m.Sums, m.Elapsed}
 	}))
-	d.Phases = ranked(pair(a.summary.Phases, b.summary.Phases, func(p *analysis.Phase) side { return side{p.Name, &p.Sums, p.Duration} }))
+	d.Phases = ranked(pair(a.phasesBeside(b), b.phasesBeside(a), func(p *analysis.Phase) side { return side{p.Name, &p.Sums, p.Duration} }))
 	ambiguous := ambiguousPaths(a, b)
 	files := pair(a.summary.Files, b.summary.Files, func(f *analysis.File) side {
 		if ambiguous[f.Path] {
@@ -131,6 +131,12 @@ func (d *Diff) onlyIn(run, other *Run) []analysis.Finding {
 		}
 	}
 	return only
+}
+
+// phasesBeside leaves out the run's bursts if the other's logs lack the events to show any.
+func (r *Run) phasesBeside(other *Run) []*analysis.Phase {
+	unseen := other.IOTime == 0 && other.Total.Calls > 0
+	return slices.DeleteFunc(slices.Clone(r.summary.Phases), func(p *analysis.Phase) bool { return p.Detected && unseen })
 }
 
 // slower goes by the wall time alone, which is what a user waits for.

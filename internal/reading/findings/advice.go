@@ -128,6 +128,9 @@ func adviseWork(f *figures) string {
 	if f.is(chunk) && w != locking && w != syncing {
 		return chunkAdvice
 	}
+	if f.is(database) && (w == removing || w == opening || w == missing) {
+		return "Put many changes in one transaction, or use a write-ahead log (PRAGMA journal_mode=WAL), because each commit makes and removes a journal."
+	}
 	switch w {
 	case reading, writing, flushing:
 		return adviseBuffer(f)

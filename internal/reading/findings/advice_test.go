@@ -76,3 +76,9 @@ func TestTheCallSiteIsTheProgramsOwn(t *testing.T) {
 		}
 	}
 }
+
+func TestRemovingADatabasesJournalCallsForFewerCommits(t *testing.T) {
+	says(t, expect(t, "journal", repeat(t, 100, func(k *task, _ int) {
+		k.do(tracelog.OpUnlink, "/s/a.db-journal").Duration = 20 * ms
+	}), slowRemoval)[0], "one transaction", "!Remove less")
+}
