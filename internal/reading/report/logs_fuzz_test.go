@@ -207,7 +207,9 @@ func seedFrames() [][]byte {
 		frames = append(frames, chunk.AppendFrame(nil, uint32(len(frames))))
 	}
 	return append(frames, tracelog.AppendTotals(nil, 3, totals), tracelog.AppendFooter(nil, 4, header, &tracelog.Footer{
-		End: seedStart + 1e6, Exit: &tracelog.Exit{Code: 1}, Events: int64(len(events)), Losses: tracelog.Losses{Events: 1},
+		Links:   []tracelog.Link{{Path: "/l", Target: "/m"}},
+		Outline: tracelog.Outline{Renames: []tracelog.Rename{{Path: "/m/a", Target: "/m/b"}}, Endings: []tracelog.Ending{{Rank: 1, Status: 9, EndsRank: true}}},
+		End:     seedStart + 1e6, Exit: &tracelog.Exit{Code: 1}, Events: int64(len(events)), Losses: tracelog.Losses{Events: 1},
 		BlindSpots: []tracelog.BlindSpot{{ID: "id", Message: "message", Count: 1}},
 	}))
 }
