@@ -132,7 +132,7 @@ func (d *decoder) read() (end *logEnd, err error) {
 			end.task.add(&end.totals[i])
 		}
 	}
-	for _, dark := range d.log.selector.coverage.darkness(d.log) {
+	for _, dark := range d.log.selector.dark {
 		if dark = dark.within(d.log.span); dark.length() > 0 {
 			end.task.Dark = append(end.task.Dark, [2]int64{dark.first, dark.last})
 		}

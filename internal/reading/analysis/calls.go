@@ -78,7 +78,7 @@ func (t *summarizer) site(stack *tracelog.Stack) *CallSite {
 	if site := t.now.sites[stack]; site != nil {
 		return site
 	}
-	frames := Map(stack.Frames, frameText)
+	frames := Map(stack.Frames, FrameText)
 	site := entry(t.sites, strings.Join(frames, "\x00"))
 	if site.Stack == nil {
 		site.Stack = toNames(frames)
@@ -90,7 +90,8 @@ func (t *summarizer) site(stack *tracelog.Stack) *CallSite {
 	return site
 }
 
-func frameText(f tracelog.StackFrame) string {
+// FrameText writes a frame of a call site.
+func FrameText(f tracelog.StackFrame) string {
 	switch {
 	case f.File != "":
 		return fmt.Sprintf("%s at %s:%d", cmp.Or(f.Function, "?"), f.File, f.Line)

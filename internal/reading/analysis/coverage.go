@@ -74,13 +74,18 @@ func (c *coverage) darkness(log *Log) (dark darkness) {
 		}
 		paused = s.pauses
 	}
-	if footer != nil && slices.ContainsFunc(footer.BlindSpots, func(b tracelog.BlindSpot) bool { return b.ID == "capped" }) {
+	if IsCapped(footer) {
 		dark = append(dark, span{c.lastCall, math.MaxInt64})
 	}
 	if len(dark) == 0 {
 		return always
 	}
 	return dark
+}
+
+// IsCapped reports whether a log reached the size that max= allows. Its footer may be nil.
+func IsCapped(footer *tracelog.Footer) bool {
+	return footer != nil && slices.ContainsFunc(footer.BlindSpots, func(b tracelog.BlindSpot) bool { return b.ID == "capped" })
 }
 
 // hides reports whether more than a sliver of these spans is dark. A mark and its resume are never quite at one time.

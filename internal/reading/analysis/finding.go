@@ -1,10 +1,6 @@
 package analysis
 
-import (
-	"time"
-
-	"github.com/hpc-iotrace/iotrace/tracelog"
-)
+import "time"
 
 // Finding is a way in which a job's I/O could be better.
 type Finding struct {
@@ -26,6 +22,3 @@ type NotChecked struct {
 	ID     string `json:"id"`
 	Reason string `json:"reason"`
 }
-
-// FrameText writes a frame as the summary's call sites have it.
-func FrameText(f tracelog.StackFrame) string { return frameText(f) }

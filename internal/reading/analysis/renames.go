@@ -81,11 +81,11 @@ func (h history) follow(machine string, at place, since int64) place {
 
 // soleOutcome reports whether all of a name's files, of which there were so many, got the same last name.
 func (h history) soleOutcome(name nameKey, files int) bool {
-	own := h[name]
-	if h.count(name) == 1 {
+	own, changes := h[name], h.count(name)
+	if changes == 1 {
 		return files == 1
 	}
-	return len(own) == h.count(name) && files <= len(own) && !slices.ContainsFunc(own, func(c *change) bool { return c.last != own[0].last })
+	return len(own) == changes && files <= len(own) && !slices.ContainsFunc(own, func(c *change) bool { return c.last != own[0].last })
 }
 
 // movedAway reports whether a file left this name by a rename of it or of a folder above it.

@@ -44,5 +44,5 @@ func (l *Log) FormerName(f *tracelog.File) string { return string(l.selector.nam
 // Undercounts reports whether Totals had to count events, in a time for which the log lacks some. Call Totals first.
 func (l *Log) Undercounts() bool {
 	s := l.selector
-	return s.needsEvents() && s.coverage.darkness(l).hides(l.span.within(s.window))
+	return s.needsEvents() && s.dark.hides(l.span.within(s.window))
 }

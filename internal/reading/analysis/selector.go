@@ -24,6 +24,7 @@ type selector struct {
 	pickedCall bool
 	waited     time.Duration // on streams; set by totals
 	unfollowed int64         // rows that a rename may have taken elsewhere; likewise
+	dark       darkness      // likewise
 }
 
 // pass is what one reading of the events collects.
@@ -185,7 +186,7 @@ func (s *selector) totals(logged []tracelog.Total) []tracelog.Total {
 		picked = slices.Clone(s.chosen.rows)
 	}
 	if s.view == AsFiles {
-		s.waited = removeWaits(picked)
+		s.waited, s.dark = removeWaits(picked), s.coverage.darkness(s.log)
 	}
 	return picked
 }

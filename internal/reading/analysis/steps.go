@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
 
@@ -145,4 +146,14 @@ func balance(by string, peers []peer) *Balance {
 		Calls:   spread(Map(peers, func(p peer) int64 { return p.Calls })),
 		Slowest: slowest.name, Start: slowest.Start, End: slowest.End, MedianEnd: ends[(len(ends)-1)/2],
 	}
+}
+
+// FlagsWithoutPlace returns the step's capture flags, without those that only say where the logs go.
+func (s *Step) FlagsWithoutPlace() Name {
+	parsed, err := options.Parse(string(s.Flags))
+	if err != nil {
+		return s.Flags // a later release wrote them
+	}
+	parsed.Dir, parsed.Name = "", ""
+	return Name(parsed.String())
 }

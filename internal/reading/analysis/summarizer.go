@@ -53,7 +53,7 @@ func (t *summarizer) EndLog(log int, task *Task, totals []tracelog.Total) {
 		return
 	}
 	selector := t.logs[log].selector
-	dark := selector.coverage.darkness(t.logs[log])
+	dark := selector.dark
 	now.spanIsDark, t.lacksEvents = t.query.Filter.needsEvents() && dark.hides(now.span), t.lacksEvents || dark != nil
 	selector.processes.addOutlined(t.logs[log].Footer())
 	now.leavePhases(selector.processes.ranks)

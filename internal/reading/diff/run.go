@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpc-iotrace/iotrace/internal/options"
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/internal/reading/findings"
 )
@@ -46,7 +45,7 @@ func Read(path string, q analysis.Query) (*Run, error) {
 	r.IOTime, r.BurstTime, r.Data, r.NotChecked, r.Killed = s.IOTime, s.BurstTime, s.Data, s.NotChecked, s.Killed
 	for _, step := range s.Steps {
 		r.Commands = append(r.Commands, analysis.OrEmpty(step.Command))
-		if flags := withoutPlace(step.Flags); !slices.Contains(r.Flags, flags) {
+		if flags := step.FlagsWithoutPlace(); !slices.Contains(r.Flags, flags) {
 			r.Flags = append(r.Flags, flags)
 		}
 	}
@@ -56,16 +55,6 @@ func Read(path string, q analysis.Query) (*Run, error) {
 		}
 	}
 	return r, nil
-}
-
-// withoutPlace removes from capture flags those that only say where the logs go.
-func withoutPlace(flags analysis.Name) analysis.Name {
-	parsed, err := options.Parse(string(flags))
-	if err != nil {
-		return flags // a later release wrote them
-	}
-	parsed.Dir, parsed.Name = "", ""
-	return analysis.Name(parsed.String())
 }
 
 var number = regexp.MustCompile(`[0-9]+`)

@@ -133,8 +133,9 @@ func (m *writeMap) findings(headers []*tracelog.Header, s *analysis.Summary) []f
 			all.add(string(f.Path), false, &figures{count: n, files: 1, Counts: tracelog.Counts{Time: time.Duration(share * float64(f.WriteTime))}})
 		}
 	}
-	where := dominant(all.list(), byCount)
-	named, _ := where.split(all.list())
+	families := all.list()
+	where := dominant(families, byCount)
+	named, _ := where.split(families)
 	if named.files == 0 {
 		return nil
 	}

@@ -87,11 +87,7 @@ func newOverview(s *analysis.Summary) overview {
 func unusualFlags(steps []*analysis.Step) string {
 	var all []string
 	for _, step := range steps {
-		words := string(step.Flags)
-		if flags, err := options.Parse(words); err == nil {
-			flags.Dir, flags.Name = "", ""
-			words = flags.String()
-		}
+		words := string(step.FlagsWithoutPlace())
 		if words != (options.Options{}).String() && !slices.Contains(all, words) && len(all) < 10 {
 			all = append(all, words)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 	"github.com/hpc-iotrace/iotrace/internal/reading/analysis"
 	"github.com/hpc-iotrace/iotrace/tracelog"
 )
@@ -67,14 +68,14 @@ func newExclusions(totals []tracelog.Total) *exclusions {
 // learn notes what a successful call shows of its file, and of the folders above it.
 func (x *exclusions) learn(t *tracelog.Total, written bool) {
 	name := pathOf(t.File)
-	switch {
+	switch byName := reasonByName(name); {
 	case name == "":
 		if isTransfer(t.Op) && !t.File.IsStream() {
 			x.byPath[""] = included // data whose file's name was lost
 		}
 		return
-	case reasonByName(name) != included:
-		x.byPath[name] = reasonByName(name)
+	case byName != included:
+		x.byPath[name] = byName
 	case t.File.IsStream() || t.File.Kind == tracelog.KindDirectory || t.Op == tracelog.OpMkdir || t.Op == tracelog.OpRmdir || t.Op == tracelog.OpChdir:
 		x.byPath[name] = notAFile
 	case t.Op == tracelog.OpMmap && !written && analysis.IsLibraryPath(name):
@@ -117,11 +118,6 @@ func (x *exclusions) reason(f *tracelog.File, rank int32) reason {
 	return why
 }
 
-func pathOf(f *tracelog.File) string {
-	if f == nil {
-		return ""
-	}
-	return f.Path
-}
+func pathOf(f *tracelog.File) string { return eventfmt.OrNoFile(f).Path }
 
 func isTransfer(op tracelog.Op) bool { return op == tracelog.OpRead || op == tracelog.OpWrite }

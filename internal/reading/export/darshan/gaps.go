@@ -62,7 +62,7 @@ func (g *gaps) addCauses(h *tracelog.Header, footer *tracelog.Footer) {
 		cause = "terse"
 	case footer == nil:
 		cause = "cut short"
-	case slices.ContainsFunc(footer.BlindSpots, func(spot tracelog.BlindSpot) bool { return spot.ID == "capped" }):
+	case analysis.IsCapped(footer):
 		cause = "capped"
 	case export.HasFlag(h, "paused"):
 		cause = "paused"
