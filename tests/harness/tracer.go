@@ -183,7 +183,7 @@ func (tr *Tracer) Command(t T, dir string, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.Command(Iotrace(t), append([]string{"run", "--socket", tr.Socket, "--config", tr.Config}, args...)...)
 	cmd.Dir = dir
-	cmd.Env = Environ()
+	cmd.Env = append(Environ(), "PWD="+dir) // or a shell would stat the test's own folder, wherever the checkout lies
 	return cmd
 }
 
