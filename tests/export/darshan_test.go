@@ -169,6 +169,12 @@ func TestDarshanLetsNoCallWithoutAnEventPassForRandom(t *testing.T) {
 	darshanSays(t, notes, "because their logs are paused")
 }
 
+func TestDarshanSpeaksOfOneMissingCallInTheSingular(t *testing.T) {
+	logs, _ := harness.Shared(t).Trace(t, dataDir(t), "terse", harness.Workload(t), "write", "f", "1", "10")
+	_, _, notes := exportDarshan(t, logs)
+	darshanSays(t, notes, "of 1 read or write are")
+}
+
 func TestDarshanEmptyTransfersReachNoByte(t *testing.T) {
 	dir := dataDir(t)
 	harness.MakeFile(t, dir, "f", 1000)

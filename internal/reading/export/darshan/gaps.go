@@ -82,6 +82,13 @@ func (j *job) lacksCounts() bool {
 	return j.gaps.lacksTotals() || j.gaps.partlySeen || j.gaps.missingTransfers > 0 && !j.options.AllCalls
 }
 
+func (g *gaps) missingTransfersText() string {
+	if g.missingTransfers == 1 {
+		return "1 read or write"
+	}
+	return units.Count(g.missingTransfers) + " reads and writes"
+}
+
 // caveats are the words that the log itself carries, for a reader who never saw the notes.
 func (j *job) caveats() string {
 	text := "From iotrace, which sees system calls: whether MPI-IO or stdio made them is not known."
@@ -91,16 +98,16 @@ func (j *job) caveats() string {
 	if j.gaps.lacksTotals() {
 		text += " INCOMPLETE: some of the job's calls are missing."
 	}
-	if missing := units.Count(j.gaps.missingTransfers); j.gaps.missingTransfers > 0 && j.options.AllCalls {
-		text += " NOT KNOWN: the sizes and order of " + missing + " reads and writes, which may pass for random."
+	if missing := j.gaps.missingTransfersText(); j.gaps.missingTransfers > 0 && j.options.AllCalls {
+		text += " NOT KNOWN: the sizes and order of " + missing + ", which may pass for random."
 	} else if j.gaps.missingTransfers > 0 {
-		text += " NOT CHECKED: " + missing + " reads and writes, of which only the bytes and time are here."
+		text += " NOT CHECKED: " + missing + ", of which only the bytes and time are here."
 	}
 	return text
 }
 
 func (j *job) missingTransfersNote() string {
-	note := "warning: the sizes and order of " + units.Count(j.gaps.missingTransfers) + " reads and writes are not known, because their logs are " +
+	note := "warning: the sizes and order of " + j.gaps.missingTransfersText() + " are not known, because their logs are " +
 		strings.Join(j.gaps.causes, " or ") + ". "
 	if j.options.AllCalls {
 		return note + "Drishti will wrongly call them random; export without --all-calls for it"
