@@ -91,8 +91,8 @@ INLINE void emit_batched(struct task *task, struct thread *t, struct event *e, e
 	emit(task, t, e);
 }
 
-// flush_here is run by user space on a chosen processor, where nothing can interrupt it. It returns true if it has
-// interrupted a program that was changing a batch; the caller then tries again.
+// flush_here is run by user space on a chosen processor, never twice at once. It returns true if it has interrupted a
+// program that was changing a batch; the caller then tries again.
 SEC("raw_tp")
 int flush_here(void)
 {

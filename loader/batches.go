@@ -23,13 +23,26 @@ func (t *Tracer) flushBatches(wanted func(ring int) bool) error {
 		if count == 0 || !wanted(int(ring)) && head[unsafe.Offsetof(baseBatch{}.Busy)] == 0 {
 			continue
 		}
-		options := &ebpf.RunOptions{Flags: unix.BPF_F_TEST_RUN_ON_CPU, CPU: i / uint32(baseLaneLANE_COUNT)}
-		for busy := uint32(1); busy != 0; {
-			var err error
-			if busy, err = t.commands[baseProgFlushHere].Run(options); err != nil {
-				return fmt.Errorf("flushing the events of processor %d: %w", options.CPU, err)
-			}
+		if err := t.flushProcessor(i / uint32(baseLaneLANE_COUNT)); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (t *Tracer) flushProcessor(cpu uint32) error {
+	options := &ebpf.RunOptions{Flags: unix.BPF_F_TEST_RUN_ON_CPU, CPU: cpu}
+	for {
+		// On the caller's own processor the kernel leaves interrupts on. A flush from another could then cut into
+		// this one, and both would send the batch.
+		t.flushing.Lock()
+		busy, err := t.commands[baseProgFlushHere].Run(options)
+		t.flushing.Unlock()
+		if err != nil {
+			return fmt.Errorf("flushing the events of processor %d: %w", cpu, err)
+		}
+		if busy == 0 {
+			return nil
+		}
+	}
 }

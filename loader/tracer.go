@@ -42,6 +42,8 @@ type Tracer struct {
 	userThreads int
 	inherited   map[ebpf.ProgramID]*ebpf.Program
 
+	flushing sync.Mutex // one flush of batches at a time
+
 	mu              sync.Mutex
 	links           []link.Link
 	lingering       map[link.ID]ebpf.ProgramID // links that were unpinned last
