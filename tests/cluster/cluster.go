@@ -45,7 +45,7 @@ func Start(t harness.T, config Config) *Cluster {
 	c := &Cluster{User: newUser(), config: config, dir: harness.TempDir(t), owner: t}
 	c.Socket = c.path("control.sock")
 	c.writeFiles(t)
-	c.namespaces = newNamespaces(t)
+	c.namespaces = newNamespaces(t, config.OneCPU)
 	c.Admin(t, "sh", "-c", setupScript, "setup", c.dir, config.Cgroups)
 
 	munged := c.Start(t, c.rootCommand(t, "munged", "--foreground", "--force", "--key-file=/run/munge/key",
@@ -137,6 +137,20 @@ func (c *Cluster) NodeLog(t harness.T, node string) string {
 	data, err := os.ReadFile(c.path("log/" + node + ".log"))
 	harness.Check(t, err)
 	return string(data)
+}
+
+// SlurmErrors returns the errors that the controller and the nodes have logged. A user's command seldom repeats them.
+func (c *Cluster) SlurmErrors(t harness.T) string {
+	t.Helper()
+	var errors strings.Builder
+	for _, name := range append([]string{"slurmctld"}, Nodes...) {
+		for line := range strings.Lines(c.NodeLog(t, name)) {
+			if strings.Contains(line, " error: ") {
+				errors.WriteString(name + ": " + line)
+			}
+		}
+	}
+	return errors.String()
 }
 
 func (c *Cluster) rootCommand(t harness.T, argv ...string) *exec.Cmd {

@@ -37,6 +37,9 @@ type Config struct {
 	Plugin string
 	// PIDNamespaces puts each slurmd, and so its steps, in a PID namespace below the daemon's.
 	PIDNamespaces bool
+	// OneCPU keeps the whole cluster on one CPU, for a Slurm that gives each job a mount namespace. Slurm binds that
+	// to a file, which the kernel allows only if its id is above the cluster's. Linux 6.18 counts these ids per CPU.
+	OneCPU bool
 }
 
 // ConfigFromEnvironment reads $SLURM_PREFIX, $IOTRACE_TEST_CGROUPS and $IOTRACE_TEST_SLURM_CONF, in which spaces

@@ -19,9 +19,10 @@ import (
 type namespaces struct {
 	init     *harness.Process
 	lifeline *os.File // init ends when this closes, as it does however this process dies
+	cpus     unix.CPUSet
 }
 
-func newNamespaces(t harness.T) *namespaces {
+func newNamespaces(t harness.T, oneCPU bool) *namespaces {
 	t.Helper()
 	stdin, lifeline, err := os.Pipe()
 	harness.Check(t, err)
@@ -34,9 +35,26 @@ func newNamespaces(t harness.T) *namespaces {
 		Cloneflags:   unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC,
 		Unshareflags: unix.CLONE_NEWNS, // Go then makes every mount private
 	}
-	n := &namespaces{init: harness.Start(t, cmd), lifeline: lifeline}
+	n := &namespaces{lifeline: lifeline, cpus: allowedCPUs(t, oneCPU)}
+	n.init = n.startAfter(t, cmd, func() error { return nil })
 	t.Cleanup(n.destroy)
 	return n
+}
+
+// allowedCPUs returns those of this process, or only the first of them.
+func allowedCPUs(t harness.T, onlyFirst bool) unix.CPUSet {
+	t.Helper()
+	var cpus unix.CPUSet
+	harness.Check(t, unix.SchedGetaffinity(os.Getpid(), &cpus))
+	if onlyFirst {
+		first := 0
+		for !cpus.IsSet(first) {
+			first++
+		}
+		cpus.Zero()
+		cpus.Set(first)
+	}
+	return cpus
 }
 
 func (n *namespaces) destroy() { n.lifeline.Close() }
@@ -44,10 +62,17 @@ func (n *namespaces) destroy() { n.lifeline.Close() }
 // start starts cmd inside. It is a child of this process, so signals and its wait status need no go-between.
 func (n *namespaces) start(t harness.T, cmd *exec.Cmd) *harness.Process {
 	t.Helper()
+	return n.startAfter(t, cmd, n.enter)
+}
+
+// startAfter starts cmd on the cluster's CPUs, from a thread that prepare may change for good.
+func (n *namespaces) startAfter(t harness.T, cmd *exec.Cmd, prepare func() error) *harness.Process {
+	t.Helper()
 	var process *harness.Process
 	relay := &relay{T: t}
 	onSpareThread(func() {
-		harness.Check(relay, n.enter())
+		harness.Check(relay, unix.SchedSetaffinity(0, &n.cpus))
+		harness.Check(relay, prepare())
 		process = harness.Start(relay, cmd)
 	})
 	if process == nil {

@@ -25,6 +25,11 @@ func siteWith(t *testing.T, change func(*cluster.Config)) session {
 	config := cluster.ConfigFromEnvironment()
 	change(&config)
 	site := cluster.Start(t, config)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("Slurm's errors:\n%sthe daemon's log:\n%s", site.SlurmErrors(t), site.DaemonLog())
+		}
+	})
 	return session{t, site.WorkDir(t), site}
 }
 
@@ -55,7 +60,7 @@ func (s session) tracesSteps() {
 func TestSlurmdInAPIDNamespace(t *testing.T) {
 	s := siteWith(t, func(c *cluster.Config) {
 		if c.PIDNamespaces = release(t) < "25.11"; !c.PIDNamespaces {
-			c.Settings = append(c.Settings, "NamespaceType=namespace/linux", "PrologFlags=Contain")
+			c.Settings, c.OneCPU = append(c.Settings, "NamespaceType=namespace/linux", "PrologFlags=Contain"), true
 			const node = "\n- {nodes: [%[1]s], options: {auto_base_path: true, base_path: /run/%[1]s, clone_ns_flags: [CLONE_NEWPID], dirs: /dev/shm}}"
 			c.Files = map[string]string{"namespace.yaml": "node_confs:" + fmt.Sprintf(node, "n1") + fmt.Sprintf(node, "n2") + "\n"}
 		}
@@ -90,7 +95,7 @@ func TestLogsGoInTheJobsOwnTmpfs(t *testing.T) {
 		if release(t) >= "25.11" {
 			setting = "NamespaceType=namespace/tmpfs"
 		}
-		c.Settings = append(c.Settings, setting, "PrologFlags=Contain")
+		c.Settings, c.OneCPU = append(c.Settings, setting, "PrologFlags=Contain"), true
 		c.Files = map[string]string{file: "AutoBasePath=true\nNodeName=n1 BasePath=/run/n1\nNodeName=n2 BasePath=/run/n2\n"}
 	})
 	const script = `srun -n2 --iotrace=dir=/dev/shm/x sh -c "echo 1234 >/dev/shm/out" && echo job && srun -n1 ls /dev/shm/x/0 && echo node && ls /dev/shm`
