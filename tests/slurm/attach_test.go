@@ -73,9 +73,14 @@ func TestAttachShowsWhatAJobIsStuckIn(t *testing.T) {
 	})
 	stuck := map[string]string{}
 	for line := range strings.Lines(harness.Logs(s.path("stuck")).Read(t, "cat", "--format", "jsonl", "--op", "lock,open").Stdout) {
-		var e struct{ Call, Path string }
-		harness.Check(t, json.Unmarshal([]byte(line), &e))
-		stuck[e.Call] = e.Path
+		var e struct {
+			Call, Path string
+			InFlight   bool `json:"in_flight"`
+		}
+		// An early attach also sees the opens with which the programs start.
+		if harness.Check(t, json.Unmarshal([]byte(line), &e)); e.InFlight {
+			stuck[e.Call] = e.Path
+		}
 	}
 	expect(t, "calls in flight", stuck, map[string]string{"flock": s.path("lock"), "openat": s.path("fifo")})
 	harness.Check(t, holder.Close())
