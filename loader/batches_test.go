@@ -85,7 +85,8 @@ func TestFlushesAtTheSameTimeDeliverEachEventOnce(t *testing.T) {
 			_, _, _ = unix.Syscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // to dd
 			round.Add(1)
 			// The other flush takes an unknown time to arrive, so each round waits a little longer for it.
-			for start := time.Now(); time.Since(start) < time.Duration(i%200)*100; {
+			for start := time.Now(); time.Since(start) < time.Duration(i%200)*100*time.Nanosecond; {
+				continue
 			}
 			err = errors.Join(err, writeErr, flush())
 		}
