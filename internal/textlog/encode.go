@@ -2,10 +2,9 @@
 package textlog
 
 import (
-	"slices"
-
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/hpc-iotrace/iotrace/internal/eventfmt"
 	"github.com/hpc-iotrace/iotrace/internal/textlog/syntax"

@@ -139,18 +139,18 @@ func (c *Cluster) NodeLog(t harness.T, node string) string {
 	return string(data)
 }
 
-// SlurmErrors returns the errors that the controller and the nodes have logged. A user's command seldom repeats them.
-func (c *Cluster) SlurmErrors(t harness.T) string {
+// Diagnosis is for a failed test: the errors that Slurm has logged, which its commands seldom repeat, and the daemon's log.
+func (c *Cluster) Diagnosis(t harness.T) string {
 	t.Helper()
-	var errors strings.Builder
+	var lines strings.Builder
 	for _, name := range append([]string{"slurmctld"}, Nodes...) {
 		for line := range strings.Lines(c.NodeLog(t, name)) {
 			if strings.Contains(line, " error: ") {
-				errors.WriteString(name + ": " + line)
+				lines.WriteString(name + ": " + line)
 			}
 		}
 	}
-	return errors.String()
+	return "Slurm's errors:\n" + lines.String() + "the daemon's log:\n" + c.DaemonLog()
 }
 
 func (c *Cluster) rootCommand(t harness.T, argv ...string) *exec.Cmd {

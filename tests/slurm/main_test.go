@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 	harness.Program(func(t harness.T) {
 		lab = cluster.Start(t, cluster.ConfigFromEnvironment())
 		if m.Run() != 0 {
-			t.Errorf("Slurm's errors:\n%sthe daemon's log:\n%s", lab.SlurmErrors(t), lab.DaemonLog())
+			t.Errorf("%s", lab.Diagnosis(t))
 		}
 	})
 }

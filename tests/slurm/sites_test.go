@@ -27,7 +27,7 @@ func siteWith(t *testing.T, change func(*cluster.Config)) session {
 	site := cluster.Start(t, config)
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("Slurm's errors:\n%sthe daemon's log:\n%s", site.SlurmErrors(t), site.DaemonLog())
+			t.Log(site.Diagnosis(t))
 		}
 	})
 	return session{t, site.WorkDir(t), site}

@@ -130,7 +130,8 @@ func (l *ledger) report(c cause, families []*family, s *analysis.Summary) (findi
 	where := dominant(families, byCount)
 	named, outside := where.split(families)
 	// Fewer calls on a slow file system may cost more than most of the calls do.
-	if slowest := dominant(families, byTime); 2*named.costs.time() < a.places.time {
+	if 2*named.costs.time() < a.places.time {
+		slowest := dominant(families, byTime)
 		if there, others := slowest.split(families); 2*there.count >= rule.leastInJob && there.costs.time() > named.costs.time() {
 			where, named, outside = slowest, there, others
 		}
